@@ -1,0 +1,58 @@
+// Package dataset defines sessions and their turns, and reads and writes them as files.
+package dataset
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Source is an ordered set of sessions. At is pure and safe for concurrent use.
+// It may build the session on demand; the caller must not change what it returns.
+type Source interface {
+	Len() int
+	At(i int) Session
+}
+
+// Sessions is a Source held in memory.
+type Sessions []Session
+
+// Len returns the number of sessions.
+func (s Sessions) Len() int { return len(s) }
+
+// At returns session i.
+func (s Sessions) At(i int) Session { return s[i] }
+
+// Session is one conversation.
+type Session struct {
+	ID    string
+	Turns []Turn
+}
+
+// Turn is one request of a session.
+type Turn struct {
+	Input  []Message       // only what this turn adds: system, user, tool results
+	Reset  bool            // drop the history first: Input is the whole prompt
+	Reply  *Message        // if set, enters the history in place of the live reply
+	Output int             // tokens to ask for; 0 is no limit
+	Cap    bool            // Output is a ceiling, never forced
+	Think  *time.Duration  // wait before this turn, unscaled
+	At     *time.Duration  // earliest send, from the start of the trace
+	Extra  json.RawMessage // an object of body fields, such as tools
+}
+
+// Message is one chat message. Its content is its parts, joined by single spaces.
+type Message struct {
+	Role  string
+	Parts []Part
+	Extra json.RawMessage // an object of further fields, such as tool_calls
+}
+
+// Part is a piece of a message: Text as it stands or, if that is empty, a recipe for
+// Tokens tokens of made-up words. The zero Part is a recipe whose length is still to be drawn.
+type Part struct {
+	Text   string
+	Tokens int
+	// Key picks a recipe's words. Equal keys give equal words, a shorter recipe being the start
+	// of a longer one. Key 0 gives words that belong to this place in this session alone.
+	Key uint64
+}

@@ -1,0 +1,41 @@
+// Package report keeps a run in a folder, and works out its summary and findings from that folder alone.
+package report
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Format is the version of the run folder that this package writes.
+const Format = 1
+
+// Run describes a run: the content of run.json. It holds no secret.
+type Run struct {
+	Format  int    `json:"format"`
+	Version string `json:"version"` // of Parley
+	RunID   string `json:"run_id"`
+	Salt    string `json:"salt"`
+	Digest  string `json:"workload_digest"` // of the sessions, before salt, delay ratio and sharding
+
+	StartedAt time.Time  `json:"started_at"`         // the zero of the schedule
+	EndedAt   *time.Time `json:"ended_at,omitempty"` // absent after a kill
+	Stopped   string     `json:"stopped,omitempty"`  // why the run ended early, if it did
+
+	Models    []string `json:"models"`
+	URLs      []string `json:"urls"`
+	Simulated bool     `json:"simulated"`
+	Streaming bool     `json:"streaming"`
+	Clock     string   `json:"clock"`     // of received tokens: "kernel" or "user"
+	Tokenizer string   `json:"tokenizer"` // what counts where the server does not: "embedded" or a name
+	Load      Load     `json:"load"`
+
+	Command   []string        `json:"command"`             // repeats the run
+	Settings  json.RawMessage `json:"settings,omitempty"`  // the value of each flag
+	Preflight json.RawMessage `json:"preflight,omitempty"` // what was learnt of the server
+}
+
+// Load is the shape of a run's load, as far as its figures depend on it.
+type Load struct {
+	Concurrency int     `json:"concurrency,omitempty"` // 0: no cap
+	DelayRatio  float64 `json:"delay_ratio"`
+}

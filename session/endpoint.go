@@ -1,0 +1,26 @@
+// Package session schedules chat sessions: who starts when, and how long each thinks between turns.
+// It knows no file format and no HTTP.
+package session
+
+import (
+	"context"
+
+	"example.com/parley/dataset"
+)
+
+// Endpoint is a server that holds conversations.
+type Endpoint interface {
+	// Open starts the conversation of one session. Run calls it from one goroutine,
+	// in the order of the sessions, so it must not block.
+	Open(id string) Conversation
+}
+
+// Conversation owns the history of one session. One goroutine uses it.
+type Conversation interface {
+	// Prepare makes the text of the next turn and encodes it, off the clock.
+	// An error ends the whole run.
+	Prepare(dataset.Turn) error
+	// Send plays the prepared turn. A failure is a Result too.
+	Send(context.Context) Result
+	Close()
+}
