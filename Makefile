@@ -1,0 +1,31 @@
+# build, demo and test need only Go. test-real and lint also need micromamba: see scripts/tool.
+
+# The race detector needs cgo, and so a C compiler. "make test RACE=" leaves it out.
+RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC) >/dev/null && echo -race)
+# Narrows test and lint, as in "make lint PKGS=./report/...".
+PKGS ?= ./...
+
+.PHONY: build demo test test-real lint
+
+build:
+	CGO_ENABLED=0 go build -o parley ./cmd/parley
+
+demo: build
+	./parley profile --simulate --num-sessions 24 --session-concurrency 24 \
+		--session-turns-mean 5 --session-turns-stddev 0 \
+		--session-turn-delay-mean 200 --session-turn-delay-stddev 50 \
+		--synthetic-input-tokens-mean 200 --output-tokens-mean 20 \
+		--num-prefix-prompts 2 --prefix-prompt-length 400
+
+test:
+	go test $(RACE) $(PKGS)
+
+test-real:
+	server=$$(scripts/tool llama-server) && \
+		LLAMA_SERVER="$$server" go test -tags real -count=1 -v ./test/real
+
+lint:
+	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l $$(go list -e -tags real -f '{{.Dir}}/*.go' $(PKGS))) && \
+		if [ -n "$$unformatted" ]; then echo "run gofmt -w on:"; echo "$$unformatted"; exit 1; fi
+	go vet -tags real $(PKGS)
+	linter=$$(scripts/tool golangci-lint) && "$$linter" run --allow-parallel-runners $(PKGS)
