@@ -1,0 +1,76 @@
+package session
+
+import (
+	"context"
+	"time"
+)
+
+// slots holds the concurrency cap. One goroutine takes slots; any may give one back.
+type slots struct {
+	start  time.Time
+	total  int // 0: no cap
+	opened int
+	freed  chan time.Time
+}
+
+func newSlots(start time.Time, load Load, sessions int) *slots {
+	return &slots{start: start, total: load.Concurrency, freed: make(chan time.Time, min(load.Concurrency, sessions))}
+}
+
+// take waits for a slot and says since when it has been free.
+func (s *slots) take(ctx context.Context) (since time.Time, ok bool) {
+	if s.total == 0 || s.opened < s.total {
+		s.opened++
+		return s.start, true
+	}
+	select {
+	case since = <-s.freed:
+		return since, true
+	case <-ctx.Done():
+		return time.Time{}, false
+	}
+}
+
+func (s *slots) give(at time.Time) {
+	if s.total > 0 {
+		s.freed <- at
+	}
+}
+
+// pacer spreads a burst of session starts. A receive stamp is true only if its socket is read
+// before the next chunk arrives, and thousands of starts at once would keep the readers waiting.
+type pacer struct {
+	last  time.Time
+	burst int
+}
+
+const (
+	burstSize  = 16
+	burstPause = time.Millisecond
+)
+
+// pause holds back a session that was already due when the one before it started.
+func (p *pacer) pause(ready time.Time) {
+	if ready.After(p.last) {
+		p.burst = 0
+	}
+	if p.burst == burstSize {
+		time.Sleep(burstPause)
+		p.burst = 0
+	}
+	p.burst++
+	p.last = time.Now()
+}
+
+// sleepUntil reports whether t came before ctx was done.
+func sleepUntil(ctx context.Context, t time.Time) bool {
+	if wait := time.Until(t); wait > 0 {
+		timer := time.NewTimer(wait)
+		defer timer.Stop()
+		select {
+		case <-timer.C:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}
