@@ -1,0 +1,106 @@
+// Package sim is a simulated LLM server with an OpenAI-compatible API. It models batching,
+// queueing, prefill, decoding and a prefix cache; docs/simulator.md gives the rules.
+//
+// It imports no other package of this module, because tests use it as their oracle.
+package sim
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	json "github.com/goccy/go-json"
+)
+
+type api struct {
+	engine   *engine
+	requests atomic.Uint64
+}
+
+// New returns a simulator with an empty cache. It starts no goroutine.
+// It panics if c fails [Config.Check].
+func New(c Config) http.Handler {
+	if err := c.Check(); err != nil {
+		panic("sim: " + err.Error())
+	}
+	a := &api{engine: newEngine(c)}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /v1/chat/completions", a.chat)
+	mux.HandleFunc("GET /v1/models", a.models)
+	mux.HandleFunc("GET /metrics", a.metrics)
+	mux.HandleFunc("GET /health", func(http.ResponseWriter, *http.Request) {})
+	return mux
+}
+
+// Server is a simulator that listens on a TCP port.
+type Server struct {
+	URL string // such as http://127.0.0.1:8000
+
+	http *http.Server
+	done chan struct{}
+}
+
+// Listen serves a new simulator on addr, such as "127.0.0.1:0" for any free port.
+func Listen(addr string, c Config) (*Server, error) {
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("start the simulator: %w", err)
+	}
+	reach := *listener.Addr().(*net.TCPAddr)
+	if reach.IP.IsUnspecified() {
+		reach.IP = net.IPv4(127, 0, 0, 1)
+	}
+	s := &Server{
+		URL:  "http://" + reach.String(),
+		http: &http.Server{Handler: New(c), ReadHeaderTimeout: time.Minute},
+		done: make(chan struct{}),
+	}
+	go func() {
+		defer close(s.done)
+		_ = s.http.Serve(listener) // it always ends with an error, ErrServerClosed after Close
+	}()
+	return s, nil
+}
+
+// Close frees the port and cuts the requests in flight.
+func (s *Server) Close() error {
+	err := s.http.Close()
+	<-s.done
+	return err
+}
+
+func (a *api) models(w http.ResponseWriter, _ *http.Request) {
+	type model struct {
+		ID          string `json:"id"`
+		Object      string `json:"object"`
+		OwnedBy     string `json:"owned_by"`
+		MaxModelLen int    `json:"max_model_len"`
+	}
+	writeJSON(w, http.StatusOK, struct {
+		Object string  `json:"object"`
+		Data   []model `json:"data"`
+	}{"list", []model{{a.engine.Model, "model", "parley-simulator", a.engine.ContextWindow}}})
+}
+
+// refuse answers in the shape of vLLM's errors.
+func refuse(w http.ResponseWriter, err error) {
+	type detail struct {
+		Message string `json:"message"`
+		Type    string `json:"type"`
+		Code    int    `json:"code"`
+	}
+	writeJSON(w, http.StatusBadRequest, struct {
+		Error detail `json:"error"`
+	}{detail{err.Error(), "BadRequestError", http.StatusBadRequest}})
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
+}
