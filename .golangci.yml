@@ -12,6 +12,10 @@ linters:
     - misspell
     - unconvert
     - unparam
+  settings:
+    staticcheck:
+      # Faults and simplifications, but not matters of taste.
+      checks: [all, -ST*, -QF*]
 
 issues:
   max-issues-per-linter: 0

@@ -1,0 +1,5 @@
+// Package real tests the parley binary against real inference servers, which run a tiny generated model.
+//
+// The tests are behind the build tag "real". "make test-real" installs the servers and runs them.
+// To cover another server, add it to engines.
+package real
