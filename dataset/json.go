@@ -1,0 +1,193 @@
+package dataset
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"unicode/utf8"
+)
+
+// JSON decoders hide what a file must be checked for: they let the last of two equal keys win,
+// and swap broken text for U+FFFD. So encoding/json only checks the syntax, and this file
+// splits the valid text into values, without allocating.
+
+// value is one valid JSON value with no space around it.
+type value []byte
+
+// field is a member of an object. Its name is decoded.
+type field struct {
+	name []byte
+	value
+}
+
+// parse checks that text, which is trimmed and not empty, is one JSON value in UTF-8.
+func parse(text []byte) (value, error) {
+	if !utf8.Valid(text) {
+		return nil, errors.New("the line is not valid UTF-8; save the file as uncompressed UTF-8 text")
+	}
+	if !json.Valid(text) {
+		err := json.Unmarshal(text, new(json.RawMessage))
+		return nil, fmt.Errorf("bad JSON: %w; write each turn as one JSON object on one line", err)
+	}
+	return text, nil
+}
+
+func (v value) isNull() bool   { return v[0] == 'n' }
+func (v value) isString() bool { return v[0] == '"' }
+func (v value) isNumber() bool { return v[0] == '-' || '0' <= v[0] && v[0] <= '9' }
+
+// String returns v for an error message, cut short if it is long.
+func (v value) String() string {
+	const most = 40
+	if len(v) <= most {
+		return string(v)
+	}
+	return string(bytes.ToValidUTF8(v[:most], nil)) + "…"
+}
+
+// children yields the elements of an array, or the keys and values of an object by turns.
+func (v value) children() iter.Seq[value] {
+	return func(yield func(value) bool) {
+		for i := 1; i < len(v)-1; {
+			if isSeparator(v[i]) {
+				i++
+				continue
+			}
+			end := valueEnd(v, i)
+			if !yield(v[i:end]) {
+				return
+			}
+			i = end
+		}
+	}
+}
+
+func isSeparator(c byte) bool { return c <= ' ' || c == ',' || c == ':' }
+
+// valueEnd returns the index just past the value that starts at v[i], inside a container.
+func valueEnd(v value, i int) int {
+	switch v[i] {
+	case '"':
+		for i++; v[i] != '"'; i++ {
+			if v[i] == '\\' {
+				i++
+			}
+		}
+		return i + 1
+	case '{', '[':
+		for i++; v[i] != '}' && v[i] != ']'; {
+			if isSeparator(v[i]) {
+				i++
+			} else {
+				i = valueEnd(v, i)
+			}
+		}
+		return i + 1
+	}
+	for !isSeparator(v[i]) && v[i] != '}' && v[i] != ']' {
+		i++
+	}
+	return i
+}
+
+// appendFields appends the members of the object v to fields. It refuses a name that is then there twice.
+func (v value) appendFields(fields []field, what string) ([]field, error) {
+	if v[0] != '{' {
+		return nil, fmt.Errorf("%s is %v; write a JSON object, in { }", what, v)
+	}
+	var key value
+	for child := range v.children() {
+		if key == nil {
+			key = child
+			continue
+		}
+		name, err := key.bytes("a key")
+		if err != nil {
+			return nil, err
+		}
+		fields, key = append(fields, field{name, child}), nil
+	}
+	if name, found := repeatedName(fields); found {
+		return nil, fmt.Errorf("the key %q appears twice; keep one", name)
+	}
+	return fields, nil
+}
+
+func repeatedName(fields []field) (name []byte, found bool) {
+	const few = 16 // up to here, comparing all pairs beats a map
+	if len(fields) <= few {
+		for i, f := range fields {
+			if slices.ContainsFunc(fields[:i], func(g field) bool { return bytes.Equal(f.name, g.name) }) {
+				return f.name, true
+			}
+		}
+		return nil, false
+	}
+	seen := make(map[string]bool, len(fields))
+	for _, f := range fields {
+		if seen[string(f.name)] {
+			return f.name, true
+		}
+		seen[string(f.name)] = true
+	}
+	return nil, false
+}
+
+// eachField calls use with each member of the object v that is not null.
+func (v value) eachField(what string, use func(name string, v value) error) error {
+	fields, err := v.appendFields(nil, what)
+	if err != nil {
+		return err
+	}
+	for _, f := range fields {
+		if f.isNull() {
+			continue
+		}
+		if err := use(string(f.name), f.value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// list reads each element of the array v. The result is not nil, even if it is empty.
+func list[T any](v value, what string, read func(value) (T, error)) ([]T, error) {
+	if v[0] != '[' {
+		return nil, fmt.Errorf("%s is %v; write a list, in [ ]", what, v)
+	}
+	n := 0
+	for range v.children() {
+		n++
+	}
+	items := make([]T, 0, n)
+	for child := range v.children() {
+		item, err := read(child)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+// object returns fields as a compact JSON object, or nil if there are none.
+func object(fields []field) json.RawMessage {
+	if len(fields) == 0 {
+		return nil
+	}
+	var b bytes.Buffer
+	separator := byte('{')
+	for _, f := range fields {
+		b.WriteByte(separator)
+		name, _ := json.Marshal(string(f.name)) // a string always encodes
+		b.Write(name)
+		b.WriteByte(':')
+		_ = json.Compact(&b, f.value) // a value is valid
+		separator = ','
+	}
+	b.WriteByte('}')
+	return b.Bytes()
+}

@@ -1,0 +1,128 @@
+package dataset
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"example.com/parley/internal/millis"
+)
+
+// In these methods, what names the value in an error.
+
+// bytes decodes a string. The result may share memory with v.
+func (v value) bytes(what string) ([]byte, error) {
+	if !v.isString() {
+		return nil, fmt.Errorf("%s is %v; write a string, in double quotes", what, v)
+	}
+	if bytes.IndexByte(v, '\\') < 0 {
+		return v[1 : len(v)-1], nil
+	}
+	if half := v.loneSurrogate(); half != nil {
+		return nil, fmt.Errorf("%s holds %s, which is half of a character; complete or remove it", what, half)
+	}
+	var s string
+	err := json.Unmarshal(v, &s)
+	return []byte(s), err
+}
+
+// loneSurrogate returns the first \u escape of the string v that is half of a pair, or nil.
+func (v value) loneSurrogate() []byte {
+	const width = len(`\u0000`)
+	escape := func(i int) rune {
+		if v[i] != '\\' || v[i+1] != 'u' {
+			return 0
+		}
+		r, _ := strconv.ParseUint(string(v[i+2:i+width]), 16, 16) // valid JSON has four hex digits here
+		return rune(r)
+	}
+	for i := 0; i < len(v); i++ {
+		switch r := escape(i); {
+		case utf16.IsSurrogate(r):
+			if utf16.DecodeRune(r, escape(i+width)) == utf8.RuneError {
+				return v[i : i+width]
+			}
+			i += 2*width - 1
+		case v[i] == '\\':
+			i++
+		}
+	}
+	return nil
+}
+
+func (v value) text(what string) (string, error) {
+	b, err := v.bytes(what)
+	return string(b), err
+}
+
+// id reads a string, or a number with all its digits. The result may share memory with v.
+func (v value) id(what string) ([]byte, error) {
+	if v.isNumber() {
+		return v, nil
+	}
+	if string(v) == `""` {
+		return nil, fmt.Errorf("%s is empty; give a name or leave the key out", what)
+	}
+	return v.bytes(what)
+}
+
+func (v value) boolean(what string) (bool, error) {
+	if v[0] != 't' && v[0] != 'f' {
+		return false, fmt.Errorf("%s is %v; write true or false", what, v)
+	}
+	return v[0] == 't', nil
+}
+
+// amount reads a number of units from 0 to most.
+func (v value) amount(what, units string, most float64) (float64, error) {
+	if !v.isNumber() {
+		return 0, fmt.Errorf("%s is %v; write a number of %s, without quotes", what, v, units)
+	}
+	x, _ := strconv.ParseFloat(string(v), 64) // only the range can fail, and then x is infinite
+	switch {
+	case x < 0:
+		return 0, fmt.Errorf("%s is negative (%v); write 0 or more %s", what, v, units)
+	case x > most:
+		return 0, fmt.Errorf("%s is too large (%v); write at most %.0f %s", what, v, most, units)
+	}
+	return x, nil
+}
+
+func (v value) tokens(what string) (int32, error) {
+	x, err := v.amount(what, "tokens", maxTokens)
+	if x != math.Trunc(x) {
+		return 0, fmt.Errorf("%s has a fraction (%v); write a whole number of tokens", what, v)
+	}
+	return int32(x), err
+}
+
+// duration reads milliseconds.
+func (v value) duration(what string) (time.Duration, error) {
+	ms, err := v.amount(what, "milliseconds", maxMillis)
+	if err != nil {
+		return 0, err
+	}
+	if bytes.IndexByte(v, '.') < 0 && ms == math.Trunc(ms) {
+		return time.Duration(ms) * time.Millisecond, nil
+	}
+	// A float64 has too few digits for a Unix time with a fraction, so read the digits themselves.
+	if d, err := time.ParseDuration(string(v) + "ms"); err == nil {
+		return d, nil
+	}
+	return millis.Duration(ms), nil // written with an exponent
+}
+
+// formatMillis writes d as milliseconds, to the nanosecond, so that duration reads it back exactly.
+func formatMillis(d *time.Duration) json.Number {
+	if d == nil {
+		return ""
+	}
+	s := fmt.Sprintf("%d.%06d", *d/time.Millisecond, *d%time.Millisecond)
+	return json.Number(strings.TrimSuffix(strings.TrimRight(s, "0"), "."))
+}

@@ -1,0 +1,245 @@
+package dataset
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"unicode/utf8"
+)
+
+type rowJSON struct {
+	SessionID    string          `json:"session_id"`
+	Timestamp    json.Number     `json:"timestamp,omitempty"`
+	Delay        json.Number     `json:"delay,omitempty"`
+	InputLength  int             `json:"input_length,omitempty"`
+	OutputLength int             `json:"output_length,omitempty"`
+	Text         string          `json:"text,omitempty"`
+	HashIDs      []uint64        `json:"hash_ids,omitempty"`
+	Extra        json.RawMessage `json:"extra,omitempty"`
+	Parley       additionsJSON   `json:"parley,omitzero"`
+}
+
+type additionsJSON struct {
+	System   string        `json:"system,omitempty"`
+	Prefix   *partJSON     `json:"prefix,omitempty"`
+	Messages []messageJSON `json:"messages,omitzero"`
+	Reply    *messageJSON  `json:"reply,omitempty"`
+	Reset    bool          `json:"reset,omitempty"`
+	Cap      bool          `json:"cap,omitempty"`
+	Think    json.Number   `json:"think,omitempty"`
+	NoDelay  bool          `json:"no_delay,omitempty"`
+}
+
+type messageJSON struct {
+	Role  string          `json:"role"`
+	Text  string          `json:"text,omitempty"`
+	Parts []partJSON      `json:"parts,omitempty"`
+	Extra json.RawMessage `json:"extra,omitempty"`
+}
+
+type partJSON struct {
+	Text   string `json:"text,omitempty"`
+	Tokens int    `json:"tokens,omitempty"`
+	Key    uint64 `json:"key,omitempty,string"` // many tools round a number of 64 bits
+	Role   string `json:"role,omitempty"`       // of a prefix only
+}
+
+// Write writes src as native JSONL, which Open reads back to equal sessions, with the JSON of each
+// Extra compacted. It refuses a session that a file cannot hold, such as one that repeats an id.
+func Write(w io.Writer, src Source) error {
+	out := bufio.NewWriter(w)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	hasDelays := sync.OnceValue(func() bool { return anyDelay(src) })
+	seen := map[string]bool{}
+	for i := range src.Len() {
+		s := src.At(i)
+		if err := checkWritable(s, seen[s.ID]); err != nil {
+			return fmt.Errorf("session %d (%q): %w", i+1, s.ID, err)
+		}
+		seen[s.ID] = true
+		for n := range s.Turns {
+			if err := encoder.Encode(encodeRow(s, n, hasDelays)); err != nil {
+				return err
+			}
+		}
+	}
+	return out.Flush()
+}
+
+// anyDelay reports whether some row of src is written with a delay.
+func anyDelay(src Source) bool {
+	for i := range src.Len() {
+		for n, turn := range src.At(i).Turns {
+			if n > 0 && turn.Think != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func encodeRow(s Session, n int, hasDelays func() bool) rowJSON {
+	turn := s.Turns[n]
+	r := rowJSON{
+		SessionID:    s.ID,
+		Timestamp:    formatMillis(turn.At),
+		OutputLength: turn.Output,
+		Extra:        turn.Extra,
+	}
+	if !r.setPlainInput(turn.Input) {
+		r.Parley.Messages = make([]messageJSON, len(turn.Input))
+		for i, m := range turn.Input {
+			r.Parley.Messages[i] = encodeMessage(m)
+		}
+	}
+	r.Parley.Reset, r.Parley.Cap = turn.Reset, turn.Cap
+	if turn.Reply != nil {
+		r.Parley.Reply = new(encodeMessage(*turn.Reply))
+	}
+	if n == 0 {
+		r.Parley.Think = formatMillis(turn.Think)
+	}
+	if n+1 < len(s.Turns) {
+		r.Delay = formatMillis(s.Turns[n+1].Think)
+		r.Parley.NoDelay = r.Delay == "" && hasDelays()
+	}
+	return r
+}
+
+// setPlainInput writes input as the row's own user message, with at most a system message or
+// a prefix before it. If that cannot say it, it changes nothing and returns false.
+func (r *rowJSON) setPlainInput(input []Message) bool {
+	is := func(m Message, role string) bool { return m.Role == role && len(m.Parts) > 0 && len(m.Extra) == 0 }
+	switch {
+	case len(input) == 1 && is(input[0], "user"):
+		parts := input[0].Parts
+		if r.setParts(parts) {
+			return true
+		}
+		if parts[0] == (Part{}) || !r.setParts(parts[1:]) {
+			return false
+		}
+		r.Parley.Prefix = new(encodePart(parts[0]))
+		return true
+	case len(input) == 2 && is(input[0], "system") && len(input[0].Parts) == 1 && is(input[1], "user"):
+		system := input[0].Parts[0]
+		if system == (Part{}) || !r.setParts(input[1].Parts) {
+			return false
+		}
+		if r.Parley.System = system.Text; system.Text == "" {
+			r.Parley.Prefix = &partJSON{Tokens: system.Tokens, Key: system.Key, Role: "system"}
+		}
+		return true
+	}
+	return false
+}
+
+// setParts writes parts as text, input_length or hash_ids, and reports whether they can say it.
+func (r *rowJSON) setParts(parts []Part) bool {
+	if len(parts) == 0 {
+		return false
+	}
+	last := len(parts) - 1
+	if last == 0 && parts[0].Key == 0 {
+		r.Text, r.InputLength = parts[0].Text, parts[0].Tokens
+		return true
+	}
+	var ids []uint64
+	for i, p := range parts {
+		if p.Key == 0 || p.Tokens > blockTokens || i < last && p.Tokens < blockTokens {
+			return false
+		}
+		ids = append(ids, p.Key^blockMask)
+	}
+	// Larger ids would be rounded by other tools, so they go under "parley" as strings.
+	if slices.Max(ids) > 1<<53 {
+		return false
+	}
+	r.HashIDs, r.InputLength = ids, last*blockTokens+parts[last].Tokens
+	return true
+}
+
+func encodeMessage(m Message) messageJSON {
+	out := messageJSON{Role: m.Role, Extra: m.Extra}
+	if len(m.Parts) == 1 && m.Parts[0].Text != "" {
+		out.Text = m.Parts[0].Text
+		return out
+	}
+	for _, p := range m.Parts {
+		out.Parts = append(out.Parts, encodePart(p))
+	}
+	return out
+}
+
+func encodePart(p Part) partJSON { return partJSON{Text: p.Text, Tokens: p.Tokens, Key: p.Key} }
+
+// checkWritable refuses a session that Open would refuse, or read as another.
+func checkWritable(s Session, repeated bool) error {
+	switch {
+	case s.ID == "" || repeated || !utf8.ValidString(s.ID):
+		return errors.New("its id is empty, repeated or not UTF-8; give each session an id of its own")
+	case len(s.Turns) == 0:
+		return errors.New("it has no turns; leave it out")
+	}
+	for n, turn := range s.Turns {
+		if err := checkTurn(turn); err != nil {
+			return fmt.Errorf("turn %d: %w", n+1, err)
+		}
+	}
+	return nil
+}
+
+func checkTurn(t Turn) error {
+	if t.Think != nil && *t.Think < 0 || t.At != nil && *t.At < 0 {
+		return errors.New("a time is negative; use 0 or more")
+	}
+	err := errors.Join(checkTokens(t.Output), checkExtra(t.Extra))
+	for _, m := range t.Input {
+		err = errors.Join(err, checkMessage(m))
+	}
+	if t.Reply != nil {
+		err = errors.Join(err, checkMessage(*t.Reply))
+	}
+	return err
+}
+
+func checkMessage(m Message) error {
+	if m.Role == "" {
+		return errors.New("a message has no role; give it one")
+	}
+	for _, p := range m.Parts {
+		switch {
+		case !utf8.ValidString(p.Text):
+			return errors.New("a text is not valid UTF-8; convert it")
+		case p.Text != "" && (p.Tokens != 0 || p.Key != 0), p.Key != 0 && p.Tokens == 0:
+			return errors.New("a part is neither text nor a recipe; set Text alone, or Tokens with or without Key")
+		}
+		if err := checkTokens(p.Tokens); err != nil {
+			return err
+		}
+	}
+	return checkExtra(m.Extra)
+}
+
+func checkTokens(n int) error {
+	if n < 0 || n > maxTokens {
+		return fmt.Errorf("a length is %d tokens; use 0 to %d", n, maxTokens)
+	}
+	return nil
+}
+
+func checkExtra(extra json.RawMessage) error {
+	if len(extra) == 0 {
+		return nil
+	}
+	var fields map[string]json.RawMessage
+	if !utf8.Valid(extra) || json.Unmarshal(extra, &fields) != nil {
+		return errors.New("an Extra is not a JSON object in UTF-8; make it one")
+	}
+	return nil
+}

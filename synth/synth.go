@@ -1,0 +1,74 @@
+// Package synth draws synthetic sessions, and what a file's sessions leave unset.
+//
+// A session depends only on the seed, its index and the distributions, so it is the same
+// however many sessions there are and in whatever order they are built.
+package synth
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"example.com/parley/dataset"
+	"example.com/parley/internal/words"
+)
+
+// Spec describes a synthetic workload.
+type Spec struct {
+	Seed     uint64
+	Sessions int
+	Turns    Dist // per session; rounded, at least 1
+	Input    Dist // new tokens per turn; rounded down, at least 1
+	Output   Dist // tokens per reply; rounded down, at least 1; a Mean of 0 sets no limit
+	Think    Dist // milliseconds before each turn but the first; rounded, at least 0
+
+	Prefixes     int    // size of the pool from which each session picks its opening; 0 for none
+	PrefixTokens int    // length of a prefix, on top of the first turn's input
+	PrefixRole   string // "user" (the default) opens the first message; "system" is a message before it
+}
+
+// New returns the sessions of s. It builds each on demand, so their number costs no memory.
+func New(s Spec) dataset.Source { return generated{s} }
+
+type generated struct{ Spec }
+
+func (g generated) Len() int { return max(g.Sessions, 0) }
+
+func (g generated) At(i int) dataset.Session {
+	input, output, think := g.stream("input", i), g.stream("output", i), g.stream("think", i)
+	turns := make([]dataset.Turn, g.Turns.turns(g.stream("turns", i)))
+	for n := range turns {
+		turn := &turns[n]
+		turn.Input = []dataset.Message{{Role: "user", Parts: []dataset.Part{{Tokens: g.Input.tokens(input)}}}}
+		if g.Output.Mean > 0 {
+			turn.Output = g.Output.tokens(output)
+		}
+		if n > 0 {
+			turn.Think = new(g.Think.think(think))
+		}
+	}
+	if g.Prefixes > 0 && g.PrefixTokens > 0 {
+		turns[0].Input = g.withPrefix(i, turns[0].Input[0])
+	}
+	return dataset.Session{ID: g.id(i), Turns: turns}
+}
+
+func (g generated) withPrefix(session int, first dataset.Message) []dataset.Message {
+	pick := g.stream("prefix", session).Uint64N(uint64(g.Prefixes))
+	prefix := []dataset.Part{{Tokens: g.PrefixTokens, Key: words.Key("prefix pool", g.Seed, pick)}}
+	if g.PrefixRole == "system" {
+		return []dataset.Message{{Role: "system", Parts: prefix}, first}
+	}
+	first.Parts = append(prefix, first.Parts...)
+	return []dataset.Message{first}
+}
+
+// id returns a version 4 UUID.
+func (g generated) id(session int) string {
+	r := g.stream("id", session)
+	var b [16]byte
+	binary.BigEndian.PutUint64(b[:8], r.Uint64())
+	binary.BigEndian.PutUint64(b[8:], r.Uint64())
+	b[6] = b[6]&0x0f | 0x40
+	b[8] = b[8]&0x3f | 0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
