@@ -50,5 +50,5 @@ func (s *sequence) closeMessage() { s.addToken("<end of message>") }
 var replyWords = strings.Fields(`
 	time year people way day thing world life hand part child eye place work week case
 	point number group problem fact water room area money story month book word business side kind
-	head house service friend power hour game line end member law car city name team minute
-	idea body back face level office door health person art history party result change morning reason`)
+	head house service friend power hour game line end member law car city name team note
+	plan body back face level office door health person art history party result change field reason`)
