@@ -1,0 +1,67 @@
+// Package workload reshapes and measures sources of sessions.
+package workload
+
+import (
+	"slices"
+
+	"example.com/parley/dataset"
+	"example.com/parley/internal/words"
+)
+
+// Loop returns n sessions: those of src in order, starting over as often as needed.
+// Each later pass opens differently, so that it cannot hit an earlier pass's cache.
+func Loop(src dataset.Source, n int) dataset.Source { return loop{src, n} }
+
+type loop struct {
+	src dataset.Source
+	n   int
+}
+
+func (l loop) Len() int { return l.n }
+
+func (l loop) At(i int) dataset.Session {
+	s := l.src.At(i % l.src.Len())
+	pass := uint64(i / l.src.Len())
+	if pass == 0 {
+		return s
+	}
+	return changeOpenings(s, func(turn int, parts []dataset.Part) []dataset.Part {
+		if !isRecipe(parts) {
+			return withMarker(parts, words.Key("pass", pass))
+		}
+		// New words in place of a marker keep the length exact.
+		parts = slices.Clone(parts)
+		if parts[0].Key == 0 {
+			parts[0].Key = words.Key(s.ID, uint64(turn))
+		}
+		parts[0].Key = words.Key("pass", pass, parts[0].Key)
+		return parts
+	})
+}
+
+// markerTokens is enough words for no two markers to be alike.
+const markerTokens = 4
+
+func withMarker(parts []dataset.Part, key uint64) []dataset.Part {
+	return append([]dataset.Part{{Tokens: markerTokens, Key: key}}, parts...)
+}
+
+func isRecipe(parts []dataset.Part) bool { return len(parts) > 0 && parts[0].Tokens > 0 }
+
+// changeOpenings returns a copy of s with new parts in the first message of each whole prompt.
+func changeOpenings(s dataset.Session, change func(turn int, parts []dataset.Part) []dataset.Part) dataset.Session {
+	s.Turns = slices.Clone(s.Turns)
+	for n := range s.Turns {
+		turn := &s.Turns[n]
+		if n > 0 && !turn.Reset {
+			continue
+		}
+		turn.Input = slices.Clone(turn.Input)
+		if len(turn.Input) == 0 || len(turn.Input[0].Parts) == 0 {
+			// No plain text to open, as in a message that only calls a tool.
+			turn.Input = slices.Insert(turn.Input, 0, dataset.Message{Role: "system"})
+		}
+		turn.Input[0].Parts = change(n, turn.Input[0].Parts)
+	}
+	return s
+}
