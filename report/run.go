@@ -38,4 +38,5 @@ type Run struct {
 type Load struct {
 	Concurrency int     `json:"concurrency,omitempty"` // 0: no cap
 	DelayRatio  float64 `json:"delay_ratio"`
+	RampUpMS    float64 `json:"ramp_up_ms,omitempty"` // over which the slots open
 }

@@ -1,0 +1,53 @@
+package render
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+
+	"example.com/parley/report"
+)
+
+var csvHeader = []string{
+	"scope", "turn", "metric", "unit", "avg", "count", "min", "max", "std",
+	"p1", "p5", "p10", "p25", "p50", "p75", "p90", "p95", "p99",
+}
+
+// writeCSV writes one line for each scope, turn and metric. Every cell is a number or
+// one of Parley's own names, so none can be a formula.
+func writeCSV(w io.Writer, s *report.Summary) error {
+	lines := append([][]string{csvHeader}, scopeLines("all", s.Metrics, s.Turns)...)
+	if s.Steady != nil {
+		lines = append(lines, scopeLines("steady", s.Steady.Metrics, s.Steady.Turns)...)
+	}
+	return csv.NewWriter(w).WriteAll(lines)
+}
+
+func scopeLines(scope string, overall report.Metrics, turns []report.Turn) [][]string {
+	lines := metricLines(scope, "", overall)
+	for _, t := range turns {
+		lines = append(lines, metricLines(scope, strconv.Itoa(t.Turn), t.Metrics)...)
+	}
+	return lines
+}
+
+func metricLines(scope, turn string, metrics report.Metrics) (lines [][]string) {
+	for _, m := range report.Definitions() {
+		stat, ok := metrics[m.Key]
+		if !ok {
+			continue
+		}
+		values := []float64{stat.Avg}
+		if d := stat.Distribution; d != nil {
+			values = append(values, float64(d.Count), d.Min, d.Max, d.Std,
+				d.P1, d.P5, d.P10, d.P25, d.P50, d.P75, d.P90, d.P95, d.P99)
+		}
+		line := make([]string, len(csvHeader))
+		named := copy(line, []string{scope, turn, m.Key, m.Unit})
+		for i, v := range values {
+			line[named+i] = strconv.FormatFloat(v, 'f', -1, 64)
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}

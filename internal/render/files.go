@@ -1,0 +1,35 @@
+// Package render shows a run to people and to scripts: on a terminal, as JSON and as CSV.
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+
+	"example.com/parley/report"
+)
+
+// JSON writes the content of summary.json.
+func JSON(w io.Writer, s *report.Summary) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(s)
+}
+
+// Files writes summary.json and summary.csv into dir.
+func Files(dir string, s *report.Summary) error {
+	if err := writeFile(filepath.Join(dir, "summary.json"), s, JSON); err != nil {
+		return err
+	}
+	return writeFile(filepath.Join(dir, "summary.csv"), s, writeCSV)
+}
+
+func writeFile(path string, s *report.Summary, write func(io.Writer, *report.Summary) error) error {
+	var content bytes.Buffer
+	if err := write(&content, s); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content.Bytes(), 0o666)
+}

@@ -1,0 +1,182 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/parley/report"
+)
+
+// leastAbove is how many samples must lie above a percentile for it to go unmarked.
+const leastAbove = 5
+
+// Terminal writes the report for people, 100 columns wide.
+func Terminal(w io.Writer, s *report.Summary) error {
+	blocks := []string{heading(s)}
+	thin := false
+	for _, t := range []table{statistics(s), perTurn(s)} {
+		if len(t) > 1 {
+			blocks = append(blocks, t.String())
+			thin = thin || t.hasThinMark()
+		}
+	}
+	if thin {
+		blocks[len(blocks)-1] += fmt.Sprintf("%s Rough: fewer than %d samples lie above this percentile.\n", thinMark, leastAbove)
+	}
+	if text := notes(s); text != "" {
+		blocks = append(blocks, text)
+	}
+	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
+	return err
+}
+
+func heading(s *report.Summary) string {
+	load := plural(s.Sessions, "session")
+	if limit := s.Run.Load.Concurrency; limit > 0 {
+		load += ", " + integer(limit) + " at once"
+	}
+	parts := []string{plain(target(s.Run)), load}
+	if ratio := s.Run.Load.DelayRatio; ratio != 1 {
+		parts = append(parts, fmt.Sprintf("delays ×%g", ratio))
+	}
+	took := number(s.DurationS, 1) + " s"
+	if s.DurationS >= 10 {
+		took = span(time.Duration(s.DurationS * float64(time.Second)))
+	}
+	parts = append(parts, fmt.Sprintf("%s of %s ok in %s", integer(s.Counts.OK), plural(s.Counts.Planned, "turn"), took))
+	for _, other := range []struct {
+		turns int
+		what  string
+	}{
+		{s.Counts.Failed, "failed"}, {s.Counts.Cancelled, "cancelled"}, {s.Counts.Skipped, "skipped"},
+		{s.Warmup, "left out as warm-up"},
+	} {
+		if other.turns > 0 {
+			parts = append(parts, integer(other.turns)+" "+other.what)
+		}
+	}
+	return wrap(parts, " · ")
+}
+
+func target(run report.Run) string {
+	var server string
+	switch {
+	case run.Simulated:
+		server = "the simulator"
+	case len(run.URLs) == 1:
+		server = run.URLs[0]
+		if u, err := url.Parse(server); err == nil && u.Host != "" {
+			server = u.Host
+		}
+	default:
+		server = plural(len(run.URLs), "server")
+	}
+	if len(run.Models) == 0 {
+		return server
+	}
+	return strings.Join(run.Models, ", ") + " at " + server
+}
+
+func statistics(s *report.Summary) table {
+	backlog := slices.ContainsFunc(s.Findings, func(f report.Finding) bool { return f.Code == "backlog" })
+	t := table{{"Statistic", "avg", "min", "max", "p99", "p90", "p75", "p50"}}
+	for _, m := range report.Definitions() {
+		stat, has := s.Metrics[m.Key]
+		wanted := m.Headline || backlog && m.Key == report.UserWait
+		if !has || !wanted || m.Streamed && !s.Run.Streaming {
+			continue
+		}
+		row := []string{m.Label + " (" + m.Unit + ")", number(stat.Avg, 2)}
+		if m.Key == report.RequestCount {
+			row = []string{m.Label, fixed(stat.Avg, 0)}
+		}
+		if d := stat.Distribution; d != nil {
+			row = append(row, number(d.Min, 2), number(d.Max, 2))
+			row = append(row, percentiles(d, 2, 99, 90, 75, 50)...)
+		}
+		t = append(t, row)
+	}
+	return t
+}
+
+func perTurn(s *report.Summary) table {
+	header := []string{"Turn", "Ok", "Failed", "In flight", "Prompt", "Cached", "Reusable"}
+	latencyPercents := []int{50, 90}
+	if s.Run.Streaming {
+		header = append(header, "TTFT p50", "p90", "p99", "Latency p50", "p90")
+	} else {
+		header = append(header, "Latency p50", "p90", "p99")
+		latencyPercents = append(latencyPercents, 99)
+	}
+	turns := s.Turns
+	if s.Ranges != nil {
+		turns = s.Ranges
+	}
+	t := table{header}
+	for _, turn := range turns {
+		row := []string{
+			turnName(turn), integer(turn.Count), integer(turn.Failed), optional(turn.InFlight, 1),
+			optional(turn.PromptTokens, 0), share(turn.CachedShare), share(turn.ReusableShare),
+		}
+		if s.Run.Streaming {
+			row = append(row, percentiles(turn.Metrics[report.TimeToFirstToken].Distribution, 1, 50, 90, 99)...)
+		}
+		t = append(t, append(row, percentiles(turn.Metrics[report.RequestLatency].Distribution, 1, latencyPercents...)...))
+	}
+	return t
+}
+
+func turnName(t report.Turn) string {
+	if t.LastTurn != 0 {
+		return fmt.Sprintf("%4s", fmt.Sprintf("%d-%d", t.Turn, t.LastTurn))
+	}
+	return fmt.Sprintf("%4d", t.Turn)
+}
+
+// percentiles returns a cell for each of percents, which are among 50, 75, 90 and 99. d may be nil.
+func percentiles(d *report.Distribution, decimals int, percents ...int) []string {
+	if d == nil {
+		return slices.Repeat([]string{unknown}, len(percents))
+	}
+	values := map[int]float64{50: d.P50, 75: d.P75, 90: d.P90, 99: d.P99}
+	cells := make([]string, len(percents))
+	for i, percent := range percents {
+		cells[i] = number(values[percent], decimals)
+		if last := d.Count - 1; last-last*percent/100 < leastAbove {
+			cells[i] += thinMark
+		}
+	}
+	return cells
+}
+
+func optional(v *float64, decimals int) string {
+	if v == nil {
+		return unknown
+	}
+	return number(*v, decimals)
+}
+
+func share(v *float64) string {
+	if v == nil {
+		return unknown
+	}
+	return fixed(*v*100, 0) + "%"
+}
+
+func notes(s *report.Summary) (text string) {
+	if s.Stopped != "" {
+		text += paragraph("!", "The run stopped early: "+strings.TrimSuffix(s.Stopped, ".")+".")
+	}
+	if !s.Complete {
+		text += paragraph("!", "This run is incomplete: it was killed, could not be saved, or is still going. "+
+			"The figures cover the turns that reached the disk.")
+	}
+	for _, f := range s.Findings {
+		text += paragraph("!", f.Message)
+	}
+	return text
+}

@@ -1,0 +1,98 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	pageWidth = 100
+	unknown   = "-"
+)
+
+func width(s string) int { return utf8.RuneCountInString(s) }
+
+// plain makes text from a server or a file safe for a terminal.
+func plain(s string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case !unicode.IsPrint(r):
+			return '?'
+		}
+		return r
+	}, s)
+}
+
+// wrap joins pieces with sep into lines that fit the page, and indents all but the first.
+func wrap(pieces []string, sep string) string {
+	const indent = "  "
+	var done strings.Builder
+	line := ""
+	for i, piece := range pieces {
+		switch {
+		case i == 0:
+			line = piece
+		case width(line+sep+piece) <= pageWidth:
+			line += sep + piece
+		default:
+			done.WriteString(line + "\n")
+			line = indent + piece
+		}
+		for runes := []rune(line); len(runes) > pageWidth; runes = []rune(line) {
+			done.WriteString(string(runes[:pageWidth]) + "\n")
+			line = indent + string(runes[pageWidth:])
+		}
+	}
+	return done.String() + line + "\n"
+}
+
+// paragraph wraps text of any origin behind a mark.
+func paragraph(mark, text string) string {
+	return wrap(append([]string{mark}, strings.Fields(plain(text))...), " ")
+}
+
+// fixed writes v with commas between thousands.
+func fixed(v float64, decimals int) string {
+	s := strconv.FormatFloat(v, 'f', decimals, 64)
+	whole, _, _ := strings.Cut(s, ".")
+	sign := strings.Count(whole, "-")
+	for i := len(whole) - 3; i > sign; i -= 3 {
+		s = s[:i] + "," + s[i:]
+	}
+	return s
+}
+
+// number is fixed, but drops the decimals from a thousand on, to keep columns narrow.
+func number(v float64, decimals int) string {
+	if s := fixed(v, decimals); !strings.Contains(s, ",") {
+		return s
+	}
+	return fixed(v, 0)
+}
+
+func integer(n int) string { return fixed(float64(n), 0) }
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return integer(n) + " " + noun + "s"
+}
+
+// span writes a duration in whole seconds, or in minutes if it is long.
+func span(d time.Duration) string {
+	seconds := int(d.Round(time.Second).Seconds())
+	switch {
+	case seconds < 120:
+		return fmt.Sprintf("%d s", seconds)
+	case seconds < 3600:
+		return fmt.Sprintf("%d min %d s", seconds/60, seconds%60)
+	}
+	return fmt.Sprintf("%d h %d min", seconds/3600, seconds/60%60)
+}

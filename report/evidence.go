@@ -1,0 +1,80 @@
+package report
+
+import (
+	"slices"
+
+	"example.com/parley/session"
+)
+
+// evidence holds the running totals that findings need beyond the metrics. Its size is bounded.
+type evidence struct {
+	causes []cause // of failed turns, warm-up included
+
+	// The rest is of measured turns.
+	waited        int // for a slot, longer than backlogMS
+	longestWaitMS float64
+
+	// The rest is of measured ok turns.
+	ok, estimated, truncated int
+	firstTruncatedTurn       int
+	lateSends, lateReads     int // by more than lateMS
+	asked, got, askedTurns   int // output tokens, where a length was asked for
+}
+
+// cause is a group of failures with one kind and HTTP status, and the first one's message.
+type cause struct {
+	session.Failure
+	turns int
+}
+
+// mostCauses bounds the groups that are tracked; any further failures are only counted.
+const mostCauses = 64
+
+func (e *evidence) add(r *session.Record) {
+	if r.Status == session.Failed && r.Error != nil {
+		e.addFailure(*r.Error)
+	}
+	if r.Warmup {
+		return
+	}
+	if wait := valueOr(r.WaitMS, 0); wait > backlogMS {
+		e.waited++
+		e.longestWaitMS = max(e.longestWaitMS, wait)
+	}
+	if r.Status == session.OK {
+		e.addOK(r)
+	}
+}
+
+func (e *evidence) addFailure(f session.Failure) {
+	i := slices.IndexFunc(e.causes, func(c cause) bool { return c.Kind == f.Kind && c.HTTPStatus == f.HTTPStatus })
+	if i >= 0 {
+		e.causes[i].turns++
+	} else if len(e.causes) < mostCauses {
+		e.causes = append(e.causes, cause{f, 1})
+	}
+}
+
+func (e *evidence) addOK(r *session.Record) {
+	e.ok++
+	if r.TokenSource == session.CountedByTokenizer {
+		e.estimated++
+	}
+	if r.Truncated {
+		if e.truncated == 0 || r.Turn < e.firstTruncatedTurn {
+			e.firstTruncatedTurn = r.Turn
+		}
+		e.truncated++
+	}
+	if valueOr(r.LagMS, 0) > lateMS {
+		e.lateSends++
+	}
+	if valueOr(r.ReadLagMS, 0) > lateMS {
+		e.lateReads++
+	}
+	if !r.Capped && r.MaxTokens != nil && *r.MaxTokens > 0 && r.OutputTokens != nil {
+		e.askedTurns++
+		e.asked += *r.MaxTokens
+		e.got += *r.OutputTokens
+	}
+}

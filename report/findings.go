@@ -1,0 +1,158 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/parley/session"
+)
+
+// Finding is something that a reader of the figures should know, with its evidence and what to try.
+// Scripts may rely on Code, but not on the wording of Message.
+type Finding struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// The thresholds of the findings, as docs/metrics.md gives them.
+const (
+	lateMS         = 25
+	leastLateTurns = 3 // fewer are a hiccup, though they set the p90 of a tiny run
+	backlogMS      = 50
+	backlogShare   = 0.05 // of sessions
+	shortShare     = 0.8  // of the tokens asked for
+	causesShown    = 3
+)
+
+// rules are in order of gravity. Each returns its message, or "" if it does not apply.
+var rules = []struct {
+	code    string
+	message func(*Summary, *evidence) string
+}{
+	{"failures", failures},
+	{"client_overloaded", clientOverloaded},
+	{"backlog", backlog},
+	{"prompt_truncated", promptTruncated},
+	{"short_outputs", shortOutputs},
+	{"estimated_tokens", estimatedTokens},
+	{"simulated", simulated},
+}
+
+func findings(s *Summary, e *evidence) []Finding {
+	found := []Finding{}
+	for _, rule := range rules {
+		if message := rule.message(s, e); message != "" {
+			found = append(found, Finding{rule.code, message})
+		}
+	}
+	return found
+}
+
+var cures = map[session.Kind]string{
+	session.KindConnect:         "Check that the server is up, and that it takes this many connections.",
+	session.KindTimeout:         "Lower the load, or allow requests more time.",
+	session.KindRateLimited:     "Lower the load, or raise the server's rate limit.",
+	session.KindContextOverflow: "Use fewer or shorter turns, or give the server a larger context window.",
+	session.KindBadResponse:     "Check that --url names an OpenAI-compatible API.",
+}
+
+func failures(s *Summary, e *evidence) string {
+	if s.Counts.Failed == 0 {
+		return ""
+	}
+	slices.SortStableFunc(e.causes, func(a, b cause) int { return cmp.Compare(b.turns, a.turns) })
+	var parts []string
+	others := s.Counts.Failed
+	for _, c := range e.causes[:min(len(e.causes), causesShown)] {
+		parts = append(parts, c.describe())
+		others -= c.turns
+	}
+	if others > 0 {
+		parts = append(parts, fmt.Sprintf("%d of other causes", others))
+	}
+	cure := "See the server's log, and each turn's error in " + turnsFile + "."
+	if len(e.causes) > 0 {
+		cure = cmp.Or(cures[e.causes[0].Kind], cure)
+	}
+	return fmt.Sprintf("%d of %d turns failed, and no percentile includes them: %s. %s",
+		s.Counts.Failed, s.Counts.Planned, strings.Join(parts, "; "), cure)
+}
+
+// describe quotes the message, which is the server's and may hold anything.
+func (c cause) describe() string {
+	const longest = 160 // characters
+	text := fmt.Sprintf("%d × %.40s", c.turns, c.Kind)
+	if c.HTTPStatus != 0 {
+		text += fmt.Sprintf(" (status %d)", c.HTTPStatus)
+	}
+	message := []rune(strings.Join(strings.Fields(c.Message), " "))
+	if len(message) > longest {
+		message = append(message[:longest], '…')
+	}
+	if len(message) > 0 {
+		text += fmt.Sprintf(", %q", string(message))
+	}
+	return text
+}
+
+func clientOverloaded(s *Summary, e *evidence) string {
+	const cure = "Give Parley more CPU, away from the server's, or start fewer sessions at once."
+	if p90, late := lateness(s.Metrics[ReadLag], e.lateReads); late {
+		return fmt.Sprintf("Parley read replies late (p90 %.0f ms), so timings suffered: "+
+			"TTFT and the gaps between tokens may be off by that much or more. %s", p90, cure)
+	}
+	if p90, late := lateness(s.Metrics[Lag], e.lateSends); late {
+		return fmt.Sprintf("Parley sent turns late (p90 %.0f ms), so only the schedule suffered: "+
+			"timings start at the real send, but the load was gentler than planned. %s", p90, cure)
+	}
+	return ""
+}
+
+func lateness(lag Stat, lateTurns int) (p90 float64, late bool) {
+	if lag.Distribution == nil {
+		return 0, false
+	}
+	return lag.P90, lag.P90 > lateMS && lateTurns >= leastLateTurns
+}
+
+func backlog(s *Summary, e *evidence) string {
+	if e.waited == 0 || float64(e.waited) < backlogShare*float64(s.Sessions) {
+		return ""
+	}
+	return fmt.Sprintf("%d of %d turns waited for a free slot, for up to %.0f ms, so users waited longer than TTFT shows "+
+		"(see user_wait). Raise --session-concurrency, or start sessions more slowly.", e.waited, s.Counts.Planned, e.longestWaitMS)
+}
+
+func promptTruncated(_ *Summary, e *evidence) string {
+	if e.truncated == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The server silently cut the prompt in %d of %d turns, from turn %d on, so it did less work than "+
+		"was asked. Give it a larger context window, or use shorter sessions.", e.truncated, e.ok, e.firstTruncatedTurn)
+}
+
+func shortOutputs(_ *Summary, e *evidence) string {
+	if e.asked == 0 || float64(e.got) >= shortShare*float64(e.asked) {
+		return ""
+	}
+	turns := float64(e.askedTurns)
+	return fmt.Sprintf("Replies averaged %.1f tokens of the %.1f asked for, so latency and later prompts are smaller than planned. "+
+		"To force the length, use a server that obeys ignore_eos or min_tokens.", float64(e.got)/turns, float64(e.asked)/turns)
+}
+
+func estimatedTokens(s *Summary, e *evidence) string {
+	if e.estimated == 0 || s.Run.Tokenizer != "embedded" {
+		return ""
+	}
+	return fmt.Sprintf("The server gave no token counts for %d of %d turns, so lengths, ITL and token throughput rest on "+
+		"Parley's own tokenizer, which may not be the model's. Have the server report usage.", e.estimated, e.ok)
+}
+
+func simulated(s *Summary, _ *evidence) string {
+	if !s.Run.Simulated {
+		return ""
+	}
+	return "The server was Parley's simulator, so these figures describe no real one. Point --url at yours."
+}

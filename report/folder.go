@@ -1,0 +1,61 @@
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// The files of a run folder that this package keeps.
+const (
+	runFile   = "run.json"
+	turnsFile = "turns.jsonl"
+	textFile  = "text.jsonl"
+)
+
+// writeRun replaces run.json in one step, so that a kill leaves the old file or the new.
+func writeRun(dir string, run Run) error {
+	data, err := json.MarshalIndent(run, "", "  ")
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", runFile, err)
+	}
+	path := filepath.Join(dir, runFile)
+	temp := path + ".tmp"
+	if err := os.WriteFile(temp, append(data, '\n'), 0o666); err != nil {
+		_ = os.Remove(temp)
+		return err
+	}
+	return os.Rename(temp, path)
+}
+
+func readRun(dir string) (Run, error) {
+	path := filepath.Join(dir, runFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Run{}, fmt.Errorf("%s is not a run folder: name the folder that holds %s and %s", dir, runFile, turnsFile)
+	}
+	if err != nil {
+		return Run{}, err
+	}
+	// The format is read alone, since the other fields of a newer one may not fit Run.
+	var head struct {
+		Format int `json:"format"`
+	}
+	if err := json.Unmarshal(data, &head); err != nil {
+		return Run{}, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	if head.Format > Format {
+		return Run{}, fmt.Errorf("%s has format %d, and this Parley reads only up to format %d: use a newer Parley", path, head.Format, Format)
+	}
+	if head.Format < 1 {
+		return Run{}, fmt.Errorf(`%s has no "format", so Parley did not write it: name a run folder`, path)
+	}
+	var run Run
+	if err := json.Unmarshal(data, &run); err != nil {
+		return Run{}, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return run, nil
+}

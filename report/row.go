@@ -1,0 +1,106 @@
+package report
+
+import (
+	"cmp"
+	"iter"
+	"math"
+
+	"example.com/parley/internal/millis"
+	"example.com/parley/session"
+)
+
+// row is what the figures need of a turn that was sent. The rows are nearly all of a
+// summary's memory, so a row is small and holds no pointer.
+type row struct {
+	sent, ended int64 // Unix microseconds
+
+	// Milliseconds, NaN if unknown.
+	ttft, secondToken, latency, itl, maxGap float64
+	userWait, lag, readLag                  float64
+
+	prompt, output, cached, reusable tokens
+
+	turn     int32
+	inFlight float32 // the mean over this turn's lifetime, itself included
+
+	ok, failed, warmup bool // a turn that is neither ok nor failed was cancelled
+}
+
+// tokens is a count of tokens, negative if unknown.
+type tokens int32
+
+func tokensOf(n *int) tokens {
+	if n == nil {
+		return -1
+	}
+	return tokens(min(*n, math.MaxInt32))
+}
+
+func (t tokens) float() float64 {
+	if t < 0 {
+		return math.NaN()
+	}
+	return float64(t)
+}
+
+func valueOr(p *float64, fallback float64) float64 {
+	if p == nil {
+		return fallback
+	}
+	return *p
+}
+
+func micros(ms float64) int64 { return millis.Duration(ms).Microseconds() }
+
+func seconds(micros int64) float64 { return float64(micros) / 1e6 }
+
+func newRow(r *session.Record) row {
+	unknown := math.NaN()
+	sent := r.Sent.UnixMicro()
+	ttft := valueOr(r.TTFTMS, unknown)
+	return row{
+		sent:        sent,
+		ended:       sent + micros(valueOr(cmp.Or(r.EndMS, r.LatencyMS), 0)),
+		ttft:        ttft,
+		secondToken: valueOr(r.SecondTokenMS, unknown),
+		latency:     valueOr(r.LatencyMS, unknown),
+		itl:         valueOr(r.ITLMS, unknown),
+		maxGap:      valueOr(r.MaxGapMS, unknown),
+		userWait:    valueOr(r.WaitMS, 0) + valueOr(r.ConnectMS, 0) + valueOr(r.LagMS, 0) + ttft,
+		lag:         valueOr(r.LagMS, unknown),
+		readLag:     valueOr(r.ReadLagMS, unknown),
+		prompt:      tokensOf(r.PromptTokens),
+		output:      tokensOf(r.OutputTokens),
+		cached:      tokensOf(r.CachedTokens),
+		reusable:    tokensOf(r.ReusableTokens),
+		turn:        int32(r.Turn),
+		ok:          r.Status == session.OK,
+		failed:      r.Status == session.Failed,
+		warmup:      r.Warmup,
+	}
+}
+
+// empty reports whether the server generated nothing, streamed or hidden.
+func (r *row) empty() bool { return math.IsNaN(r.latency) && r.output <= 0 }
+
+// after returns the time ms after the send, or the turn's end if ms is unknown.
+func (r *row) after(ms float64) int64 {
+	if math.IsNaN(ms) {
+		return r.ended
+	}
+	return r.sent + micros(ms)
+}
+
+func (r *row) firstToken() int64 { return r.after(r.ttft) }
+func (r *row) lastToken() int64  { return r.after(r.latency) }
+
+// okRows yields the rows that metrics cover.
+func okRows(rows []row) iter.Seq[*row] {
+	return func(yield func(*row) bool) {
+		for i := range rows {
+			if rows[i].ok && !yield(&rows[i]) {
+				return
+			}
+		}
+	}
+}

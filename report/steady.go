@@ -1,0 +1,68 @@
+package report
+
+import (
+	"math"
+	"slices"
+)
+
+// Steady holds the figures of the turns sent while the load was whole:
+// from the end of ramp and warm-up to the last session's start.
+type Steady struct {
+	StartS    float64 `json:"start_s"` // after the run's first send
+	DurationS float64 `json:"duration_s"`
+	Counts    Counts  `json:"counts"`
+	Metrics   Metrics `json:"metrics"`
+	Turns     []Turn  `json:"turns"`
+	Ranges    []Turn  `json:"turn_ranges,omitempty"` // as in Summary
+}
+
+// leastSteadyTurns is how many ok turns must lie wholly in the steady window.
+const leastSteadyTurns = 20
+
+// steadyWindow needs the warm-up rows too. It opens once the last of them has ended,
+// so that all the work done in it is measured work.
+func steadyWindow(run Run, rows []row) window {
+	w := window{extent(rows).from, math.MinInt64}
+	if run.Load.RampUpMS > 0 {
+		w.from = max(w.from, run.StartedAt.UnixMicro()+micros(run.Load.RampUpMS))
+	}
+	for i := range rows {
+		r := &rows[i]
+		if r.warmup {
+			w.from = max(w.from, r.ended)
+		}
+		if r.turn == 1 {
+			w.to = max(w.to, r.sent)
+		}
+	}
+	return w
+}
+
+// tooThin reports whether w holds few turns, or is so short that most turns sent in it outlast it.
+func tooThin(w window, rows []row) bool {
+	sent, whole := 0, 0
+	for r := range okRows(rows) {
+		if w.holds(r.sent) {
+			sent++
+			if w.holds(r.ended) {
+				whole++
+			}
+		}
+	}
+	return whole < leastSteadyTurns || 2*whole < sent
+}
+
+// steady returns nil if w is too thin. It overwrites rows.
+func (c column) steady(rows []row, w window, firstSend int64) *Steady {
+	if tooThin(w, rows) {
+		return nil
+	}
+	done := w.work(rows)
+	rows = slices.DeleteFunc(rows, func(r row) bool { return !w.holds(r.sent) })
+	s := &Steady{
+		StartS: seconds(w.from - firstSend), DurationS: w.seconds(),
+		Counts: countRows(rows), Metrics: c.metrics(rows, done),
+	}
+	s.Turns, s.Ranges = c.turns(rows)
+	return s
+}

@@ -1,0 +1,130 @@
+package report
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"example.com/parley/session"
+)
+
+// Summary holds the figures of a run: the content of summary.json.
+type Summary struct {
+	Run Run `json:"-"`
+
+	Format    int     `json:"format"`
+	Complete  bool    `json:"complete"`          // false if records may be missing, as after a kill
+	Stopped   string  `json:"stopped,omitempty"` // why the run ended early, if it did
+	Sessions  int     `json:"sessions"`
+	DurationS float64 `json:"duration_s"`   // from the first send to the last end
+	Warmup    int     `json:"warmup_turns"` // these are in Counts, and in no metric
+	Counts    Counts  `json:"counts"`
+
+	Metrics  Metrics   `json:"metrics"`
+	Turns    []Turn    `json:"turns"`
+	Ranges   []Turn    `json:"turn_ranges,omitempty"` // Turns with the deep ones pooled; nil if they are few
+	Steady   *Steady   `json:"steady"`                // nil if the load was whole too briefly
+	Findings []Finding `json:"findings"`
+}
+
+// Counts says how turns ended. Planned is the sum of the others.
+type Counts struct {
+	Planned   int `json:"planned"`
+	OK        int `json:"ok"`
+	Failed    int `json:"failed"`
+	Cancelled int `json:"cancelled"`
+	Skipped   int `json:"skipped"`
+}
+
+func (c *Counts) add(status session.Status) {
+	c.Planned++
+	switch status {
+	case session.OK:
+		c.OK++
+	case session.Failed:
+		c.Failed++
+	case session.Cancelled:
+		c.Cancelled++
+	case session.Skipped:
+		c.Skipped++
+	}
+}
+
+func countRows(rows []row) (c Counts) {
+	for i := range rows {
+		switch {
+		case rows[i].ok:
+			c.add(session.OK)
+		case rows[i].failed:
+			c.add(session.Failed)
+		default:
+			c.add(session.Cancelled)
+		}
+	}
+	return c
+}
+
+// Summarize works out the summary of a run from its folder alone, so the same folder
+// always gives the same summary. It takes exactly one folder.
+func Summarize(dirs ...string) (*Summary, error) {
+	if len(dirs) != 1 {
+		return nil, errors.New("name exactly one run folder")
+	}
+	run, err := readRun(dirs[0])
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dirs[0], turnsFile)
+	lines, err := countLines(path)
+	if err != nil {
+		return nil, err
+	}
+	all := collector{rows: make([]row, 0, lines)}
+	torn, err := readRecords(path, all.add)
+	if err != nil {
+		return nil, err
+	}
+	s := all.summarize(run)
+	s.Complete = run.EndedAt != nil && !torn
+	return s, nil
+}
+
+// collector takes a run's records in any order.
+type collector struct {
+	rows             []row
+	counts           Counts
+	sessions, warmup int
+	evidence         evidence
+}
+
+func (c *collector) add(r *session.Record) {
+	c.counts.add(r.Status)
+	c.evidence.add(r)
+	if r.Turn == 1 {
+		c.sessions++
+	}
+	if r.Status == session.Skipped || r.Sent.IsZero() {
+		return
+	}
+	if r.Warmup {
+		c.warmup++
+	}
+	c.rows = append(c.rows, newRow(r))
+}
+
+// summarize uses up the rows: it narrows them in place, first to the measured turns, then to the steady ones.
+func (c *collector) summarize(run Run) *Summary {
+	whole, steady := extent(c.rows), steadyWindow(run, c.rows)
+	s := &Summary{
+		Run: run, Format: Format, Stopped: run.Stopped,
+		Sessions: c.sessions, DurationS: whole.seconds(), Warmup: c.warmup, Counts: c.counts,
+	}
+	setInFlight(c.rows)
+	rows := slices.DeleteFunc(c.rows, func(r row) bool { return r.warmup })
+	scratch := make(column, len(rows))
+	s.Turns, s.Ranges = scratch.turns(rows)
+	s.Metrics = scratch.metrics(rows, served(rows).work(rows))
+	s.Steady = scratch.steady(rows, steady, whole.from)
+	s.Findings = findings(s, &c.evidence)
+	return s
+}

@@ -1,0 +1,94 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// Turn holds the figures of all sessions' n-th turns, or of a range of turns pooled.
+type Turn struct {
+	Turn     int `json:"turn"`
+	LastTurn int `json:"last_turn,omitempty"` // set only for a range
+	Count    int `json:"count"`               // of ok turns
+	Failed   int `json:"failed"`
+
+	// These are nil if unknown.
+	InFlight      *float64 `json:"in_flight"`      // mean requests in flight during such a turn, itself included
+	PromptTokens  *float64 `json:"prompt_tokens"`  // the mean
+	CachedShare   *float64 `json:"cached_share"`   // of prompt tokens, from 0 to 1
+	ReusableShare *float64 `json:"reusable_share"` // of prompt tokens, from 0 to 1
+
+	Metrics Metrics `json:"metrics"`
+}
+
+// mostSingleTurns is the deepest that sessions may be for each turn to keep a row of its own.
+const mostSingleTurns = 12
+
+func singleTurn(turn int) int { return turn }
+
+// endOfRange returns the last turn of the range that holds turn: 1 to 5 alone, then 6-10, 11-20, 21-50, 51-100 and so on.
+func endOfRange(turn int) int {
+	if turn <= 5 {
+		return turn
+	}
+	for scale := 10; ; scale *= 10 {
+		for _, step := range []int{1, 2, 5} {
+			if turn <= step*scale {
+				return step * scale
+			}
+		}
+	}
+}
+
+// turns reorders rows, and returns the figures of each turn, and of ranges if sessions are deep.
+func (c column) turns(rows []row) (each, ranges []Turn) {
+	slices.SortFunc(rows, func(a, b row) int {
+		return cmp.Or(cmp.Compare(a.turn, b.turn), cmp.Compare(a.sent, b.sent), cmp.Compare(a.ended, b.ended))
+	})
+	each = c.groupTurns(rows, singleTurn)
+	if len(each) > mostSingleTurns {
+		ranges = c.groupTurns(rows, endOfRange)
+	}
+	return each, ranges
+}
+
+func (c column) groupTurns(sorted []row, endOfGroup func(turn int) int) []Turn {
+	turns := []Turn{}
+	for len(sorted) > 0 {
+		last, n := endOfGroup(int(sorted[0].turn)), 1
+		for n < len(sorted) && int(sorted[n].turn) <= last {
+			n++
+		}
+		turns = append(turns, c.turn(sorted[:n]))
+		sorted = sorted[n:]
+	}
+	return turns
+}
+
+func (c column) turn(sorted []row) Turn {
+	var inFlight, prompt, cached, reusable mean
+	for i := range sorted {
+		inFlight.add(float64(sorted[i].inFlight), 1)
+	}
+	for r := range okRows(sorted) {
+		prompt.add(r.prompt.float(), 1)
+		cached.add(r.cached.float(), r.prompt.float())
+		// Reusable tokens are reckoned from the turn before, and may overshoot this prompt by a few.
+		reusable.add(min(r.reusable.float(), r.prompt.float()), r.prompt.float())
+	}
+	counts := countRows(sorted)
+	t := Turn{
+		Turn: int(sorted[0].turn), Count: counts.OK, Failed: counts.Failed,
+		InFlight: inFlight.value(), PromptTokens: prompt.value(),
+		CachedShare: cached.value(), ReusableShare: reusable.value(),
+		Metrics: c.metrics(sorted, work{}),
+	}
+	if t.InFlight != nil {
+		*t.InFlight = math.Round(*t.InFlight*1000) / 1000 // a row holds it with few digits
+	}
+	if last := int(sorted[len(sorted)-1].turn); last != t.Turn {
+		t.LastTurn = last
+	}
+	return t
+}

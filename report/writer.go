@@ -1,0 +1,144 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"example.com/parley/session"
+)
+
+// flushDelay is the longest that a record waits in memory.
+const flushDelay = 500 * time.Millisecond
+
+// Writer appends the records of a run to its folder.
+type Writer struct {
+	dir string
+	run Run
+
+	mu    sync.Mutex
+	turns *lineFile
+	text  *lineFile   // nil until a record has text
+	timer *time.Timer // nil while no record waits
+	err   error       // the first failed write
+}
+
+// Create makes dir and starts a run in it. It refuses a folder that already holds one.
+func Create(dir string, run Run) (*Writer, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	for _, name := range []string{runFile, turnsFile, textFile} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return nil, fmt.Errorf("%s already holds a run: move it away, or choose another folder", dir)
+		}
+	}
+	turns, err := createLineFile(filepath.Join(dir, turnsFile))
+	if err != nil {
+		return nil, err
+	}
+	run.Format = Format
+	if err := writeRun(dir, run); err != nil {
+		_ = turns.close()
+		_ = os.Remove(turns.file.Name())
+		return nil, err
+	}
+	return &Writer{dir: dir, run: run, turns: turns}, nil
+}
+
+// Add appends a record, which reaches its file within a second.
+// Once a write has failed, Add and Close return that error.
+func (w *Writer) Add(r session.Record) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err != nil {
+		return w.err
+	}
+	w.err = w.turns.encoder.Encode(&r)
+	if w.err == nil && r.Text != nil {
+		w.err = w.addText(&r)
+	}
+	if w.timer == nil {
+		w.timer = time.AfterFunc(flushDelay, w.flush)
+	}
+	return w.err
+}
+
+// textLine is a line of text.jsonl.
+type textLine struct {
+	Session   int    `json:"session"`
+	SessionID string `json:"session_id"`
+	Turn      int    `json:"turn"`
+	session.Text
+}
+
+func (w *Writer) addText(r *session.Record) (err error) {
+	if w.text == nil {
+		if w.text, err = createLineFile(filepath.Join(w.dir, textFile)); err != nil {
+			return err
+		}
+	}
+	return w.text.encoder.Encode(&textLine{r.Session, r.SessionID, r.Turn, *r.Text})
+}
+
+func (w *Writer) flush() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.timer = nil
+	w.err = cmp.Or(w.err, w.turns.flush(), w.text.flush())
+}
+
+// Close ends the run; stopped says why it ended early, or is empty.
+// A run that lost records to a failed write gets no end time, so it reads as incomplete.
+func (w *Writer) Close(stopped string) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.timer != nil {
+		w.timer.Stop()
+	}
+	err := cmp.Or(w.err, w.turns.close(), w.text.close())
+	w.err = fmt.Errorf("the run in %s: %w", w.dir, os.ErrClosed)
+	w.run.Stopped = stopped
+	if err == nil {
+		w.run.EndedAt = new(time.Now().UTC())
+	}
+	return cmp.Or(err, writeRun(w.dir, w.run))
+}
+
+// lineFile is a buffered JSONL file. Flushing or closing a nil one does nothing.
+type lineFile struct {
+	file    *os.File
+	buffer  *bufio.Writer
+	encoder *json.Encoder
+}
+
+func createLineFile(path string) (*lineFile, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	buffer := bufio.NewWriterSize(file, 64<<10)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	return &lineFile{file, buffer, encoder}, nil
+}
+
+func (f *lineFile) flush() error {
+	if f == nil {
+		return nil
+	}
+	return f.buffer.Flush()
+}
+
+func (f *lineFile) close() error {
+	if f == nil {
+		return nil
+	}
+	return cmp.Or(f.buffer.Flush(), f.file.Close())
+}
