@@ -16,6 +16,7 @@ const (
 	maxLineBytes = 256 << 20
 	maxLines     = math.MaxInt32
 	maxTokens    = 100_000_000
+	maxBlocks    = maxTokens / blockTokens
 	maxMillis    = 9_000_000_000_000 // about the most that a time.Duration holds
 )
 

@@ -169,7 +169,7 @@ func (r *nativeRow) check() error {
 
 // fitBlocks checks that the input ends in the last block. With no length given, it fills them all.
 func (r *nativeRow) fitBlocks() error {
-	if len(r.blocks) > (maxTokens+blockTokens-1)/blockTokens {
+	if len(r.blocks) > maxBlocks {
 		return fmt.Errorf("hash_ids has %d ids; keep a turn within %d tokens", len(r.blocks), maxTokens)
 	}
 	most := int32(len(r.blocks) * blockTokens)
@@ -232,15 +232,10 @@ func shiftDelays(t *table) {
 }
 
 func (n *nativeReader) notes() []string {
-	var notes []string
-	if len(n.bodyKeys) > 0 {
-		notes = append(notes, "these keys go into the request body: "+listNames(n.bodyKeys))
+	if len(n.bodyKeys) == 0 {
+		return nil
 	}
-	untimed := func(r row) bool { return r.next != 0 && n.table.rows[r.next].at == unset }
-	if n.firstDelay == 0 && slices.ContainsFunc(n.table.rows, untimed) {
-		notes = append(notes, "the file has no delay, so think time comes from the --session-turn-delay flags")
-	}
-	return notes
+	return []string{"these keys go into the request body: " + listNames(n.bodyKeys)}
 }
 
 // listNames returns a set of names in order, on one line of bounded length.

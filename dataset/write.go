@@ -141,7 +141,7 @@ func (r *rowJSON) setPlainInput(input []Message) bool {
 
 // setParts writes parts as text, input_length or hash_ids, and reports whether they can say it.
 func (r *rowJSON) setParts(parts []Part) bool {
-	if len(parts) == 0 {
+	if len(parts) == 0 || len(parts) > maxBlocks {
 		return false
 	}
 	last := len(parts) - 1
