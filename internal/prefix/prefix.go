@@ -1,0 +1,72 @@
+// Package prefix remembers how prompts began, to say how much of a new one a perfect cache could serve.
+package prefix
+
+import (
+	"hash/maphash"
+	"sync"
+)
+
+var seed = maphash.MakeSeed()
+
+// Path describes a prompt as a chain of pieces. The zero Path is the empty prompt.
+type Path struct {
+	chain uint64 // a hash of everything so far
+	steps []step
+}
+
+type step struct {
+	node   uint64 // a hash of what came before and of this piece, but not of its length
+	tokens int
+}
+
+// Mark adds something that tells prompts apart but has no known length, such as a model or a role.
+func (p *Path) Mark(name string) { p.chain = mix(p.chain, maphash.String(seed, name)) }
+
+// Text adds a piece that is shared whole or not at all.
+func (p *Path) Text(text string, tokens int) { p.Recipe(maphash.String(seed, text), tokens) }
+
+// Recipe adds made-up words. Of two recipes with one key, the shorter is the start of the longer.
+func (p *Path) Recipe(key uint64, tokens int) {
+	node := mix(p.chain, key)
+	p.steps = append(p.steps, step{node, tokens})
+	p.chain = mix(node, uint64(tokens))
+}
+
+func mix(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b}) }
+
+// Index is a set of prompts, at one map entry for each distinct piece.
+// The zero Index is empty, and it is safe for concurrent use.
+type Index struct {
+	mu      sync.Mutex
+	longest map[uint64]int // tokens, by node
+}
+
+// Add records a prompt.
+func (x *Index) Add(p Path) {
+	if len(p.steps) == 0 {
+		return
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.longest == nil {
+		x.longest = map[uint64]int{}
+	}
+	for _, s := range p.steps {
+		x.longest[s.node] = max(x.longest[s.node], s.tokens)
+	}
+}
+
+// Shared returns the tokens in the longest start that p has in common with a recorded prompt.
+func (x *Index) Shared(p Path) int {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	shared := 0
+	for _, s := range p.steps {
+		known := x.longest[s.node]
+		shared += min(known, s.tokens)
+		if known < s.tokens {
+			break
+		}
+	}
+	return shared
+}

@@ -1,0 +1,136 @@
+// Package wire times requests at the socket, below HTTP and TLS, so that a client short of CPU
+// does not report its own queue as the server's latency.
+package wire
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net"
+	"sync/atomic"
+	"time"
+)
+
+// origin lets a monotonic time be stored as one integer.
+var origin = time.Now()
+
+// Watch collects the times of one request. It is safe for concurrent use, as net/http writes,
+// reads headers and reads the body in three goroutines.
+type Watch struct {
+	sent, arrived atomic.Int64 // since origin; 0 is not yet
+	lag           atomic.Int64
+	stamped       atomic.Bool
+}
+
+// Attach makes w the watch of the connection under c, until another takes its place.
+// A connection that no Dialer made is left alone.
+func (w *Watch) Attach(c net.Conn) {
+	for {
+		switch layer := c.(type) {
+		case *conn:
+			layer.watch.Store(w)
+			return
+		case interface{ NetConn() net.Conn }:
+			c = layer.NetConn()
+		default:
+			return
+		}
+	}
+}
+
+// Sent returns when the first write began, if there was one.
+func (w *Watch) Sent() (time.Time, bool) {
+	sent := w.sent.Load()
+	return origin.Add(time.Duration(sent)), sent != 0
+}
+
+// Arrived returns when the bytes last read reached this machine. It never runs backwards.
+func (w *Watch) Arrived() time.Time { return origin.Add(time.Duration(w.arrived.Load())) }
+
+// Lag returns the longest that bytes waited to be read, if the kernel stamped any.
+func (w *Watch) Lag() (time.Duration, bool) { return time.Duration(w.lag.Load()), w.stamped.Load() }
+
+// received notes a read. The stamp is in Unix nanoseconds, or 0 if the kernel gave none.
+func (w *Watch) received(stamp int64) {
+	now := time.Now()
+	elapsed := int64(now.Sub(origin))
+	arrived := elapsed
+	if stamp != 0 {
+		// The stamp is wall-clock time, which can step: use it only as an age, and within bounds.
+		age := max(now.UnixNano()-stamp, 0)
+		arrived = max(elapsed-age, w.sent.Load(), w.arrived.Load())
+		w.lag.Store(max(w.lag.Load(), elapsed-arrived))
+		w.stamped.Store(true)
+	}
+	w.arrived.Store(arrived)
+}
+
+// conn reports its reads and writes to its watch. Only one goroutine may read at a time.
+type conn struct {
+	net.Conn
+	stamps *stampReader // nil if the kernel gives no stamps
+	watch  atomic.Pointer[Watch]
+}
+
+func (c *conn) Read(p []byte) (n int, err error) {
+	var stamp int64
+	if c.stamps != nil {
+		n, stamp, err = c.stamps.read(p)
+	} else {
+		n, err = c.Conn.Read(p)
+	}
+	// Load the watch only now: net/http starts this read while the connection is still idle.
+	if w := c.watch.Load(); w != nil && n > 0 {
+		w.received(stamp)
+	}
+	return n, err
+}
+
+func (c *conn) Write(p []byte) (int, error) {
+	if w := c.watch.Load(); w != nil && w.sent.Load() == 0 {
+		w.sent.Store(max(int64(time.Since(origin)), 1))
+	}
+	return c.Conn.Write(p)
+}
+
+// ReadFrom writes the rest of an in-memory request body in one piece, with no copy buffer.
+func (c *conn) ReadFrom(r io.Reader) (int64, error) {
+	if limited, ok := r.(*io.LimitedReader); ok {
+		if body, ok := limited.R.(*bytes.Reader); ok && int64(body.Len()) <= limited.N {
+			n, err := body.WriteTo(c)
+			limited.N -= n
+			return n, err
+		}
+	}
+	return io.Copy(struct{ io.Writer }{c}, r)
+}
+
+// Dialer makes connections that a Watch can be attached to.
+type Dialer struct {
+	dialer net.Dialer
+	keeper io.Closer // keeps the kernel stamping; nil if it cannot
+}
+
+// NewDialer returns a Dialer that gives up on a connection after timeout.
+func NewDialer(timeout time.Duration) *Dialer {
+	return &Dialer{dialer: net.Dialer{Timeout: timeout}, keeper: keepStamping()}
+}
+
+// KernelStamps reports whether arrival times come from the kernel rather than from the plain clock.
+func (d *Dialer) KernelStamps() bool { return d.keeper != nil }
+
+// DialContext connects as net.Dialer does.
+func (d *Dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	c, err := d.dialer.DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return &conn{Conn: c, stamps: newStampReader(c)}, nil
+}
+
+// Close releases the Dialer. Its connections stay open.
+func (d *Dialer) Close() {
+	if d.keeper != nil {
+		_ = d.keeper.Close() // nothing was written to it
+	}
+}

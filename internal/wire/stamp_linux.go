@@ -1,0 +1,102 @@
+package wire
+
+import (
+	"io"
+	"net"
+	"os"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+func enableStamps(fd int) error {
+	return unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
+}
+
+// keepStamping returns an unbound socket that asks for stamps. The kernel starts stamping a moment
+// after the first socket asks and stops when the last one closes, so without it the first reply on
+// a lone connection could have none.
+func keepStamping() io.Closer {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	if enableStamps(fd) != nil {
+		_ = unix.Close(fd)
+		return nil
+	}
+	return os.NewFile(uintptr(fd), "receive stamps")
+}
+
+// stampReader reads with recvmsg. It holds all that the call needs, so that a read allocates nothing.
+type stampReader struct {
+	raw      syscall.RawConn
+	callback func(fd uintptr) bool
+	header   unix.Msghdr
+	vector   unix.Iovec
+	control  struct {
+		unix.Cmsghdr
+		stamp unix.Timespec
+	}
+	n     int
+	errno syscall.Errno
+}
+
+// newStampReader returns nil if c cannot give stamps.
+func newStampReader(c net.Conn) *stampReader {
+	socket, ok := c.(syscall.Conn)
+	if !ok {
+		return nil
+	}
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return nil
+	}
+	var refused error
+	if raw.Control(func(fd uintptr) { refused = enableStamps(int(fd)) }) != nil || refused != nil {
+		return nil
+	}
+	r := &stampReader{raw: raw}
+	r.callback = r.receive
+	r.header.Iov = &r.vector
+	r.header.SetIovlen(1)
+	r.header.Control = (*byte)(unsafe.Pointer(&r.control))
+	return r
+}
+
+// receive reports false if there is nothing to read yet.
+func (r *stampReader) receive(fd uintptr) bool {
+	for {
+		r.header.SetControllen(int(unsafe.Sizeof(r.control)))
+		// The socket never blocks, so the scheduler need not hear of the call.
+		n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&r.header)), 0)
+		if errno != unix.EINTR {
+			r.n, r.errno = int(n), errno
+			return errno != unix.EAGAIN
+		}
+	}
+}
+
+// read also returns when the last segment read arrived, in Unix nanoseconds, or 0 if that is unknown.
+func (r *stampReader) read(p []byte) (n int, stamp int64, err error) {
+	if len(p) == 0 {
+		return 0, 0, nil
+	}
+	r.vector.Base = &p[0]
+	r.vector.SetLen(len(p))
+	err = r.raw.Read(r.callback)
+	r.vector.Base = nil
+	switch {
+	case err != nil:
+		return 0, 0, err
+	case r.errno != 0:
+		return 0, 0, os.NewSyscallError("read", r.errno)
+	case r.n == 0:
+		return 0, 0, io.EOF
+	}
+	if r.header.Controllen > 0 && r.control.Level == unix.SOL_SOCKET && r.control.Type == unix.SCM_TIMESTAMPNS {
+		stamp = r.control.stamp.Nano()
+	}
+	return r.n, stamp, nil
+}

@@ -1,0 +1,19 @@
+//go:build !linux
+
+package wire
+
+import (
+	"errors"
+	"io"
+	"net"
+)
+
+// Only Linux stamps what a TCP socket receives. Elsewhere a read takes the plain clock.
+
+type stampReader struct{}
+
+func keepStamping() io.Closer { return nil }
+
+func newStampReader(net.Conn) *stampReader { return nil }
+
+func (*stampReader) read([]byte) (int, int64, error) { return 0, 0, errors.ErrUnsupported }

@@ -1,0 +1,140 @@
+package endpoint
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/goccy/go-json"
+
+	"example.com/parley/dataset"
+	"example.com/parley/internal/words"
+)
+
+// chat is OpenAI's chat completions API.
+type chat struct{}
+
+func (chat) path() string          { return "/chat/completions" }
+func (chat) historyField() string  { return "messages" }
+func (chat) limitFields() []string { return []string{"max_tokens", "max_completion_tokens"} }
+func (chat) newDecoder() decoder   { return new(chatFrame) }
+
+func (chat) setHeaders(header http.Header, apiKey string) {
+	if apiKey != "" {
+		header.Set("Authorization", "Bearer "+apiKey)
+	}
+}
+
+func (chat) openBody(dst []byte) []byte { return append(dst, `{"messages":[`...) }
+
+func (chat) closeBody(dst []byte, f fields) []byte { return append(f.appendTo(append(dst, ']')), '}') }
+
+func (chat) appendMessage(dst []byte, m dataset.Message, first bool, maker words.Maker) ([]byte, error) {
+	extra, err := parseFields(m.Extra)
+	if err != nil {
+		return dst, err
+	}
+	if !first {
+		dst = append(dst, ',')
+	}
+	role := extra.get("role")
+	if role == nil {
+		role = quote(cmp.Or(m.Role, "user"))
+	}
+	extra.remove("role")
+	dst = append(append(dst, `{"role":`...), role...)
+	if extra.get("content") == nil && (len(m.Parts) > 0 || len(extra) == 0) {
+		dst = appendContent(append(dst, `,"content":`...), m.Parts, maker)
+	}
+	return append(extra.appendTo(dst), '}'), nil
+}
+
+// chatFrame is a frame of a stream or a whole reply.
+type chatFrame struct {
+	ID      string `json:"id"`
+	Object  string `json:"object"`
+	Choices []struct {
+		Index        int         `json:"index"`
+		Delta        chatMessage `json:"delta"`
+		Message      chatMessage `json:"message"`
+		FinishReason string      `json:"finish_reason"`
+	} `json:"choices"`
+	Usage *chatUsage      `json:"usage"`
+	Error json.RawMessage `json:"error"`
+	Groq  struct {
+		Usage *chatUsage      `json:"usage"`
+		Error json.RawMessage `json:"error"`
+	} `json:"x_groq"`
+}
+
+type chatMessage struct {
+	Content          string `json:"content"`
+	Refusal          string `json:"refusal"`
+	Reasoning        string `json:"reasoning"`
+	ReasoningContent string `json:"reasoning_content"`
+	ToolCalls        []struct {
+		Function struct {
+			Name      string          `json:"name"`
+			Arguments json.RawMessage `json:"arguments"`
+		} `json:"function"`
+	} `json:"tool_calls"`
+}
+
+type chatUsage struct {
+	Prompt        int  `json:"prompt_tokens"`
+	Completion    int  `json:"completion_tokens"`
+	Reasoning     *int `json:"reasoning_tokens"`
+	PromptDetails struct {
+		Cached *int `json:"cached_tokens"`
+	} `json:"prompt_tokens_details"`
+	CompletionDetails struct {
+		Reasoning *int `json:"reasoning_tokens"`
+	} `json:"completion_tokens_details"`
+}
+
+func (f *chatFrame) decode(data []byte) (delta, error) {
+	clear(f.Choices[:cap(f.Choices)])
+	*f = chatFrame{Choices: f.Choices[:0]}
+	if err := json.Unmarshal(data, f); err != nil {
+		return delta{}, err
+	}
+	d := delta{id: f.ID}
+	switch {
+	case present(f.Error) || f.Object == "error":
+		d.failure = data
+	case present(f.Groq.Error):
+		d.failure = f.Groq.Error
+	}
+	if u := cmp.Or(f.Usage, f.Groq.Usage); u != nil {
+		d.usage = usage{u.Prompt, u.Completion, u.PromptDetails.Cached, cmp.Or(u.CompletionDetails.Reasoning, u.Reasoning)}
+	}
+	for i := range f.Choices {
+		if choice := &f.Choices[i]; choice.Index == 0 {
+			if !choice.Delta.addTo(&d) {
+				choice.Message.addTo(&d)
+			}
+			d.finish = cmp.Or(choice.FinishReason, d.finish)
+		}
+	}
+	return d, nil
+}
+
+// addTo reports whether d now has any text.
+func (m *chatMessage) addTo(d *delta) bool {
+	d.content += cmp.Or(m.Content, m.Refusal)
+	d.reasoning += cmp.Or(m.Reasoning, m.ReasoningContent) // some servers send the same text in both
+	for _, call := range m.ToolCalls {
+		d.toolCall += call.Function.Name + unquote(call.Function.Arguments)
+	}
+	return d.content != "" || d.reasoning != "" || d.toolCall != ""
+}
+
+// extraText returns the text in a message's further fields: its tool calls, above all.
+func extraText(extra json.RawMessage) string {
+	var m chatMessage
+	if json.Unmarshal(extra, &m) != nil {
+		return string(extra)
+	}
+	var d delta
+	m.addTo(&d)
+	return d.content + d.toolCall
+}

@@ -1,0 +1,184 @@
+// Package endpoint holds conversations with an OpenAI-compatible server over HTTP, and times them.
+package endpoint
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"example.com/parley/internal/prefix"
+	"example.com/parley/internal/wire"
+	"example.com/parley/internal/words"
+	"example.com/parley/session"
+)
+
+const (
+	defaultTimeout       = 10 * time.Minute
+	defaultSessionHeader = "X-Session-ID"
+	connectTimeout       = 30 * time.Second // generous, as a server under load may drop a few SYNs
+	reachTimeout         = 5 * time.Second
+)
+
+// ErrUnreachable is wrapped by Preflight and Reach when no connection can be made.
+var ErrUnreachable = errors.New("cannot connect")
+
+// Config says where a Client sends its requests, and what goes into each.
+type Config struct {
+	// A session keeps one URL and one model, dealt out in turn. A URL may lack its scheme and /v1.
+	// Models may be empty if Preflight is called and the server has only one.
+	URLs, Models []string
+
+	APIKey string
+	Header http.Header // replaces any header of the same name
+
+	// Extra is an object of body fields for every request. It overrides the generated fields,
+	// and is overridden by a turn's Output and then by the turn's Extra.
+	Extra json.RawMessage
+
+	NoStreaming   bool
+	NoForceOutput bool          // let the model stop short of a turn's Output
+	KeepText      bool          // fill in Result.Text
+	SessionHeader string        // default X-Session-ID
+	Salt          string        // varies the made-up words
+	Timeout       time.Duration // for each request; 0 is 10 minutes
+}
+
+// Client is a session.Endpoint. Call Preflight, if at all, before the first Open.
+type Client struct {
+	config  Config
+	api     api
+	targets []*target
+	extra   fields
+	secrets secrets
+	maker   words.Maker
+	index   prefix.Index
+	opened  atomic.Uint64
+
+	dialer *wire.Dialer
+	pooled *http.Transport
+	fresh  *http.Transport // never reuses a connection
+}
+
+// New checks config and returns a Client. It sends nothing.
+func New(config Config) (*Client, error) {
+	if len(config.URLs) == 0 {
+		return nil, errors.New("no server URL: give one such as localhost:8000")
+	}
+	if config.Timeout < 0 {
+		return nil, fmt.Errorf("the request timeout is %v: it must be positive", config.Timeout)
+	}
+	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
+	config.SessionHeader = http.CanonicalHeaderKey(cmp.Or(config.SessionHeader, defaultSessionHeader))
+	config.Models = slices.Clone(config.Models)
+	if err := checkHeaders(config); err != nil {
+		return nil, err
+	}
+	c := &Client{config: config, api: chat{}, maker: words.Maker{Salt: config.Salt}}
+	var err error
+	if c.extra, err = c.parseExtra(config.Extra); err != nil {
+		return nil, err
+	}
+	for _, raw := range config.URLs {
+		t, err := c.newTarget(raw)
+		if err != nil {
+			return nil, err
+		}
+		c.targets = append(c.targets, t)
+	}
+	c.secrets = findSecrets(config.APIKey, c.targets)
+	c.dialer = wire.NewDialer(connectTimeout)
+	c.pooled, c.fresh = newTransport(c.dialer), newTransport(c.dialer)
+	c.fresh.DisableKeepAlives = true
+	return c, nil
+}
+
+func newTransport(dialer *wire.Dialer) *http.Transport {
+	var http1 http.Protocols // one stream to a connection, or a socket's stamps would not be that stream's
+	http1.SetHTTP1(true)
+	return &http.Transport{
+		Proxy:                  http.ProxyFromEnvironment,
+		DialContext:            dialer.DialContext,
+		Protocols:              &http1,
+		TLSHandshakeTimeout:    connectTimeout,
+		DisableCompression:     true,
+		MaxIdleConnsPerHost:    1 << 20,
+		MaxResponseHeaderBytes: 1 << 20,
+		ReadBufferSize:         2048,
+		WriteBufferSize:        2048,
+	}
+}
+
+// Open starts the conversation of one session.
+func (c *Client) Open(id string) session.Conversation {
+	n := c.opened.Add(1) - 1
+	conv := &conversation{client: c, id: id, uuid: newUUID(), target: c.targets[n%uint64(len(c.targets))]}
+	if models := c.config.Models; len(models) > 0 {
+		conv.model = models[n%uint64(len(models))]
+	}
+	return conv
+}
+
+// Reach checks that each URL, or its proxy, accepts a TCP connection. It sends nothing.
+func (c *Client) Reach(ctx context.Context) error {
+	for _, t := range c.targets {
+		if err := c.dial(ctx, t); err != nil {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return fmt.Errorf("%w to %s: %s", ErrUnreachable, t.name, c.secrets.clean(err.Error()))
+		}
+	}
+	return nil
+}
+
+func (c *Client) dial(ctx context.Context, t *target) error {
+	proxy, err := c.pooled.Proxy(&http.Request{URL: t.generate})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	defer cancel()
+	conn, err := c.dialer.DialContext(ctx, "tcp", address(cmp.Or(proxy, t.generate)))
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+// URLs returns the base URLs as they stand in Result.URL: without password, query or /v1.
+func (c *Client) URLs() []string {
+	names := make([]string, len(c.targets))
+	for i, t := range c.targets {
+		names[i] = t.name
+	}
+	return names
+}
+
+// Clock says who notes when a token arrives: "kernel", or "user" where Parley itself must.
+func (c *Client) Clock() string {
+	if c.dialer.KernelStamps() {
+		return "kernel"
+	}
+	return "user"
+}
+
+// Close closes the idle connections.
+func (c *Client) Close() {
+	c.pooled.CloseIdleConnections()
+	c.dialer.Close()
+}
+
+// newUUID returns a random (version 4) UUID.
+func newUUID() string {
+	var b [16]byte
+	_, _ = rand.Read(b[:]) // never fails
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}

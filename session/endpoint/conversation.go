@@ -1,0 +1,242 @@
+package endpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"example.com/parley/dataset"
+	"example.com/parley/internal/prefix"
+	"example.com/parley/internal/tokens"
+	"example.com/parley/internal/words"
+	"example.com/parley/session"
+)
+
+// conversation is one session's side of the talk.
+type conversation struct {
+	client          *Client
+	target          *target
+	id, uuid, model string
+
+	turns   int // prepared so far
+	history history
+	tools   countedText // the last turn's tool definitions
+	next    *prepared
+}
+
+// history is the conversation so far.
+type history struct {
+	encoded   []byte // the start of a body; the rest of a request goes in its spare capacity
+	messages  int
+	tokens    int               // our own count, without chat template or uncounted
+	uncounted []dataset.Message // recorded replies, counted only if the server gives no usage
+	processed int               // tokens that the server has already seen in this order
+}
+
+type countedText struct {
+	text   string
+	tokens int
+}
+
+// prepared is a turn that is ready to send.
+type prepared struct {
+	body      []byte
+	model     string
+	limit     *int
+	capped    bool
+	newTokens int
+	path      prefix.Path // set if the prompt starts from an empty history
+	recorded  *dataset.Message
+	text      *session.Text
+}
+
+func (c *conversation) Prepare(turn dataset.Turn) error {
+	c.turns++
+	if err := c.prepare(turn); err != nil {
+		return fmt.Errorf("session %q, turn %d: %w", c.id, c.turns, err)
+	}
+	return nil
+}
+
+func (c *conversation) prepare(turn dataset.Turn) error {
+	client, h := c.client, &c.history
+	extra, err := client.parseExtra(turn.Extra)
+	if err != nil {
+		return err
+	}
+	f := client.bodyFields(c.target.dialect, options{
+		model: c.model, stream: !client.config.NoStreaming, extra: extra,
+		output: turn.Output, force: !turn.Cap && !client.config.NoForceOutput,
+	})
+	next := &prepared{model: unquote(f.get("model")), limit: client.limitIn(f), capped: turn.Cap}
+	if next.model == "" {
+		return errors.New("no model: name one, or let the preflight find it")
+	}
+	if tools := unquote(f.get("tools")); tools != c.tools.text {
+		c.tools = countedText{tools, tokens.Count(tools)}
+	}
+	if turn.Reset || h.encoded == nil {
+		*h = history{encoded: client.api.openBody(h.encoded[:0])}
+	}
+	if err := c.addInput(turn.Input, next); err != nil {
+		return err
+	}
+	if turn.Reply != nil {
+		if _, err := parseFields(turn.Reply.Extra); err != nil {
+			return err
+		}
+		next.recorded = new(c.withKeys(*turn.Reply, len(turn.Input)))
+	}
+	next.body = client.api.closeBody(h.encoded, f)
+	h.encoded = next.body[:len(h.encoded)]
+	c.next = next
+	return nil
+}
+
+// addInput puts a turn's messages in the history, and what is known of them in next.
+func (c *conversation) addInput(input []dataset.Message, next *prepared) error {
+	h := &c.history
+	opening, start := h.messages == 0, len(h.encoded)
+	var path prefix.Path
+	path.Mark(next.model)
+	if c.tools.text != "" {
+		path.Text(c.tools.text, c.tools.tokens)
+	}
+	for i, m := range input {
+		m = c.withKeys(m, i)
+		if err := c.encode(m); err != nil {
+			return err
+		}
+		next.newTokens += countMessage(m, &path)
+	}
+	h.tokens += next.newTokens
+	if opening {
+		next.path = path
+	}
+	if c.client.config.KeepText {
+		added := h.encoded[start:]
+		if len(added) > 0 && added[0] == ',' {
+			added = added[1:]
+		}
+		next.text = &session.Text{Messages: slices.Concat([]byte("["), added, []byte("]"))}
+	}
+	return nil
+}
+
+// withKeys gives each recipe of this turn's message i that has no key one of its own.
+func (c *conversation) withKeys(m dataset.Message, i int) dataset.Message {
+	m.Parts = slices.Clone(m.Parts)
+	for j, part := range m.Parts {
+		if part.Text == "" && part.Key == 0 {
+			m.Parts[j].Key = words.Key(c.id, uint64(c.turns-1), uint64(i), uint64(j))
+		}
+	}
+	return m
+}
+
+func (c *conversation) encode(m dataset.Message) (err error) {
+	h := &c.history
+	h.encoded, err = c.client.api.appendMessage(h.encoded, m, h.messages == 0, c.client.maker)
+	h.messages++
+	return err
+}
+
+// countMessage returns the tokens of m, and adds its pieces to path.
+func countMessage(m dataset.Message, path *prefix.Path) (total int) {
+	path.Mark(m.Role)
+	for _, part := range m.Parts {
+		switch {
+		case part.Text != "":
+			n := tokens.Count(part.Text)
+			path.Text(part.Text, n)
+			total += n
+		case part.Tokens > 0:
+			path.Recipe(part.Key, part.Tokens)
+			total += part.Tokens
+		}
+	}
+	if len(m.Extra) > 0 {
+		n := tokens.Count(extraText(m.Extra))
+		path.Text(string(m.Extra), n)
+		total += n
+	}
+	return total
+}
+
+func (c *conversation) Send(ctx context.Context) session.Result {
+	client, next := c.client, c.next
+	if next == nil {
+		panic("endpoint: Send without Prepare")
+	}
+	c.next = nil
+	requestID := newUUID()
+	x := &exchange{target: c.target, body: next.body}
+	x.header = http.Header{"X-Request-Id": {requestID}, client.config.SessionHeader: {c.uuid}}
+	x.reply.onFirstToken = func() { client.index.Add(next.path) }
+	reusable := max(c.history.processed, client.index.Shared(next.path))
+
+	client.run(ctx, x)
+
+	if x.bodyInUse {
+		c.history.encoded = slices.Clone(c.history.encoded)
+	}
+	result := x.timings()
+	result.RequestID, result.URL, result.Model = requestID, c.target.name, next.model
+	result.ResponseID, result.FinishReason = client.secrets.clean(x.reply.id), client.secrets.clean(x.reply.finish)
+	result.NewTokens, result.MaxTokens, result.Capped = new(next.newTokens), next.limit, next.capped
+	result.Error, result.Text = x.failure, next.text
+	if result.Text != nil {
+		result.Text.Reply = string(x.reply.content)
+	}
+	if x.failure == nil {
+		output := x.reply.count()
+		c.setCounts(&result, &x.reply, output)
+		result.ReusableTokens = new(min(reusable, *result.PromptTokens))
+		c.history.processed = *result.PromptTokens
+		c.addReply(next.recorded, x.reply.content, output.content)
+	}
+	return result
+}
+
+func (c *conversation) setCounts(result *session.Result, r *reply, output outputCount) {
+	prompt := r.usage.prompt
+	result.TokenSource = session.CountedByServer
+	if prompt == 0 || output.estimated {
+		result.TokenSource = session.CountedByTokenizer
+	}
+	if prompt == 0 {
+		prompt = c.history.count() + c.tools.tokens
+	}
+	result.PromptTokens, result.CachedTokens = &prompt, r.usage.cached
+	result.OutputTokens, result.ReasoningTokens = new(output.total), output.reasoning
+	result.ITLMS = r.interTokenLatency(output.streamed)
+}
+
+// addReply puts the recorded reply in the history or, without one, the live reply.
+func (c *conversation) addReply(recorded *dataset.Message, live []byte, liveTokens int) {
+	h := &c.history
+	m := dataset.Message{Parts: []dataset.Part{{Text: string(live)}}}
+	if recorded != nil {
+		m = *recorded
+		h.uncounted = append(h.uncounted, m)
+	} else {
+		h.tokens += liveTokens
+		h.processed += liveTokens
+	}
+	if m.Role == "" {
+		m.Role = "assistant"
+	}
+	_ = c.encode(m) // Prepare has checked the recorded reply
+}
+
+func (h *history) count() int {
+	for _, m := range h.uncounted {
+		h.tokens += countMessage(m, new(prefix.Path))
+	}
+	h.uncounted = nil
+	return h.tokens
+}
+
+func (c *conversation) Close() { c.history, c.next = history{}, nil }

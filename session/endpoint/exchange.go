@@ -1,0 +1,161 @@
+package endpoint
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"example.com/parley/internal/sse"
+	"example.com/parley/internal/wire"
+	"example.com/parley/session"
+)
+
+const (
+	maxErrorBody = 64 << 10
+	// After its last frame a response is read to its end, which frees the connection.
+	// The turn waits drainWait for that, and the connection is dropped after drainLimit.
+	drainWait  = 5 * time.Millisecond
+	drainLimit = time.Second
+)
+
+// exchange is one request and what came of it.
+type exchange struct {
+	target  *target
+	header  http.Header // adds to the target's
+	body    []byte
+	reply   reply
+	attempt *attempt // the last one
+
+	sent, ended time.Time
+	failure     *session.Failure
+	bodyInUse   bool // net/http may still be reading body, so it must not be changed
+}
+
+// attempt is one try at sending a request.
+type attempt struct {
+	watch             wire.Watch
+	began             time.Time
+	connected, reused bool
+	connect           time.Duration // 0 if a connection stood ready
+	written, answered atomic.Bool
+}
+
+func (a *attempt) trace(ctx context.Context) context.Context {
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(info httptrace.GotConnInfo) {
+			a.connected, a.reused = true, info.Reused
+			if !info.WasIdle {
+				a.connect = time.Since(a.began)
+			}
+			a.watch.Attach(info.Conn)
+		},
+		WroteRequest:         func(httptrace.WroteRequestInfo) { a.written.Store(true) },
+		GotFirstResponseByte: func() { a.answered.Store(true) },
+	})
+}
+
+// newRequest returns a request with the target's headers, which win over those in more.
+func (t *target) newRequest(ctx context.Context, method string, u *url.URL, more http.Header) *http.Request {
+	header := make(http.Header, len(t.header)+len(more))
+	maps.Copy(header, more)
+	maps.Copy(header, t.header)
+	return (&http.Request{Method: method, URL: u, Header: header, Host: header.Get("Host")}).WithContext(ctx)
+}
+
+// run sends the request and reads the reply.
+func (c *Client) run(ctx context.Context, x *exchange) {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.config.Timeout, errTimeout)
+	response, err := x.try(ctx, c.pooled)
+	if err != nil && ctx.Err() == nil && x.attempt.reused && !x.attempt.answered.Load() {
+		// The server had closed the idle connection. Others in the pool may be closed too.
+		x.bodyInUse = !x.attempt.written.Load()
+		response, err = x.try(ctx, c.fresh)
+	}
+	unread := false
+	if err != nil {
+		x.failure = x.attempt.failure(err)
+	} else {
+		unread = x.read(response, c.api.newDecoder())
+	}
+	x.noteTimes()
+	if x.failure != nil {
+		if interrupted := c.interruption(ctx); interrupted != nil && x.failure.HTTPStatus == 0 {
+			x.failure = interrupted
+		}
+		x.failure.Message = c.secrets.clean(x.failure.Message)
+	}
+	if unread {
+		drain(response.Body, cancel)
+	} else {
+		if response != nil {
+			_ = response.Body.Close()
+		}
+		cancel()
+	}
+	x.bodyInUse = x.bodyInUse || !x.attempt.written.Load()
+}
+
+func (x *exchange) try(ctx context.Context, transport *http.Transport) (*http.Response, error) {
+	x.attempt = &attempt{began: time.Now()}
+	request := x.target.newRequest(x.attempt.trace(ctx), http.MethodPost, x.target.generate, x.header)
+	// net/http sends the headers in a packet of their own unless the body has just this type.
+	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(x.body)), int64(len(x.body))
+	return transport.RoundTrip(request)
+}
+
+// failure classifies an error that came before any response.
+func (a *attempt) failure(err error) *session.Failure {
+	switch {
+	case !a.connected:
+		return fail(session.KindConnect, "%v", err)
+	case !a.answered.Load():
+		return fail(session.KindConnect, "the connection closed before any answer: %v", err)
+	}
+	return fail(session.KindBadResponse, "%v", err)
+}
+
+// read reports whether the reply is whole and the response has yet to end.
+func (x *exchange) read(response *http.Response, d decoder) (unread bool) {
+	if response.StatusCode/100 != 2 {
+		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // the status is the news
+		x.failure = refusal(response, body)
+		return false
+	}
+	lines := sse.NewReader(response.Body)
+	defer lines.Release()
+	x.failure = x.reply.read(lines, d, x.attempt.watch.Arrived)
+	return x.failure == nil && !lines.Ended()
+}
+
+func (x *exchange) noteTimes() {
+	var written bool
+	if x.sent, written = x.attempt.watch.Sent(); !written {
+		x.sent = x.attempt.began.Add(x.attempt.connect)
+	}
+	x.ended = x.reply.ended
+	if x.failure != nil {
+		x.ended = time.Now()
+	}
+}
+
+// drain reads body to its end and then calls cancel, without letting a slow server hold the caller.
+func drain(body io.ReadCloser, cancel context.CancelFunc) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer cancel()
+		defer time.AfterFunc(drainLimit, cancel).Stop()
+		_, _ = io.CopyN(io.Discard, body, maxErrorBody) // an error only costs the connection
+		_ = body.Close()
+	}()
+	select {
+	case <-done:
+	case <-time.After(drainWait):
+	}
+}

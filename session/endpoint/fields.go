@@ -1,0 +1,126 @@
+package endpoint
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/goccy/go-json"
+
+	"example.com/parley/dataset"
+	"example.com/parley/internal/words"
+)
+
+// fields are the members of a JSON object, in order and each name once.
+type fields []field
+
+type field struct {
+	name  string
+	value json.RawMessage
+}
+
+func parseFields(object json.RawMessage) (fields, error) {
+	if len(object) == 0 {
+		return nil, nil
+	}
+	var members map[string]json.RawMessage
+	if !json.Valid(object) || json.Unmarshal(object, &members) != nil {
+		return nil, errors.New(`extra fields must be one JSON object, such as {"temperature": 0}`)
+	}
+	f := make(fields, 0, len(members))
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		f = append(f, field{name, members[name]})
+	}
+	return f, nil
+}
+
+// get returns nil if there is no such field.
+func (f fields) get(name string) json.RawMessage {
+	for _, member := range f {
+		if member.name == name {
+			return member.value
+		}
+	}
+	return nil
+}
+
+func (f fields) hasAny(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return f.get(name) != nil })
+}
+
+func (f *fields) remove(names ...string) {
+	*f = slices.DeleteFunc(*f, func(member field) bool { return slices.Contains(names, member.name) })
+}
+
+func (f *fields) set(name string, value json.RawMessage) {
+	f.remove(name)
+	*f = append(*f, field{name, value})
+}
+
+func (f *fields) setAll(later fields) {
+	for _, member := range later {
+		f.set(member.name, member.value)
+	}
+}
+
+// appendTo appends each field after a comma.
+func (f fields) appendTo(dst []byte) []byte {
+	for _, member := range f {
+		dst = append(appendEscaped(append(dst, `,"`...), member.name), `":`...)
+		dst = append(dst, member.value...)
+	}
+	return dst
+}
+
+// appendContent appends parts, joined by spaces, as one JSON string.
+func appendContent(dst []byte, parts []dataset.Part, maker words.Maker) []byte {
+	dst = append(dst, '"')
+	start := len(dst)
+	for _, part := range parts {
+		if part.Text == "" && part.Tokens <= 0 {
+			continue
+		}
+		if len(dst) > start {
+			dst = append(dst, ' ')
+		}
+		if part.Text != "" {
+			dst = appendEscaped(dst, part.Text)
+		} else {
+			dst = maker.Append(dst, part.Key, part.Tokens)
+		}
+	}
+	return append(dst, '"')
+}
+
+// appendEscaped appends text as the inside of a JSON string.
+func appendEscaped(dst []byte, text string) []byte {
+	for i := range len(text) {
+		if b := text[i]; b < ' ' || b > '~' || b == '"' || b == '\\' {
+			quoted, _ := json.MarshalWithOption(text, json.DisableHTMLEscape()) // a string always encodes
+			return append(dst, quoted[1:len(quoted)-1]...)
+		}
+	}
+	return append(dst, text...)
+}
+
+func quote(text string) json.RawMessage {
+	return append(appendEscaped(append(make([]byte, 0, len(text)+2), '"'), text), '"')
+}
+
+// unquote returns the text of a JSON string, or any other value as it is written.
+func unquote(value json.RawMessage) string {
+	var text string
+	if present(value) && json.Unmarshal(value, &text) != nil {
+		return string(value)
+	}
+	return text
+}
+
+// present reports whether value is there and not null, false or an empty string.
+func present(value json.RawMessage) bool {
+	switch string(value) {
+	case "", "null", "false", `""`:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,103 @@
+package endpoint
+
+import (
+	"time"
+
+	"example.com/parley/internal/millis"
+	"example.com/parley/internal/tokens"
+	"example.com/parley/session"
+)
+
+func ms(d time.Duration) *float64 { return new(millis.Of(d)) }
+
+// timings returns a Result with the times of x, as far as it came.
+func (x *exchange) timings() session.Result {
+	result := session.Result{Sent: x.sent, Ended: x.ended, EndMS: ms(x.ended.Sub(x.sent))}
+	if x.attempt.connect > 0 {
+		result.ConnectMS = ms(x.attempt.connect)
+	}
+	if lag, ok := x.attempt.watch.Lag(); ok {
+		result.ReadLagMS = ms(lag)
+	}
+	r := &x.reply
+	if x.failure == nil || r.chunks > 0 {
+		result.Chunks = new(r.chunks)
+	}
+	if r.chunks > 0 && x.failure == nil {
+		result.LatencyMS = ms(r.last.Sub(x.sent))
+	}
+	if r.chunks > 0 && !r.whole {
+		result.TTFTMS = ms(r.first.Sub(x.sent))
+	}
+	if r.chunks > 1 {
+		result.SecondTokenMS, result.MaxGapMS = ms(r.secondGap), ms(r.maxGap)
+	}
+	return result
+}
+
+// outputCount divides up the tokens of a reply.
+type outputCount struct {
+	total     int
+	streamed  int  // without hidden reasoning
+	content   int  // what goes back in the history
+	reasoning *int // nil if there is no sign of any
+	estimated bool // total is the tokenizer's
+}
+
+// count uses the tokenizer only for what the server's usage leaves open.
+func (r *reply) count() outputCount {
+	n := outputCount{total: r.usage.output, reasoning: r.usage.reasoning}
+	if len(r.reasoning) > 0 && n.reasoning != nil && *n.reasoning == 0 {
+		n.reasoning = nil // a server that does not count it
+	}
+	if n.total == 0 {
+		return r.estimate()
+	}
+	if n.reasoning == nil && len(r.reasoning) > 0 {
+		n.reasoning = new(share(n.total, r.reasoning, r.content, r.toolCall))
+	}
+	answer := n.total
+	if n.reasoning != nil && *n.reasoning <= n.total { // else the total cannot include it
+		answer -= *n.reasoning
+	}
+	n.streamed, n.content = answer, answer
+	if len(r.reasoning) > 0 {
+		n.streamed = n.total
+	}
+	if len(r.toolCall) > 0 || len(r.content) == 0 {
+		n.content = share(answer, r.content, r.toolCall)
+	}
+	return n
+}
+
+func (r *reply) estimate() outputCount {
+	n := outputCount{content: tokens.Count(string(r.content)), estimated: r.chunks > 0}
+	n.total = n.content + tokens.Count(string(r.toolCall))
+	if len(r.reasoning) > 0 {
+		n.reasoning = new(tokens.Count(string(r.reasoning)))
+		n.total += *n.reasoning
+	}
+	n.streamed = n.total
+	return n
+}
+
+// share returns how many of the server's total tokens fall to part, by the tokenizer's proportions.
+func share(total int, part []byte, others ...[]byte) int {
+	own := tokens.Count(string(part))
+	if own == 0 {
+		return 0
+	}
+	all := own
+	for _, other := range others {
+		all += tokens.Count(string(other))
+	}
+	return (total*own + all/2) / all
+}
+
+// interTokenLatency is nil unless there were two chunks, and two tokens, to time.
+func (r *reply) interTokenLatency(streamed int) *float64 {
+	if r.chunks < 2 || streamed < 2 {
+		return nil
+	}
+	return ms(r.last.Sub(r.first) / time.Duration(streamed-1))
+}

@@ -1,0 +1,121 @@
+package endpoint
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"example.com/parley/internal/sse"
+	"example.com/parley/session"
+)
+
+// maxReply is the most text, in bytes, that one reply may have.
+const maxReply = 64 << 20
+
+// reply gathers a server's answer, streamed or whole.
+type reply struct {
+	onFirstToken func() // may be nil
+	maxChunks    int    // give up after so many; 0 is never
+
+	id, finish                   string
+	content, reasoning, toolCall []byte
+	usage                        usage
+
+	whole             bool // it came as one JSON value, so there is no first token to time
+	frames, chunks    int
+	first, last       time.Time // token chunks
+	ended             time.Time // the last frame
+	secondGap, maxGap time.Duration
+}
+
+// read reads a body by what it holds, since Content-Type and the request are poor guides.
+// arrived tells when the bytes last read came in.
+func (r *reply) read(lines *sse.Reader, d decoder, arrived func() time.Time) *session.Failure {
+	first, err := lines.First()
+	switch {
+	case errors.Is(err, io.EOF):
+		return fail(session.KindStreamCut, "the reply was empty; some servers answer so when the prompt is too long")
+	case err != nil:
+		return brokenOff(err)
+	case first == '<':
+		return fail(session.KindBadResponse, "the reply is a web page, perhaps for a login: check the URL and the key")
+	case first == '{':
+		return r.readWhole(lines, d, arrived)
+	}
+	return (&stream{reply: r, decoder: d, arrived: arrived}).read(lines)
+}
+
+func (r *reply) readWhole(lines *sse.Reader, d decoder, arrived func() time.Time) *session.Failure {
+	body, err := lines.Rest()
+	if !errors.Is(err, io.EOF) {
+		return brokenOff(err)
+	}
+	r.whole = true
+	all, err := d.decode(body)
+	if err != nil {
+		return fail(session.KindBadResponse, "the reply is malformed (%v): %s", err, body)
+	}
+	if f := r.add(all, arrived()); f != nil {
+		return f
+	}
+	if r.finish == "" && r.chunks == 0 {
+		return fail(session.KindBadResponse, "the reply has neither text nor a finish reason: %s", body)
+	}
+	return nil
+}
+
+// add takes in a frame that arrived at the given time.
+func (r *reply) add(d delta, at time.Time) *session.Failure {
+	if d.failure != nil {
+		return reported(d.failure)
+	}
+	r.frames++
+	r.ended = at
+	r.usage.update(d.usage)
+	if r.id == "" {
+		r.id = d.id
+	}
+	if d.content != "" || d.reasoning != "" || d.toolCall != "" {
+		r.content = append(r.content, d.content...)
+		r.reasoning = append(r.reasoning, d.reasoning...)
+		r.toolCall = append(r.toolCall, d.toolCall...)
+		r.timeChunk(at)
+	}
+	if d.finish != "" {
+		r.finish = d.finish
+	}
+	switch {
+	case d.finish == "abort" || d.finish == "error":
+		return fail(session.KindServerError, "the server gave up on the reply: its finish reason is %q", d.finish)
+	case len(r.content)+len(r.reasoning)+len(r.toolCall) > maxReply:
+		return fail(session.KindBadResponse, "the reply is over the limit of %d MiB", maxReply>>20)
+	case r.overran():
+		return fail(session.KindBadResponse, "the reply ran far past its token limit")
+	}
+	return nil
+}
+
+func (r *reply) overran() bool { return r.maxChunks > 0 && r.chunks > r.maxChunks }
+
+func (r *reply) timeChunk(at time.Time) {
+	r.chunks++
+	if r.chunks == 1 {
+		r.first, r.last = at, at
+		if r.onFirstToken != nil {
+			r.onFirstToken()
+		}
+		return
+	}
+	gap := at.Sub(r.last)
+	if r.chunks == 2 {
+		r.secondGap = gap
+	}
+	r.last, r.maxGap = at, max(r.maxGap, gap)
+}
+
+func brokenOff(err error) *session.Failure {
+	if errors.Is(err, sse.ErrTooLong) {
+		return fail(session.KindBadResponse, "a line of the reply is %v", err)
+	}
+	return fail(session.KindStreamCut, "the reply broke off: %v", err)
+}

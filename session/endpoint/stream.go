@@ -1,0 +1,109 @@
+package endpoint
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"example.com/parley/internal/sse"
+	"example.com/parley/session"
+)
+
+// stream turns server-sent events into a reply. A data line counts as soon as it is whole JSON:
+// the blank line that should follow may come late or never.
+type stream struct {
+	reply   *reply
+	decoder decoder
+	arrived func() time.Time
+
+	partial    []byte // data that is no frame yet, and may go on in the next line
+	partialErr error
+	errorEvent bool
+	stray      string // the first line that belongs in no event stream
+	done       bool
+}
+
+func (s *stream) read(lines *sse.Reader) *session.Failure {
+	for {
+		line, err := lines.Line()
+		if err == nil || len(line) > 0 && errors.Is(err, io.EOF) {
+			if f := s.line(line); f != nil {
+				return f
+			}
+		}
+		if err != nil || s.done {
+			return s.verdict(err)
+		}
+	}
+}
+
+func (s *stream) line(line []byte) *session.Failure {
+	if len(line) == 0 {
+		s.errorEvent = false
+		return s.malformed()
+	}
+	switch name, value := sse.Field(line); string(name) {
+	case "data":
+		return s.data(value)
+	case "event":
+		s.errorEvent = string(value) == "error"
+	case "error": // older llama.cpp
+		return reported(value)
+	case "", "id", "retry":
+	default:
+		if s.stray == "" {
+			s.stray = string(line)
+		}
+	}
+	return nil
+}
+
+func (s *stream) data(value []byte) *session.Failure {
+	switch {
+	case s.errorEvent:
+		return reported(value)
+	case len(value) == 0:
+		return nil
+	case string(value) == "[DONE]":
+		s.done, s.reply.ended = true, s.arrived()
+		return s.malformed()
+	}
+	if len(s.partial) > 0 {
+		value = append(append(s.partial, '\n'), value...)
+	}
+	d, err := s.decoder.decode(value)
+	if err != nil {
+		s.partial, s.partialErr = append(s.partial[:0], value...), err
+		const maxPartial = 64 << 10 // each further line means parsing it all again
+		if len(s.partial) > maxPartial && value[len(value)-1] == '}' || len(s.partial) > sse.MaxLine {
+			return s.malformed()
+		}
+		return nil
+	}
+	s.partial = s.partial[:0]
+	return s.reply.add(d, s.arrived())
+}
+
+// malformed returns a failure if an event ends with data that is no frame.
+func (s *stream) malformed() *session.Failure {
+	if len(s.partial) == 0 {
+		return nil
+	}
+	return fail(session.KindBadResponse, "a frame of the reply is malformed (%v): %s", s.partialErr, s.partial)
+}
+
+// verdict judges a stream that ended with err, or with [DONE]. Only a finish reason shows that a
+// reply is whole: there are servers that send [DONE] after cutting one, and servers that never do.
+func (s *stream) verdict(err error) *session.Failure {
+	switch {
+	case errors.Is(err, sse.ErrTooLong):
+		return brokenOff(err)
+	case s.reply.finish != "":
+		return nil
+	case s.reply.frames == 0 && s.stray != "":
+		return fail(session.KindBadResponse, "the reply is neither JSON nor an event stream: %s", s.stray)
+	case s.done || errors.Is(err, io.EOF):
+		return fail(session.KindStreamCut, "the stream ended without a finish reason")
+	}
+	return brokenOff(err)
+}
