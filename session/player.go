@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"example.com/parley/dataset"
@@ -36,7 +35,7 @@ func (p *player) play(ctx context.Context) (failed bool) {
 // playTurn waits until the turn is due, sends it and fills in rec. It leaves rec as it is if the run stops first.
 func (p *player) playTurn(ctx context.Context, turn dataset.Turn, rec *Record) {
 	if err := p.conversation.Prepare(turn); err != nil {
-		p.abort(fmt.Errorf("session %s, turn %d: %w", rec.SessionID, rec.Turn, err))
+		p.abort(err)
 		return
 	}
 	var delay time.Duration

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/goccy/go-json"
+)
+
+const hidden = "REDACTED"
+
+// command returns a command line that repeats this one, salt included and secrets hidden.
+func (c *invocation) command() []string {
+	line := []string{"parley", "profile"}
+	for _, flag := range c.kong.Flags() {
+		if !c.given(flag.Name) && flag.Name != "salt" {
+			continue
+		}
+		switch value := publicValue(flag).(type) {
+		case bool:
+			line = append(line, switchArgument(flag, value))
+		case []string:
+			for _, item := range value {
+				line = append(line, "--"+flag.Name+"="+item)
+			}
+		default:
+			line = append(line, fmt.Sprintf("--%s=%v", flag.Name, value))
+		}
+	}
+	return line
+}
+
+func switchArgument(flag *kong.Flag, on bool) string {
+	if on {
+		return "--" + flag.Name
+	}
+	return "--" + flag.Name + "=false"
+}
+
+// settings returns the value of every flag, secrets hidden, as a JSON object.
+func (c *invocation) settings() (json.RawMessage, error) {
+	values := map[string]any{}
+	for _, flag := range c.kong.Flags() {
+		unused := strings.HasPrefix(flag.Name, "sim-") && !c.given("simulate")
+		if flag.Name != "help" && !unused && (flag.HasDefault || !flag.Target.IsZero() || c.given(flag.Name)) {
+			values[strings.ReplaceAll(flag.Name, "-", "_")] = publicValue(flag)
+		}
+	}
+	return json.Marshal(values)
+}
+
+// publicValue is the value of a flag as it may be saved.
+func publicValue(flag *kong.Flag) any {
+	switch value := flag.Target.Interface().(type) {
+	case time.Duration:
+		return value.String()
+	case string:
+		return publicText(flag, value)
+	case []string:
+		public := make([]string, len(value))
+		for i, item := range value {
+			public[i] = publicText(flag, item)
+		}
+		return public
+	default:
+		return value
+	}
+}
+
+func publicText(flag *kong.Flag, text string) string {
+	switch flag.Tag.Get("redact") {
+	case "all":
+		return hidden
+	case "header":
+		name, _, _ := strings.Cut(text, ":")
+		return name + ":" + hidden
+	case "url":
+		return publicURL(text)
+	}
+	return text
+}
+
+// publicURL hides the user, the password and the values of the query.
+func publicURL(text string) string {
+	scheme := ""
+	if !strings.Contains(text, "://") {
+		scheme = "http://"
+	}
+	u, err := url.Parse(scheme + text)
+	if err != nil {
+		return hidden
+	}
+	if u.User != nil {
+		u.User = url.User(hidden)
+	}
+	query := u.Query()
+	for name := range query {
+		query.Set(name, hidden)
+	}
+	u.RawQuery = query.Encode()
+	return strings.TrimPrefix(u.String(), scheme)
+}

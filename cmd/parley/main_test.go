@@ -1,0 +1,26 @@
+package main
+
+import (
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+// parley runs a command line in this process.
+func parley(t *testing.T, args ...string) (code int, stdout, stderr string) {
+	t.Helper()
+	var out, log strings.Builder
+	code = run(t.Context(), args, &out, &log)
+	return code, out.String(), log.String()
+}
+
+func TestRefusedConnectionNamesTheWaysOut(t *testing.T) {
+	server := httptest.NewServer(nil)
+	server.Close()
+	for _, preflight := range []string{"--no-preflight=false", "--no-preflight"} {
+		code, stdout, stderr := parley(t, "profile", "-m", "m", "-u", server.URL, "--artifact-dir", t.TempDir(), preflight)
+		if code != exitFailed || stdout != "" || !strings.Contains(stderr, "--url") || !strings.Contains(stderr, "--simulate") {
+			t.Errorf("%s: exit %d with %q and %q", preflight, code, stdout, stderr)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"example.com/parley/internal/bench"
+	"example.com/parley/report"
+)
+
+type profileCmd struct {
+	runFlags
+}
+
+// runFlags are the flags of every command that plays sessions.
+type runFlags struct {
+	Server   serverFlags   `embed:"" group:"Server"`
+	Load     loadFlags     `embed:"" group:"Load"`
+	Workload workloadFlags `embed:"" group:"Workload"`
+	Output   outputFlags   `embed:"" group:"Output"`
+}
+
+type outputFlags struct {
+	ArtifactDir  string  `default:"artifacts" help:"Where run folders go. An earlier run is moved to .previous, never overwritten."`
+	SaveText     bool    `help:"Also write text.jsonl, with each turn's new messages and reply."`
+	JSON         bool    `help:"Print only the result, as JSON."`
+	MaxErrorRate float64 `default:"0" help:"Exit with 1 if a larger share of the turns sent fails, from 0 to 1."`
+}
+
+func (*profileCmd) Help() string {
+	return `Examples:
+
+  parley profile --simulate --session-concurrency 5 --session-turns-mean 3 --osl 50
+  parley profile --url localhost:8000 --num-sessions 200 --session-concurrency 50 \
+      --session-turns-mean 4 --session-turn-delay-mean 5000 --isl 200 --osl 100
+  parley profile --input-file inputs.jsonl --session-concurrency 2 --session-delay-ratio 0.5`
+}
+
+func (c *profileCmd) Run(call *invocation) error {
+	cfg, err := c.config(call)
+	if err != nil {
+		return err
+	}
+	stop, err := c.Server.simulate(&cfg.Endpoint)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	result, err := bench.Run(call.ctx, cfg, call.stderr)
+	if result == nil {
+		return err
+	}
+	if err = errors.Join(err, printSummary(call, result.Dir, result.Summary, c.Output.JSON)); err != nil {
+		return err
+	}
+	return c.Output.checkErrorRate(result.Summary)
+}
+
+// config checks the flags and the input file, and returns the run that they describe.
+func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
+	if f.Output.MaxErrorRate > 1 {
+		return cfg, usagef("--max-error-rate is a share from 0 to 1; write 5%% as 0.05")
+	}
+	if cfg.Endpoint, err = f.Server.endpoint(call); err != nil {
+		return cfg, err
+	}
+	if cfg.Load, err = f.Load.load(call); err != nil {
+		return cfg, err
+	}
+	if cfg.Source, err = f.Workload.source(call, cfg.Load.Concurrency); err != nil {
+		return cfg, err
+	}
+	if f.Workload.Salt == "" {
+		f.Workload.Salt = strings.ToLower(rand.Text()[:12])
+	}
+	cfg.Endpoint.Salt, cfg.Endpoint.KeepText = f.Workload.Salt, f.Output.SaveText
+	cfg.NoPreflight = f.Server.NoPreflight
+	load := fmt.Sprintf("session_concurrency%d", cfg.Load.Concurrency)
+	cfg.Dir = func(models []string) bench.Folder { return f.folder(models, load) }
+	cfg.About = report.Run{Version: version(), Salt: f.Workload.Salt, Simulated: f.Server.Simulate, Command: call.command()}
+	cfg.About.Settings, err = call.settings()
+	return cfg, err
+}
+
+// folder names a run as GenAI-Perf does, since scripts look for it by that name.
+func (f *runFlags) folder(models []string, load string) bench.Folder {
+	model := bench.FolderName(models[0])
+	if len(models) > 1 {
+		model += "_multi"
+	}
+	name := strings.Join([]string{model, "openai", f.Server.EndpointType, load}, "-")
+	return bench.Folder{Path: filepath.Join(f.Output.ArtifactDir, name), ArtifactDir: f.Output.ArtifactDir}
+}
+
+func (f *outputFlags) checkErrorRate(s *report.Summary) error {
+	failed, sent := s.Counts.Failed, s.Counts.Failed+s.Counts.OK
+	if failed > 0 && float64(failed)/float64(sent) > f.MaxErrorRate {
+		return fmt.Errorf("%d of %d turns failed, more than --max-error-rate %v allows", failed, sent, f.MaxErrorRate)
+	}
+	return nil
+}

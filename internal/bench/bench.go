@@ -1,0 +1,157 @@
+// Package bench wires one run together: preflight, scheduler, run folder and summary.
+package bench
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"example.com/parley/dataset"
+	"example.com/parley/internal/render"
+	"example.com/parley/internal/workload"
+	"example.com/parley/report"
+	"example.com/parley/session"
+	"example.com/parley/session/endpoint"
+)
+
+// Config is one run.
+type Config struct {
+	Source   dataset.Source
+	Load     session.Load
+	Endpoint endpoint.Config
+
+	NoPreflight bool
+	// Dir names the run folder once the models are known.
+	Dir func(models []string) Folder
+	// About has what only the caller knows: version, salt, command and settings.
+	About report.Run
+}
+
+// Result is a run that started, whether or not it got to its end.
+type Result struct {
+	Dir     string
+	Summary *report.Summary
+}
+
+// InputError is a fault in the Config, found before anything was sent.
+type InputError struct{ error }
+
+// Run plays one run, with progress and warnings on log. Once the sessions have started it
+// returns a Result, together with an error if the run was cut short.
+func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
+	client, err := endpoint.New(cfg.Endpoint)
+	if err != nil {
+		return nil, InputError{err}
+	}
+	defer client.Close()
+	survey := workload.Measure(cfg.Source, cfg.Load.Delay)
+	server, err := meet(ctx, cfg, client)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range server.Notes {
+		render.Note(log, note)
+	}
+	least := leastTime(survey, cfg.Load)
+	render.Note(log, describePlan(survey, least))
+
+	about, err := describeRun(cfg, client, server)
+	if err != nil {
+		return nil, err
+	}
+	folder := cfg.Dir(server.Models)
+	if err := folder.clear(log); err != nil {
+		return nil, InputError{err}
+	}
+	about.StartedAt = time.Now().UTC()
+	writer, err := report.Create(folder.Path, about)
+	if err != nil {
+		return nil, InputError{fmt.Errorf("%w; choose another --artifact-dir", err)}
+	}
+
+	counted := &liveCounter{Endpoint: client}
+	progress := render.StartProgress(log, render.Plan{Turns: survey.Turns, Least: least, Live: counted.live})
+	runErr := session.Run(ctx, cfg.Source, cfg.Load, counted, func(rec session.Record) error {
+		progress.Add(rec)
+		return writer.Add(rec)
+	})
+	progress.Stop()
+	if err := writer.Close(stopReason(runErr)); err != nil {
+		runErr = err
+	}
+	return finish(folder.Path, runErr)
+}
+
+// meet makes sure that the server can be used, and returns what was learnt of it.
+func meet(ctx context.Context, cfg Config, client *endpoint.Client) (endpoint.Server, error) {
+	if cfg.NoPreflight {
+		return endpoint.Server{Models: cfg.Endpoint.Models}, client.Reach(ctx)
+	}
+	return client.Preflight(ctx)
+}
+
+func describeRun(cfg Config, client *endpoint.Client, server endpoint.Server) (about report.Run, err error) {
+	about = cfg.About
+	about.RunID = strings.ToLower(rand.Text())
+	about.Digest = workload.Digest(cfg.Source)
+	about.Models, about.URLs = server.Models, client.URLs()
+	about.Streaming, about.Clock = !cfg.Endpoint.NoStreaming, client.Clock()
+	about.Tokenizer = "embedded"
+	about.Load = report.Load{Concurrency: cfg.Load.Concurrency, DelayRatio: 1}
+	if cfg.Load.DelayRatio != nil {
+		about.Load.DelayRatio = *cfg.Load.DelayRatio
+	}
+	if !cfg.NoPreflight {
+		about.Preflight, err = json.Marshal(server)
+	}
+	return about, err
+}
+
+func stopReason(err error) string {
+	switch {
+	case err == nil:
+		return ""
+	case errors.Is(err, context.Canceled):
+		return "interrupted"
+	}
+	return err.Error()
+}
+
+// finish reads the run back from its folder, so that `parley report` must give the same figures.
+func finish(dir string, runErr error) (*Result, error) {
+	summary, err := report.Summarize(dir)
+	if err != nil {
+		return nil, errors.Join(runErr, err)
+	}
+	return &Result{Dir: dir, Summary: summary}, errors.Join(runErr, render.Files(dir, summary))
+}
+
+// liveCounter counts the open conversations of an Endpoint.
+type liveCounter struct {
+	session.Endpoint
+	open atomic.Int64
+}
+
+func (l *liveCounter) live() int { return int(l.open.Load()) }
+
+func (l *liveCounter) Open(id string) session.Conversation {
+	l.open.Add(1)
+	return countedConversation{l.Endpoint.Open(id), &l.open}
+}
+
+type countedConversation struct {
+	session.Conversation
+	open *atomic.Int64
+}
+
+func (c countedConversation) Close() {
+	c.open.Add(-1)
+	c.Conversation.Close()
+}

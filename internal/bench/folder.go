@@ -1,0 +1,66 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+	"unicode"
+
+	"example.com/parley/internal/render"
+)
+
+// Folder is where a run is kept.
+type Folder struct {
+	Path        string
+	ArtifactDir string // holds .previous
+}
+
+// FolderName makes text, such as a model's name, fit to be one element of a path.
+func FolderName(text string) string {
+	unfit := `/\`
+	if runtime.GOOS == "windows" {
+		unfit += `:*?"<>|`
+	}
+	const longest = 160 // file systems allow 255 bytes
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) || strings.ContainsRune(unfit, r) {
+			return '_'
+		}
+		return r
+	}, strings.ToValidUTF8(text[:min(len(text), longest)], ""))
+}
+
+// clear moves an earlier run out of the way.
+func (f Folder) clear(log io.Writer) error {
+	info, err := os.Stat(f.Path)
+	if err != nil {
+		return nil //nolint:nilerr // nothing is there, or creating the folder will say what is wrong
+	}
+	previous := filepath.Join(f.ArtifactDir, ".previous")
+	name := filepath.Join(previous, filepath.Base(f.Path)+"-"+Stamp(info.ModTime()))
+	target := UnusedPath(name)
+	if err := errors.Join(os.MkdirAll(previous, 0o755), os.Rename(f.Path, target)); err != nil {
+		return fmt.Errorf("cannot move the earlier run aside: %w; choose another --artifact-dir", err)
+	}
+	render.Note(log, "The earlier run moved to "+target)
+	return nil
+}
+
+// Stamp writes a time for use in a folder's name.
+func Stamp(t time.Time) string { return t.UTC().Format("20060102T150405Z") }
+
+// UnusedPath returns path, with a number added if it is taken.
+func UnusedPath(path string) string {
+	try := path
+	for n := 2; ; n++ {
+		if _, err := os.Lstat(try); err != nil {
+			return try
+		}
+		try = fmt.Sprintf("%s-%d", path, n)
+	}
+}
