@@ -52,12 +52,27 @@ func tooThin(w window, rows []row) bool {
 	return whole < leastSteadyTurns || 2*whole < sent
 }
 
+// beforeCancelled ends w at the first send of a cancelled turn, whose work is unknown
+// and would be missing from a throughput. It keeps w if too little would be left.
+func beforeCancelled(w window, rows []row) window {
+	cut := w
+	for i := range rows {
+		if r := &rows[i]; !r.ok && !r.failed {
+			cut.to = min(cut.to, r.sent)
+		}
+	}
+	if tooThin(cut, rows) {
+		return w
+	}
+	return cut
+}
+
 // steady returns nil if w is too thin. It overwrites rows.
 func (c column) steady(rows []row, w window, firstSend int64) *Steady {
 	if tooThin(w, rows) {
 		return nil
 	}
-	done := w.work(rows)
+	done := beforeCancelled(w, rows).work(rows)
 	rows = slices.DeleteFunc(rows, func(r row) bool { return !w.holds(r.sent) })
 	s := &Steady{
 		StartS: seconds(w.from - firstSend), DurationS: w.seconds(),

@@ -68,8 +68,11 @@ func fixed(v float64, decimals int) string {
 	return s
 }
 
-// number is fixed, but drops the decimals from a thousand on, to keep columns narrow.
+// number is fixed, but keeps columns narrow: it drops the decimals from a thousand on, and shortens millions.
 func number(v float64, decimals int) string {
+	if v >= 1e6 {
+		return fixed(v/1e6, 2) + "M"
+	}
 	if s := fixed(v, decimals); !strings.Contains(s, ",") {
 		return s
 	}

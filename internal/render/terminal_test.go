@@ -1,0 +1,135 @@
+package render
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"flag"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/parley/report"
+	"example.com/parley/session"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden report")
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// sample is a run of 60 sessions of 2 to 25 turns, whose deepest turns fail. All times are multiplied by slow.
+func sample(t *testing.T, slow float64) *report.Summary {
+	t.Helper()
+	dir, start := t.TempDir(), time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+	w, err := report.Create(dir, report.Run{
+		StartedAt: start, Models: []string{"Llama-3.1-8B"}, URLs: []string{"http://localhost:8000/v1/chat/completions"},
+		Streaming: true, Load: report.Load{Concurrency: 20, DelayRatio: 0.5},
+	})
+	must(t, err)
+	for id := range 60 {
+		for turn := 1; turn <= 2+id%24; turn++ {
+			ttft := slow * float64(20+3*turn+id*id%47)
+			r := session.Record{
+				Session: id, Turn: turn, Status: session.OK,
+				SentAt: start.Add(time.Duration(id+2*turn) * time.Second).Format(session.TimeLayout),
+				Result: session.Result{
+					TTFTMS: &ttft, SecondTokenMS: new(slow * 19), ITLMS: new(slow * 20), LatencyMS: new(ttft + slow*980),
+					PromptTokens: new(150 * turn), OutputTokens: new(50), ReusableTokens: new(150 * (turn - 1)),
+				},
+			}
+			if turn == 25 {
+				r.Status, r.Error = session.Failed, &session.Failure{Kind: session.KindContextOverflow, HTTPStatus: 400, Message: "too long"}
+			}
+			must(t, w.Add(r))
+		}
+	}
+	must(t, w.Close(""))
+	s, err := report.Summarize(dir)
+	must(t, err)
+	return s
+}
+
+func terminal(t *testing.T, s *report.Summary) string {
+	t.Helper()
+	var out strings.Builder
+	must(t, Terminal(&out, s))
+	for line := range strings.SplitSeq(out.String(), "\n") {
+		if len([]rune(line)) > 100 {
+			t.Errorf("over 100 columns: %s", line)
+		}
+	}
+	return out.String()
+}
+
+func TestGoldenReport(t *testing.T) {
+	const path = "testdata/report.txt"
+	got := terminal(t, sample(t, 1))
+	if *update {
+		must(t, os.WriteFile(path, []byte(got), 0o666))
+	}
+	want, err := os.ReadFile(path)
+	must(t, err)
+	if got != string(want) {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestSlowRunAndForeignTextFitThePage(t *testing.T) {
+	s := sample(t, 5000)
+	s.Run.Models = []string{"\x1b[2J\u009b\u202e" + strings.Repeat("m", 250)}
+	s.Stopped = "\x1b]0;title\a\r"
+	if got := terminal(t, s); strings.ContainsAny(got, "\x1b\u009b\u202e\a\r") {
+		t.Errorf("control characters in %q", got)
+	}
+}
+
+func TestNoStreamingHidesTokenTimes(t *testing.T) {
+	s := sample(t, 1)
+	s.Run.Streaming = false
+	got := terminal(t, s)
+	for _, hidden := range []string{"TTFT", "First Token", "Second Token", "Inter Token"} {
+		if strings.Contains(got, hidden) {
+			t.Errorf("%s is shown:\n%s", hidden, got)
+		}
+	}
+}
+
+func TestThinPercentiles(t *testing.T) {
+	for percent, least := range map[int]int{50: 10, 90: 42, 99: 402} {
+		thin := percentiles(&report.Distribution{Count: least - 1}, 0, percent)[0]
+		solid := percentiles(&report.Distribution{Count: least}, 0, percent)[0]
+		if thin != "0*" || solid != "0" {
+			t.Errorf("p%d of %d and %d samples: %s and %s", percent, least-1, least, thin, solid)
+		}
+	}
+}
+
+func TestFiles(t *testing.T) {
+	s, dir := sample(t, 1), t.TempDir()
+	must(t, Files(dir, s))
+
+	data, err := os.ReadFile(filepath.Join(dir, "summary.json"))
+	must(t, err)
+	read := &report.Summary{Run: s.Run}
+	must(t, json.Unmarshal(data, read))
+	if !reflect.DeepEqual(read, s) {
+		t.Error("summary.json does not read back as the summary")
+	}
+
+	data, err = os.ReadFile(filepath.Join(dir, "summary.csv"))
+	must(t, err)
+	_, err = csv.NewReader(strings.NewReader(string(data))).ReadAll()
+	must(t, err)
+	for _, want := range []string{"\nall,2,input_sequence_length,tokens,300,60,300,300,0,300,", "\nsteady,,request_throughput,"} {
+		if !strings.Contains(string(data), want) {
+			t.Errorf("summary.csv lacks %q", want)
+		}
+	}
+}
