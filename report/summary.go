@@ -3,6 +3,7 @@ package report
 import (
 	"errors"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"example.com/parley/session"
@@ -89,6 +90,9 @@ func Summarize(dirs ...string) (*Summary, error) {
 	return s, nil
 }
 
+// collectEvery is how many rows leave a few megabytes of garbage.
+const collectEvery = 10_000
+
 // collector takes a run's records in any order.
 type collector struct {
 	rows             []row
@@ -110,6 +114,11 @@ func (c *collector) add(r *session.Record) {
 		c.warmup++
 	}
 	c.rows = append(c.rows, newRow(r))
+	// Left alone, the garbage of parsing grows as large as the rows before it is collected.
+	// Collecting sooner is cheap, since rows hold no pointers.
+	if len(c.rows)%collectEvery == 0 {
+		runtime.GC()
+	}
 }
 
 // summarize uses up the rows: it narrows them in place, first to the measured turns, then to the steady ones.
