@@ -21,6 +21,7 @@ type runFlags struct {
 	Load     loadFlags     `embed:"" group:"Load"`
 	Workload workloadFlags `embed:"" group:"Workload"`
 	Output   outputFlags   `embed:"" group:"Output"`
+	Sim      simFlags      `embed:"" group:"Simulator"`
 }
 
 type outputFlags struct {
@@ -44,7 +45,7 @@ func (c *profileCmd) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
-	stop, err := c.Server.simulate(&cfg.Endpoint)
+	stop, err := c.Sim.start(&cfg.Endpoint)
 	if err != nil {
 		return err
 	}
@@ -67,6 +68,9 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	if cfg.Endpoint, err = f.Server.endpoint(call); err != nil {
 		return cfg, err
 	}
+	if err = f.Sim.check(call); err != nil {
+		return cfg, err
+	}
 	if cfg.Load, err = f.Load.load(call); err != nil {
 		return cfg, err
 	}
@@ -80,7 +84,7 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	cfg.NoPreflight = f.Server.NoPreflight
 	load := fmt.Sprintf("session_concurrency%d", cfg.Load.Concurrency)
 	cfg.Dir = func(models []string) bench.Folder { return f.folder(models, load) }
-	cfg.About = report.Run{Version: version(), Salt: f.Workload.Salt, Simulated: f.Server.Simulate, Command: call.command()}
+	cfg.About = report.Run{Version: version(), Salt: f.Workload.Salt, Simulated: f.Sim.Simulate, Command: call.command()}
 	cfg.About.Settings, err = call.settings()
 	return cfg, err
 }
