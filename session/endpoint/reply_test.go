@@ -1,0 +1,133 @@
+package endpoint
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"example.com/parley/internal/sse"
+	"example.com/parley/session"
+)
+
+const (
+	stop = `data: {"choices":[{"delta":{},"finish_reason":"stop"}]}` + "\n\n"
+	done = "data: [DONE]\n\n"
+)
+
+func frame(delta string) string { return `data: {"id":"r1","choices":[{"delta":` + delta + "}]}\n\n" }
+func say(text string) string    { return frame(`{"content":"` + text + `"}`) }
+
+func used(prompt, output int) string {
+	return fmt.Sprintf(`data: {"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\n", prompt, output)
+}
+
+func parse(body io.Reader) (*reply, session.Kind) {
+	lines := sse.NewReader(body)
+	defer lines.Release()
+	r := new(reply)
+	if f := r.read(lines, chat{}.newDecoder(), time.Now); f != nil {
+		return r, f.Kind
+	}
+	return r, ""
+}
+
+var bodies = map[string]struct {
+	body, content string
+	chunks        int
+	kind          session.Kind
+}{
+	"plain":            {say("a") + say(" é😀") + stop + done, "a é😀", 2, ""},
+	"empty frames":     {frame(`{"role":"assistant","content":null}`) + say("") + frame("null") + "data:\n\n" + say("a") + stop, "a", 1, ""},
+	"no choices":       {say("a") + `data: {"choices":null}` + "\n\n" + say("b") + `data: {"choices":[{}]}` + "\n\n" + used(1, 1) + stop, "ab", 2, ""},
+	"CRLF, no space":   {strings.NewReplacer("\n", "\r\n", "data: ", "data:").Replace("\uFEFF: ping\n\n" + say("a") + stop + done), "a", 1, ""},
+	"no blank lines":   {strings.TrimSpace(strings.ReplaceAll(say("a")+stop, "\n\n", "\n")), "a", 1, ""},
+	"data in two":      {"data: {\"choices\":\ndata: [{\"delta\":{\"content\":\"a\"}}]}\n\n" + stop, "a", 1, ""},
+	"escapes":          {say(`\"\n\ud83d\ude00`) + stop, "\"\n😀", 1, ""},
+	"reasoning":        {frame(`{"reasoning":"x"}`) + frame(`{"reasoning_content":"y"}`) + say("a") + stop, "a", 3, ""},
+	"tool call":        {frame(`{"tool_calls":[{"function":{"name":"f"}}]}`) + frame(`{"tool_calls":[{"function":{"arguments":""}}]}`) + stop, "", 1, ""},
+	"text with finish": {`data: {"created":1.5,"choices":[{"delta":{"content":"a"},"finish_reason":"eos_token"}]}` + "\n\n", "a", 1, ""},
+	"second choice":    {`data: {"choices":[{"index":1,"delta":{"content":"b"}}]}` + "\n\n" + say("a") + stop, "a", 1, ""},
+	"empty reply":      {stop + done, "", 0, ""},
+	"megabyte":         {say(strings.Repeat("a", 1<<20)) + stop, strings.Repeat("a", 1<<20), 1, ""},
+	"whole":            {"\n{\n\"choices\":[{\"message\":{\"content\":\"a\"},\"finish_reason\":\"stop\"}]}", "a", 1, ""},
+	"no finish":        {say("a") + done, "a", 1, session.KindStreamCut},
+	"torn":             {say("a") + `data: {"choi`, "a", 1, session.KindStreamCut},
+	"nothing":          {"", "", 0, session.KindStreamCut},
+	"malformed":        {"data: {oops\n\n" + stop, "", 0, session.KindBadResponse},
+	"web page":         {"<html>log in", "", 0, session.KindBadResponse},
+	"prose":            {"It works!\n", "", 0, session.KindBadResponse},
+	"other JSON":       {`{"status":"up"}`, "", 0, session.KindBadResponse},
+	"error":            {say("a") + `data: {"error":{"code":500,"message":"boom"}}` + "\n\n" + done, "a", 1, session.KindServerError},
+	"flat error":       {`data: {"object":"error","message":"boom"}` + "\n\n", "", 0, session.KindServerError},
+	"error event":      {"event: error\ndata: boom\n\n", "", 0, session.KindServerError},
+	"Groq's error":     {`data: {"x_groq":{"error":"over capacity"}}` + "\n\n", "", 0, session.KindServerError},
+	"abort":            {strings.Replace(stop, "stop", "abort", 1), "", 0, session.KindServerError},
+	"overflow":         {`data: {"error":"inputs + max_new_tokens must be <= 9"}` + "\n\n", "", 0, session.KindContextOverflow},
+}
+
+func TestBodies(t *testing.T) {
+	for name, c := range bodies {
+		for _, body := range []io.Reader{strings.NewReader(c.body), iotest.OneByteReader(strings.NewReader(c.body))} {
+			if r, kind := parse(body); kind != c.kind || string(r.content) != c.content || r.chunks != c.chunks {
+				t.Errorf("%s: got %.20q in %d chunks, failure %q", name, r.content, r.chunks, kind)
+			}
+		}
+	}
+}
+
+func FuzzBodyInPieces(f *testing.F) {
+	for _, c := range bodies {
+		if len(c.body) < 1000 {
+			f.Add(c.body)
+		}
+	}
+	f.Fuzz(func(t *testing.T, body string) {
+		a, kindA := parse(strings.NewReader(body))
+		b, kindB := parse(iotest.OneByteReader(strings.NewReader(body)))
+		if kindA != kindB || string(a.content) != string(b.content) {
+			t.Errorf("at once %q, %q; in pieces %q, %q", a.content, kindA, b.content, kindB)
+		}
+	})
+}
+
+func TestCaptures(t *testing.T) {
+	for name, want := range map[string]session.Kind{
+		"llamaserver-chat-stream": "", "llamaserver-chat": "", "llamaserver-chat-stream-nousage": "",
+		"llamacpppython-chat-stream": "", "llamacpppython-chat": "", "ollama-chat-stream": "", "ollama-chat": "",
+		"llamaserver-inband-error":   session.KindServerError,
+		"llamacpppython-interrupted": session.KindStreamCut, "llamacpppython-overflow-stream": session.KindStreamCut,
+	} {
+		raw, err := os.ReadFile("../../../shared/captures/" + name + ".http")
+		if err != nil {
+			t.Skip("no captures beside the checkout")
+		}
+		_, body, _ := strings.Cut(string(raw), "\r\n\r\n")
+		if r, kind := parse(strings.NewReader(body)); kind != want || want == "" && len(r.content) == 0 {
+			t.Errorf("%s: got %q, failure %q", name, r.content, kind)
+		}
+	}
+}
+
+func TestTimings(t *testing.T) {
+	x := &exchange{attempt: new(attempt), sent: time.Now()}
+	at := func(n time.Duration) time.Time { return x.sent.Add(n * time.Millisecond) }
+	x.reply.add(delta{}, at(5))
+	x.reply.add(delta{content: "a"}, at(100))
+	x.reply.add(delta{content: "b"}, at(110))
+	x.reply.add(delta{content: "c d e"}, at(160))
+	x.reply.add(delta{finish: "stop", usage: usage{output: 25, reasoning: new(20)}}, at(170))
+	x.ended = x.reply.ended
+	r := x.timings()
+	itl := x.reply.interTokenLatency(x.reply.count().streamed) // 5 tokens: the reasoning was hidden
+	equal(t, [...]float64{*r.TTFTMS, *r.SecondTokenMS, *r.MaxGapMS, *r.LatencyMS, *r.EndMS, *itl}, [...]float64{100, 10, 50, 160, 170, 15})
+}
+
+func TestStreamedReasoningIsNotResent(t *testing.T) {
+	r, _ := parse(strings.NewReader(frame(`{"reasoning":"one two three"}`) + say("four") + stop + used(9, 8) + used(0, 0)))
+	n := r.count()
+	equal(t, [...]int{n.total, n.streamed, *n.reasoning, n.content}, [...]int{8, 8, 6, 2})
+}
