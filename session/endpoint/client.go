@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -48,6 +49,16 @@ type Config struct {
 	SessionHeader string        // default X-Session-ID
 	Salt          string        // varies the made-up words
 	Timeout       time.Duration // for each request; 0 is 10 minutes
+
+	TLS *tls.Config // nil trusts the system's certificate authorities
+
+	// TrimHistory, if not 0, drops the oldest whole exchanges to keep a prompt within so many tokens.
+	// System messages and the newest turn always stay.
+	TrimHistory int
+
+	// CountTokens counts the tokens of a text wherever the server does not. It must be safe for
+	// concurrent use. Nil is the embedded tokenizer.
+	CountTokens func(string) int
 }
 
 // Client is a session.Endpoint. Call Preflight, if at all, before the first Open.
