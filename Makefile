@@ -5,15 +5,18 @@ RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC) >/d
 # Narrows test and lint, as in "make lint PKGS=./report/...".
 PKGS ?= ./...
 
+-include test/bench/bench.mk
+.DEFAULT_GOAL := build
+
 .PHONY: build demo test test-real lint
 
 build:
 	CGO_ENABLED=0 go build -o parley ./cmd/parley
 
 demo: build
-	./parley profile --simulate --num-sessions 24 --session-concurrency 24 \
-		--session-turns-mean 5 --session-turns-stddev 0 \
-		--session-turn-delay-mean 200 --session-turn-delay-stddev 50 \
+	./parley profile --simulate --num-sessions 32 --session-concurrency 8 --ramp-up 500ms \
+		--session-turns-mean 3 \
+		--session-turn-delay-mean 200 --session-turn-delay-stddev 100 \
 		--synthetic-input-tokens-mean 200 --output-tokens-mean 20 \
 		--num-prefix-prompts 2 --prefix-prompt-length 400
 

@@ -2,13 +2,15 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"example.com/parley/session"
 )
 
 // evidence holds the running totals that findings need beyond the metrics. Its size is bounded.
 type evidence struct {
-	causes []cause // of failed turns, warm-up included
+	causes    []cause // of failed turns, warm-up included
+	simulated bool    // a reply came from `parley serve`
 
 	// The rest is of measured turns.
 	waited        int // for a slot, longer than backlogMS
@@ -27,6 +29,9 @@ type cause struct {
 	turns int
 }
 
+// simulatorMark is in the id of each reply of the simulator.
+const simulatorMark = "parley-sim-"
+
 // mostCauses bounds the groups that are tracked; any further failures are only counted.
 const mostCauses = 64
 
@@ -34,6 +39,7 @@ func (e *evidence) add(r *session.Record) {
 	if r.Status == session.Failed && r.Error != nil {
 		e.addFailure(*r.Error)
 	}
+	e.simulated = e.simulated || strings.Contains(r.ResponseID, simulatorMark)
 	if r.Warmup {
 		return
 	}

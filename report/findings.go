@@ -19,6 +19,8 @@ type Finding struct {
 // The thresholds of the findings, as docs/metrics.md gives them.
 const (
 	lateMS         = 25
+	tailReadMS     = 100
+	tailSendMS     = 500
 	leastLateTurns = 3 // fewer are a hiccup, though they set the p90 of a tiny run
 	backlogMS      = 50
 	backlogShare   = 0.05 // of sessions
@@ -52,9 +54,9 @@ func findings(s *Summary, e *evidence) []Finding {
 
 var cures = map[session.Kind]string{
 	session.KindConnect:         "Check that the server is up, and that it takes this many connections.",
-	session.KindTimeout:         "Lower the load, or allow requests more time.",
+	session.KindTimeout:         "Lower the load, or raise --request-timeout.",
 	session.KindRateLimited:     "Lower the load, or raise the server's rate limit.",
-	session.KindContextOverflow: "Use fewer or shorter turns, or give the server a larger context window.",
+	session.KindContextOverflow: "Use fewer or shorter turns, or --trim-history, or give the server a larger context window.",
 	session.KindBadResponse:     "Check that --url names an OpenAI-compatible API.",
 }
 
@@ -76,8 +78,8 @@ func failures(s *Summary, e *evidence) string {
 	if len(e.causes) > 0 {
 		cure = cmp.Or(cures[e.causes[0].Kind], cure)
 	}
-	return fmt.Sprintf("%d of %d turns failed, and no percentile includes them: %s. %s",
-		s.Counts.Failed, s.Counts.Planned, strings.Join(parts, "; "), cure)
+	return fmt.Sprintf("%d of %d sent turns failed, and no percentile includes them: %s. %s",
+		s.Counts.Failed, s.Counts.Failed+s.Counts.OK, strings.Join(parts, "; "), cure)
 }
 
 // describe quotes the message, which is the server's and may hold anything.
@@ -99,22 +101,23 @@ func (c cause) describe() string {
 
 func clientOverloaded(s *Summary, e *evidence) string {
 	const cure = "Give Parley more CPU, away from the server's, or start fewer sessions at once."
-	if p90, late := lateness(s.Metrics[ReadLag], e.lateReads); late {
-		return fmt.Sprintf("Parley read replies late (p90 %.0f ms), so timings suffered: "+
-			"TTFT and the gaps between tokens may be off by that much or more. %s", p90, cure)
+	if size, late := lateness(s.Metrics[ReadLag], e.lateReads, tailReadMS); late {
+		return fmt.Sprintf("Parley read replies late (%s), so timings suffered: "+
+			"TTFT and the gaps between tokens may be off by that much. %s", size, cure)
 	}
-	if p90, late := lateness(s.Metrics[Lag], e.lateSends); late {
-		return fmt.Sprintf("Parley sent turns late (p90 %.0f ms), so only the schedule suffered: "+
-			"timings start at the real send, but the load was gentler than planned. %s", p90, cure)
+	if size, late := lateness(s.Metrics[Lag], e.lateSends, tailSendMS); late {
+		return fmt.Sprintf("Parley sent turns late (%s), so only the schedule suffered: "+
+			"timings start at the real send, but the load was gentler than planned. %s", size, cure)
 	}
 	return ""
 }
 
-func lateness(lag Stat, lateTurns int) (p90 float64, late bool) {
+func lateness(lag Stat, lateTurns int, tailMS float64) (size string, late bool) {
 	if lag.Distribution == nil {
-		return 0, false
+		return "", false
 	}
-	return lag.P90, lag.P90 > lateMS && lateTurns >= leastLateTurns
+	size = fmt.Sprintf("p90 %.0f ms, p99 %.0f ms", lag.P90, lag.P99)
+	return size, (lag.P90 > lateMS || lag.P99 > tailMS) && lateTurns >= leastLateTurns
 }
 
 func backlog(s *Summary, e *evidence) string {
@@ -147,11 +150,11 @@ func estimatedTokens(s *Summary, e *evidence) string {
 		return ""
 	}
 	return fmt.Sprintf("The server gave no token counts for %d of %d turns, so lengths, ITL and token throughput rest on "+
-		"Parley's own tokenizer, which may not be the model's. Have the server report usage.", e.estimated, e.ok)
+		"Parley's own tokenizer, which may not be the model's. Have the server report usage, or give --tokenizer.", e.estimated, e.ok)
 }
 
-func simulated(s *Summary, _ *evidence) string {
-	if !s.Run.Simulated {
+func simulated(s *Summary, e *evidence) string {
+	if !s.Run.Simulated && !e.simulated {
 		return ""
 	}
 	return "The server was Parley's simulator, so these figures describe no real one. Point --url at yours."

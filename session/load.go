@@ -10,6 +10,8 @@ import (
 type Load struct {
 	// Concurrency caps the live sessions; 0 is no cap. A session holds its slot while it thinks.
 	Concurrency int
+	// RampUp opens the slots evenly over this time.
+	RampUp time.Duration
 	// MaxDelay caps each think time, before DelayRatio; 0 is no cap.
 	MaxDelay time.Duration
 	// DelayRatio multiplies each think time; nil is 1, and 0 means no waiting.
@@ -28,7 +30,7 @@ func (l Load) Delay(think time.Duration) time.Duration {
 }
 
 func (l Load) check() error {
-	if l.Concurrency < 0 || l.MaxDelay < 0 || l.DelayRatio != nil && !(*l.DelayRatio >= 0) {
+	if l.Concurrency < 0 || l.RampUp < 0 || l.MaxDelay < 0 || l.DelayRatio != nil && !(*l.DelayRatio >= 0) {
 		return errors.New("session: no field of Load may be negative")
 	}
 	return nil

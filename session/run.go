@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -11,11 +12,15 @@ import (
 // restAfterFailure keeps a slot empty after a failed turn, so that one 429 starts no storm.
 const restAfterFailure = time.Second
 
+// patience is how long a run goes on while every turn fails to connect.
+const patience = 10 * time.Second
+
 // Run plays the sessions of src against e, in order, and passes emit one Record for each planned
 // turn. Calls of emit never overlap. A failed turn is a Record, not an error.
 //
-// Run stops early when ctx is done or when emit or Prepare fails, and returns that cause. Turns in
-// flight are then cancelled and the rest of their sessions skipped; other sessions are not planned.
+// Run stops early when ctx is done, when emit or Prepare fails, or after 10 seconds of nothing but
+// connect failures, and returns that cause. Turns in flight are then cancelled and the rest of
+// their sessions skipped; other sessions are not planned.
 func Run(ctx context.Context, src dataset.Source, load Load, e Endpoint, emit func(Record) error) error {
 	if err := load.check(); err != nil {
 		return err
@@ -33,8 +38,9 @@ type runner struct {
 	start time.Time
 	abort context.CancelCauseFunc
 
-	mu   sync.Mutex
-	emit func(Record) error
+	mu               sync.Mutex
+	emit             func(Record) error
+	unreachableSince time.Time // zero if the last turn reached the server
 }
 
 // dispatch starts each session when it is due and has a slot, and waits for them all.
@@ -71,5 +77,19 @@ func (r *runner) record(rec Record) {
 	defer r.mu.Unlock()
 	if err := r.emit(rec); err != nil {
 		r.abort(err)
+	}
+	if rec.Status == OK || rec.Status == Failed {
+		r.watchServer(rec.Error)
+	}
+}
+
+func (r *runner) watchServer(f *Failure) {
+	switch {
+	case f == nil || f.Kind != KindConnect:
+		r.unreachableSince = time.Time{}
+	case r.unreachableSince.IsZero():
+		r.unreachableSince = time.Now()
+	case time.Since(r.unreachableSince) >= patience:
+		r.abort(fmt.Errorf("the server seems to be down: nothing but connect failures for %v (%s)", patience, f.Message))
 	}
 }

@@ -1,11 +1,13 @@
 package session_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -139,4 +141,34 @@ func TestRandomDatasetsKeepCapOrderAndDelays(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRampOpensSlotsEvenly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeServer()
+		records := mustRun(t, chats(6, 2500), session.Load{Concurrency: 4, RampUp: 4 * time.Second}, f)
+		// Slots open at 0, 1, 2 and 3 s, and the first two come free again at 2.5 and 3.5 s.
+		for i, at := range []int{0, 1000, 2000, 2500, 3000, 3500} {
+			f.wantSent(t, strconv.Itoa(i), at)
+		}
+		for _, r := range records {
+			if *r.LagMS != 0 || *r.WaitMS != 0 {
+				t.Errorf("session %d: the ramp shows as lag %v or wait %v", r.Session, *r.LagMS, *r.WaitMS)
+			}
+		}
+	})
+}
+
+func TestDeadServerEndsTheRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeServer()
+		f.fail = func(id string, _ int) session.Kind {
+			return cmp.Or(map[string]session.Kind{"5": session.KindHTTP}[id], session.KindConnect)
+		}
+		// Session n fails at n seconds. Session 5 got an answer, so the 10 s count from session 6.
+		records, err := collect(t.Context(), chats(100, 0), session.Load{Concurrency: 1}, f)
+		if err == nil || !strings.Contains(err.Error(), "down") || len(records) != 17 {
+			t.Errorf("got %v after %d turns, want to give up after 17", err, len(records))
+		}
+	})
 }

@@ -8,22 +8,36 @@ import (
 // slots holds the concurrency cap. One goroutine takes slots; any may give one back.
 type slots struct {
 	start  time.Time
+	ramp   time.Duration
 	total  int // 0: no cap
 	opened int
 	freed  chan time.Time
 }
 
 func newSlots(start time.Time, load Load, sessions int) *slots {
-	return &slots{start: start, total: load.Concurrency, freed: make(chan time.Time, min(load.Concurrency, sessions))}
+	freed := make(chan time.Time, min(load.Concurrency, sessions))
+	return &slots{start: start, ramp: load.RampUp, total: load.Concurrency, freed: freed}
 }
 
 // take waits for a slot and says since when it has been free.
 func (s *slots) take(ctx context.Context) (since time.Time, ok bool) {
-	if s.total == 0 || s.opened < s.total {
-		s.opened++
+	if s.total == 0 {
 		return s.start, true
 	}
+	var opening <-chan time.Time
+	opens := s.start.Add(scale(s.ramp, float64(s.opened)/float64(s.total)))
+	if s.opened < s.total {
+		wait := time.Until(opens)
+		if wait <= 0 {
+			s.opened++
+			return opens, true
+		}
+		opening = time.After(wait)
+	}
 	select {
+	case <-opening:
+		s.opened++
+		return opens, true
 	case since = <-s.freed:
 		return since, true
 	case <-ctx.Done():

@@ -1,26 +1,34 @@
 package main
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"net/http"
 	"os"
 	"strings"
 	"time"
 
+	"example.com/parley/internal/tokens"
 	"example.com/parley/session/endpoint"
 )
 
 // serverFlags say where requests go and what they look like.
 type serverFlags struct {
-	Model         []string      `short:"m" sep:"none" placeholder:"NAME" help:"Model to ask for. Default: the server's only model."`
-	URL           []string      `short:"u" sep:"none" redact:"url" placeholder:"URL" help:"The server, with or without scheme and /v1. Default: localhost:8000."`
-	EndpointType  string        `enum:"chat" default:"chat" help:"The API to speak: chat."`
-	APIKey        string        `name:"api-key" redact:"all" placeholder:"KEY" help:"Default: OPENAI_API_KEY from the environment."`
-	Header        []string      `short:"H" sep:"none" redact:"header" placeholder:"NAME:VALUE" help:"Add a header to every request. Repeatable."`
-	SessionHeader string        `default:"X-Session-ID" help:"The header that tells a router which session a request belongs to."`
-	Streaming     bool          `negatable:"" default:"true" help:"Stream replies, as is the default. Without streaming there is no TTFT or ITL."`
-	NoForceOutput bool          `name:"no-force-output-length" help:"Let the model stop before the output length, even where the server could force it."`
-	Timeout       time.Duration `name:"request-timeout" default:"10m" help:"The longest that one request may take."`
-	NoPreflight   bool          `help:"Send no probes before the run. Needs -m, and lengths are neither forced nor corrected."`
+	Model             []string      `short:"m" sep:"none" placeholder:"NAME" help:"Model to ask for. Default: the server's only model."`
+	URL               []string      `short:"u" sep:"none" redact:"url" placeholder:"URL" help:"The server, with or without scheme and /v1. Default: localhost:8000."`
+	EndpointType      string        `enum:"chat" default:"chat" help:"The API to speak: chat."`
+	APIKey            string        `name:"api-key" redact:"all" placeholder:"KEY" help:"Default: OPENAI_API_KEY from the environment."`
+	Header            []string      `short:"H" sep:"none" redact:"header" placeholder:"NAME:VALUE" help:"Add a header to every request. Repeatable."`
+	CACert            string        `name:"ca-cert" placeholder:"FILE" help:"Also trust the certificates in this PEM file."`
+	Insecure          bool          `help:"Do not check the server's certificate."`
+	SessionHeader     string        `default:"X-Session-ID" help:"The header that tells a router which session a request belongs to."`
+	Streaming         bool          `negatable:"" default:"true" help:"Stream replies, as is the default. Without streaming there is no TTFT or ITL."`
+	NoForceOutput     bool          `name:"no-force-output-length" help:"Let the model stop before the output length, even where the server could force it."`
+	Timeout           time.Duration `name:"request-timeout" default:"10m" help:"The longest that one request may take."`
+	TrimHistory       int           `placeholder:"TOKENS" help:"Drop the oldest exchanges to keep each prompt within this many tokens, as chat apps do."`
+	Tokenizer         string        `placeholder:"NAME" help:"Counts where the server does not: a tokenizer.json, its folder or a Hugging Face name. Default: the embedded one."`
+	TokenizerRevision string        `default:"main" help:"The revision of a Hugging Face tokenizer."`
+	NoPreflight       bool          `help:"Send no probes before the run. Needs -m, and lengths are neither forced nor corrected."`
 }
 
 const defaultURL = "localhost:8000"
@@ -29,7 +37,7 @@ const defaultURL = "localhost:8000"
 func (f *serverFlags) endpoint(call *invocation) (endpoint.Config, error) {
 	cfg := endpoint.Config{
 		URLs: f.URL, Models: f.Model, APIKey: f.APIKey, Header: http.Header{}, SessionHeader: f.SessionHeader,
-		NoStreaming: !f.Streaming, NoForceOutput: f.NoForceOutput, Timeout: f.Timeout,
+		NoStreaming: !f.Streaming, NoForceOutput: f.NoForceOutput, Timeout: f.Timeout, TrimHistory: f.TrimHistory,
 	}
 	if len(cfg.URLs) == 0 {
 		cfg.URLs = []string{defaultURL}
@@ -50,6 +58,45 @@ func (f *serverFlags) endpoint(call *invocation) (endpoint.Config, error) {
 		return cfg, usagef("--request-timeout must be above 0, such as 10m")
 	case f.NoPreflight && len(cfg.Models) == 0 && !call.given("simulate"):
 		return cfg, usagef("--no-preflight needs -m, because it is preflight that finds the model")
+	case f.Insecure && f.CACert != "":
+		return cfg, usagef("--insecure checks no certificate, so --ca-cert would do nothing; drop one of them")
+	case f.TrimHistory == 0 && call.given("trim-history"):
+		return cfg, usagef("--trim-history is the most tokens in a prompt, so it must be at least 1")
+	}
+	var err error
+	cfg.TLS, err = f.tls()
+	return cfg, err
+}
+
+func (f *serverFlags) tls() (*tls.Config, error) {
+	cfg := &tls.Config{InsecureSkipVerify: f.Insecure}
+	if f.CACert == "" {
+		return cfg, nil
+	}
+	pem, err := os.ReadFile(f.CACert)
+	if err != nil {
+		return nil, usagef("--ca-cert: %w", err)
+	}
+	if cfg.RootCAs, err = x509.SystemCertPool(); err != nil {
+		cfg.RootCAs = x509.NewCertPool()
+	}
+	if !cfg.RootCAs.AppendCertsFromPEM(pem) {
+		return nil, usagef("--ca-cert: %s holds no certificate; give a PEM file, with a line BEGIN CERTIFICATE", f.CACert)
 	}
 	return cfg, nil
+}
+
+// loadTokenizer falls back to the embedded tokenizer, for which count is nil.
+func (f *serverFlags) loadTokenizer(call *invocation) (name string, count func(string) int) {
+	const embedded = "embedded"
+	if f.Tokenizer == "" || f.Tokenizer == embedded || f.Tokenizer == "builtin" { // AIPerf's word
+		return embedded, nil
+	}
+	tokenizer, err := tokens.Load(call.ctx, f.Tokenizer, f.TokenizerRevision)
+	if err != nil {
+		call.notef("--tokenizer: %v. Going on with the embedded tokenizer.", err)
+		return embedded, nil
+	}
+	call.note(tokenizer.Notes...)
+	return f.Tokenizer, tokenizer.Count
 }

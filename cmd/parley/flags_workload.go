@@ -28,12 +28,10 @@ func (f *workloadFlags) source(call *invocation, concurrency int) (dataset.Sourc
 	if err != nil {
 		return nil, usageError{err}
 	}
-	for _, note := range file.Notes {
-		call.notef("%s", note)
-	}
+	call.note(file.Notes...)
 	noteUnusedFlags(call, "a file has its own sessions",
 		"session-turns-mean", "session-turns-stddev", "num-prefix-prompts", "prefix-prompt-length", "prefix-role")
-	survey := workload.Measure(file, func(d time.Duration) time.Duration { return d })
+	survey := workload.Measure(call.ctx, file, func(d time.Duration) time.Duration { return d })
 	if survey.Delays > 0 {
 		noteUnusedFlags(call, "the file has its own delays", "session-turn-delay-mean", "session-turn-delay-stddev")
 	} else if survey.Turns > survey.Sessions {

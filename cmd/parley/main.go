@@ -32,7 +32,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	call, err := parse(args, stdout, stderr)
 	if err == nil {
 		call.ctx = ctx
-		err = call.kong.Run(call)
+		err = call.run()
 	}
 	switch {
 	case err == nil:

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -28,6 +29,24 @@ type invocation struct {
 	ctx            context.Context
 	kong           *kong.Context
 	stdout, stderr io.Writer
+
+	// windsDown is set by a command once it has something to save, and will stop by itself when ctx is done.
+	windsDown atomic.Bool
+}
+
+// run runs the command. An interrupt abandons it, unless it winds down.
+func (c *invocation) run() error {
+	done := make(chan error, 1)
+	go func() { done <- c.kong.Run(c) }()
+	select {
+	case err := <-done:
+		return err
+	case <-c.ctx.Done():
+		if c.windsDown.Load() {
+			return <-done
+		}
+		return c.ctx.Err()
+	}
 }
 
 func parse(args []string, stdout, stderr io.Writer) (*invocation, error) {
@@ -60,8 +79,14 @@ func (c *invocation) given(name string) bool {
 	return slices.ContainsFunc(c.kong.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name })
 }
 
+func (c *invocation) note(lines ...string) {
+	for _, line := range lines {
+		render.Note(c.stderr, line)
+	}
+}
+
 func (c *invocation) notef(format string, args ...any) {
-	render.Note(c.stderr, fmt.Sprintf(format, args...))
+	c.note(fmt.Sprintf(format, args...))
 }
 
 // largestNumber is far above real use, and keeps products of flags from overflowing.

@@ -50,6 +50,7 @@ func (c *profileCmd) Run(call *invocation) error {
 		return err
 	}
 	defer stop()
+	call.windsDown.Store(true)
 	result, err := bench.Run(call.ctx, cfg, call.stderr)
 	if result == nil {
 		return err
@@ -77,6 +78,8 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	if cfg.Source, err = f.Workload.source(call, cfg.Load.Concurrency); err != nil {
 		return cfg, err
 	}
+	var tokenizer string
+	tokenizer, cfg.Endpoint.CountTokens = f.Server.loadTokenizer(call)
 	if f.Workload.Salt == "" {
 		f.Workload.Salt = strings.ToLower(rand.Text()[:12])
 	}
@@ -84,7 +87,7 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	cfg.NoPreflight = f.Server.NoPreflight
 	load := fmt.Sprintf("session_concurrency%d", cfg.Load.Concurrency)
 	cfg.Dir = func(models []string) bench.Folder { return f.folder(models, load) }
-	cfg.About = report.Run{Version: version(), Salt: f.Workload.Salt, Simulated: f.Sim.Simulate, Command: call.command()}
+	cfg.About = report.Run{Version: version(), Salt: f.Workload.Salt, Simulated: f.Sim.Simulate, Tokenizer: tokenizer, Command: call.command()}
 	cfg.About.Settings, err = call.settings()
 	return cfg, err
 }
@@ -102,7 +105,7 @@ func (f *runFlags) folder(models []string, load string) bench.Folder {
 func (f *outputFlags) checkErrorRate(s *report.Summary) error {
 	failed, sent := s.Counts.Failed, s.Counts.Failed+s.Counts.OK
 	if failed > 0 && float64(failed)/float64(sent) > f.MaxErrorRate {
-		return fmt.Errorf("%d of %d turns failed, more than --max-error-rate %v allows", failed, sent, f.MaxErrorRate)
+		return fmt.Errorf("%d of %d sent turns failed, more than --max-error-rate %v allows", failed, sent, f.MaxErrorRate)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -36,7 +37,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"server": serverCommand, "pick": pickCommand, "exits": exitsCommand,
+			"server": serverCommand, "pick": pickCommand, "exits": exitsCommand, "await": awaitCommand,
 		},
 	})
 }
@@ -117,6 +118,18 @@ func lookup(value json.RawMessage, path string) string {
 		return "-"
 	}
 	return strings.Trim(string(value), `"`)
+}
+
+// awaitCommand is `await GLOB N`: it waits until the file has N lines.
+func awaitCommand(ts *testscript.TestScript, _ bool, args []string) {
+	lines, _ := strconv.Atoi(args[1])
+	for range 3000 {
+		if matches, _ := filepath.Glob(ts.MkAbs(args[0])); len(matches) > 0 && strings.Count(ts.ReadFile(matches[0]), "\n") >= lines {
+			return
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	ts.Fatalf("%s never got to %d lines", args[0], lines)
 }
 
 // exitsCommand is `exits CODE PROGRAM ARG...`: exec, with the exit code checked.

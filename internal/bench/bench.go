@@ -14,7 +14,9 @@ import (
 	"github.com/goccy/go-json"
 
 	"example.com/parley/dataset"
+	"example.com/parley/internal/millis"
 	"example.com/parley/internal/render"
+	"example.com/parley/internal/tokens"
 	"example.com/parley/internal/workload"
 	"example.com/parley/report"
 	"example.com/parley/session"
@@ -30,7 +32,7 @@ type Config struct {
 	NoPreflight bool
 	// Dir names the run folder once the models are known.
 	Dir func(models []string) Folder
-	// About has what only the caller knows: version, salt, command and settings.
+	// About has what only the caller knows: version, salt, tokenizer, command and settings.
 	About report.Run
 }
 
@@ -51,7 +53,14 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 		return nil, InputError{err}
 	}
 	defer client.Close()
-	survey := workload.Measure(cfg.Source, cfg.Load.Delay)
+	survey := workload.Measure(ctx, cfg.Source, cfg.Load.Delay)
+	cfg.About.Digest = workload.Digest(ctx, cfg.Source)
+	if err := checkOpenFiles(openFileLimit(), survey, cfg, log); err != nil {
+		return nil, InputError{err}
+	}
+	if survey.Estimated && cfg.Endpoint.CountTokens == nil {
+		tokens.Count("load") // now, or the first turns would be late by the time that takes
+	}
 	server, err := meet(ctx, cfg, client)
 	if err != nil {
 		return nil, err
@@ -59,6 +68,7 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	for _, note := range server.Notes {
 		render.Note(log, note)
 	}
+	warnOfOverflow(survey, server.ContextWindow, cfg.Endpoint.TrimHistory, log)
 	least := leastTime(survey, cfg.Load)
 	render.Note(log, describePlan(survey, least))
 
@@ -100,11 +110,9 @@ func meet(ctx context.Context, cfg Config, client *endpoint.Client) (endpoint.Se
 func describeRun(cfg Config, client *endpoint.Client, server endpoint.Server) (about report.Run, err error) {
 	about = cfg.About
 	about.RunID = strings.ToLower(rand.Text())
-	about.Digest = workload.Digest(cfg.Source)
 	about.Models, about.URLs = server.Models, client.URLs()
 	about.Streaming, about.Clock = !cfg.Endpoint.NoStreaming, client.Clock()
-	about.Tokenizer = "embedded"
-	about.Load = report.Load{Concurrency: cfg.Load.Concurrency, DelayRatio: 1}
+	about.Load = report.Load{Concurrency: cfg.Load.Concurrency, RampUpMS: millis.Of(cfg.Load.RampUp), DelayRatio: 1}
 	if cfg.Load.DelayRatio != nil {
 		about.Load.DelayRatio = *cfg.Load.DelayRatio
 	}

@@ -37,7 +37,7 @@ func Terminal(w io.Writer, s *report.Summary) error {
 func heading(s *report.Summary) string {
 	load := plural(s.Sessions, "session")
 	if limit := s.Run.Load.Concurrency; limit > 0 {
-		load += ", " + integer(limit) + " at once"
+		load += ", " + integer(min(limit, s.Sessions)) + " at once"
 	}
 	parts := []string{plain(target(s.Run)), load}
 	if ratio := s.Run.Load.DelayRatio; ratio != 1 {

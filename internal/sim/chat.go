@@ -118,7 +118,7 @@ func (c *chatReply) send(frames []byte) error {
 // head opens a response object, up to the value of its choices.
 func (c *chatReply) head(object string) string {
 	model, _ := json.Marshal(c.model) // a string always encodes
-	return fmt.Sprintf(`{"id":"chatcmpl-sim-%d","object":%q,"created":%d,"model":%s,"choices":`,
+	return fmt.Sprintf(`{"id":"chatcmpl-parley-sim-%d","object":%q,"created":%d,"model":%s,"choices":`,
 		c.job.number, object, c.job.arrived.Unix(), model)
 }
 

@@ -11,7 +11,7 @@ import (
 func TestStreamFrames(t *testing.T) {
 	simulate(t, round(), func(t *testing.T, h http.Handler) {
 		x := post(t.Context(), t, h, `{"model":"a\"b","stream":true,"max_tokens":1,"messages":[{"role":"user","content":"hi"}]}`)
-		const head = `data: {"id":"chatcmpl-sim-1","object":"chat.completion.chunk","created":946684800,"model":"a\"b","choices":[{"index":0,`
+		const head = `data: {"id":"chatcmpl-parley-sim-1","object":"chat.completion.chunk","created":946684800,"model":"a\"b","choices":[{"index":0,`
 		want := head + `"delta":{"role":"assistant","content":""},"finish_reason":null}]}` + "\n\n" +
 			head + `"delta":{"content":"` + x.text + `"},"finish_reason":null}]}` + "\n\n" +
 			head + `"delta":{},"finish_reason":"length"}]}` + "\n\ndata: [DONE]\n\n"

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"strconv"
@@ -10,11 +11,11 @@ import (
 )
 
 // Digest identifies what the sessions of src say and when. Saved runs are compared by it,
-// so its value for a given workload must never change.
-func Digest(src dataset.Source) string {
+// so its value for a given workload must never change. It gives up when ctx is done.
+func Digest(ctx context.Context, src dataset.Source) string {
 	sum := sha256.New()
 	var f fields
-	for i := range src.Len() {
+	for i := 0; i < src.Len() && ctx.Err() == nil; i++ {
 		s := src.At(i)
 		f = f[:0].text(s.ID).number(int64(len(s.Turns)))
 		for _, t := range s.Turns {

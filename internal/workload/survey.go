@@ -1,7 +1,11 @@
 package workload
 
 import (
+	"cmp"
+	"context"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"example.com/parley/dataset"
 )
@@ -12,20 +16,24 @@ type Survey struct {
 	Input, Output   int  // new tokens, and tokens asked for
 	Estimated       bool // Input includes text, whose tokens are guessed from its size
 	Unlimited       bool // some turn has no output limit
-	LongestContext  int  // the largest prompt plus its reply
+	LongestContext  int  // the largest prompt plus its reply, with a guess at the chat template
+	LongestTurn     int  // the same without history
+	LongestOutput   int
 
 	Delays         int           // turns with a think time
 	Thinking       time.Duration // of all sessions
 	LongestSession time.Duration // the most thinking in one session
 }
 
-// bytesPerToken is typical of English and code.
-const bytesPerToken = 4
+const (
+	bytesPerToken  = 4 // typical of English and code
+	templateTokens = 4 // that a chat template adds to a message, roughly
+)
 
-// Measure surveys src; delay says how long each think time will last.
-func Measure(src dataset.Source, delay func(time.Duration) time.Duration) Survey {
+// Measure surveys src, or as much as it can until ctx is done. delay says how long each think time will last.
+func Measure(ctx context.Context, src dataset.Source, delay func(time.Duration) time.Duration) Survey {
 	var v Survey
-	for i := range src.Len() {
+	for i := 0; i < src.Len() && ctx.Err() == nil; i++ {
 		v.add(src.At(i), delay)
 	}
 	return v
@@ -40,11 +48,14 @@ func (v *Survey) add(s dataset.Session, delay func(time.Duration) time.Duration)
 		if turn.Reset {
 			context = 0
 		}
+		turn.Output = limit(turn)
 		input := v.tokens(turn.Input)
 		v.Input += input
 		v.Output += turn.Output
 		v.Unlimited = v.Unlimited || turn.Output == 0
-		context += input + turn.Output
+		size := input + turn.Output + templateTokens*(len(turn.Input)+1)
+		context += size
+		v.LongestTurn, v.LongestOutput = max(v.LongestTurn, size), max(v.LongestOutput, turn.Output)
 		v.LongestContext = max(v.LongestContext, context)
 		if turn.Think != nil {
 			v.Delays++
@@ -53,6 +64,18 @@ func (v *Survey) add(s dataset.Session, delay func(time.Duration) time.Duration)
 	}
 	v.Thinking += thinking
 	v.LongestSession = max(v.LongestSession, thinking)
+}
+
+// limit is the turn's output limit, which one among its body fields overrides.
+func limit(turn dataset.Turn) int {
+	var own struct {
+		MaxTokens           int `json:"max_tokens"`
+		MaxCompletionTokens int `json:"max_completion_tokens"`
+	}
+	if len(turn.Extra) == 0 || json.Unmarshal(turn.Extra, &own) != nil {
+		return turn.Output
+	}
+	return cmp.Or(own.MaxCompletionTokens, own.MaxTokens, turn.Output)
 }
 
 func (v *Survey) tokens(messages []dataset.Message) int {

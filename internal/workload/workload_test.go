@@ -42,9 +42,9 @@ func TestMeasure(t *testing.T) {
 		}},
 		{Turns: []dataset.Turn{{Input: user(dataset.Part{Text: "12345678"})}}},
 	}
-	got := Measure(src, func(d time.Duration) time.Duration { return d / 2 })
+	got := Measure(t.Context(), src, func(d time.Duration) time.Duration { return d / 2 })
 	want := Survey{
-		Sessions: 2, Turns: 4, Input: 202, Output: 30, Estimated: true, Unlimited: true, LongestContext: 120,
+		Sessions: 2, Turns: 4, Input: 202, Output: 30, Estimated: true, Unlimited: true, LongestContext: 136, LongestTurn: 118, LongestOutput: 10,
 		Delays: 2, Thinking: 3 * time.Second, LongestSession: 3 * time.Second,
 	}
 	if got != want {
@@ -59,7 +59,7 @@ func TestDigestTellsWorkloadsApart(t *testing.T) {
 		{Extra: []byte("{}")}, {Reply: &dataset.Message{}}, {Input: user()}, {Input: user(dataset.Part{Text: "1"})},
 		{Input: user(dataset.Part{Tokens: 1})}, {Input: user(dataset.Part{Key: 1})},
 	} {
-		digest := Digest(dataset.Sessions{{Turns: []dataset.Turn{turn}}})
+		digest := Digest(t.Context(), dataset.Sessions{{Turns: []dataset.Turn{turn}}})
 		if earlier, ok := seen[digest]; ok {
 			t.Errorf("turns %d and %d have one digest", earlier, i)
 		}

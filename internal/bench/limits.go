@@ -1,0 +1,47 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"example.com/parley/internal/render"
+	"example.com/parley/internal/workload"
+)
+
+// spareFiles is room for the run folder, name look-ups and the runtime.
+const spareFiles = 32
+
+// checkOpenFiles refuses a run that is sure to need more sockets than the limit allows,
+// and warns of one that may. A limit of 0 is unknown.
+func checkOpenFiles(limit int, v workload.Survey, cfg Config, log io.Writer) error {
+	live := min(cfg.Load.Concurrency, v.Sessions)
+	need := live + spareFiles
+	if cfg.About.Simulated {
+		need += live // both ends of each connection are in this process
+	}
+	if limit == 0 || need <= limit {
+		return nil
+	}
+	problem := fmt.Sprintf("%s at once can need %d open files, but the limit is %d; raise it with `ulimit -n %[2]d`, "+
+		"or lower --session-concurrency", render.Count(live, "session"), need, limit)
+	if cfg.Load.RampUp > 0 && v.Thinking > 0 {
+		// A thinking session holds no connection, and the ramp spreads the first turns.
+		render.Note(log, "Warning: "+problem+".")
+		return nil
+	}
+	return errors.New(problem)
+}
+
+// warnOfOverflow says if sessions will outgrow the context window, which is 0 if unknown.
+func warnOfOverflow(v workload.Survey, window, trim int, log io.Writer) {
+	longest := v.LongestContext
+	if trim > 0 {
+		longest = min(longest, max(v.LongestTurn, trim+v.LongestOutput))
+	}
+	if window > 0 && longest > window {
+		render.Note(log, fmt.Sprintf("Warning: the longest session grows to about %s, but the server's context window is %s. "+
+			"Such turns will fail or be cut; shorten the sessions, or set --trim-history below the window less the reply.",
+			render.Count(longest, "token"), render.Count(window, "token")))
+	}
+}
