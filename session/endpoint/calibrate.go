@@ -18,30 +18,50 @@ const (
 // wordCost is the mean of a sample of words.
 type wordCost struct{ letters, tokens float64 }
 
-// calibrate measures what made-up words cost on the server, makes the Client allow for it, and
-// returns the mean tokens of a word. base is the prompt tokens of the bare opening, or 0.
+// calibrate measures what made-up words cost on the server, and makes the Client allow for it.
+// base is the prompt tokens of the bare opening, or 0.
 // The probes do not stream, since some servers give usage only then.
-func (p *prober) calibrate(ctx context.Context, base, window int) float64 {
+func (p *prober) calibrate(ctx context.Context, base, window int) {
 	if base == 0 && p.left > 1 {
 		base = p.send(ctx, "", options{output: briefOutput}).reply.usage.prompt
 	}
 	if base == 0 {
-		return 1 // no usage at all: the run reports its counts as estimates
+		return // no usage at all: the run reports its counts as estimates
 	}
 	n := sampleWords
 	if window > 0 {
 		n = min(n, (window-base-briefOutput)/dearestWord)
 	}
 	short, long, ok := p.measureWords(ctx, base, n)
-	if !ok {
-		p.note("gave no usable count of a trial prompt, so input lengths assume one token a word")
-		return 1
+	switch {
+	case ok:
+		p.client.setWordCost(short, long)
+		p.client.weighedByServer = true
+	case long.letters > 0 && long.tokens == 0:
+		p.client.fakePrompt = base
+		p.note("reports the same usage for every prompt, so the tokenizer's counts stand in")
+	default:
+		p.note("gave no usable count of a trial prompt, so input lengths are estimates")
 	}
-	if math.Abs(short.tokens-1) <= 0.01 && math.Abs(long.tokens-1) <= 0.01 {
-		return 1
+}
+
+// setWordCost makes prompts allow for what short and long words cost.
+func (c *Client) setWordCost(short, long wordCost) {
+	if short.tokens <= 0 || long.tokens <= 0 || math.Abs(short.tokens-1) <= 0.01 && math.Abs(long.tokens-1) <= 0.01 {
+		c.maker.PerWord, c.maker.PerLetter, c.tokensPerWord = 0, 0, 1
+		return
 	}
-	p.client.maker.PerWord, p.client.maker.PerLetter = fit(short, long)
-	return math.Round((short.tokens+long.tokens)/2*1000) / 1000
+	c.maker.PerWord, c.maker.PerLetter = fit(short, long)
+	c.tokensPerWord = math.Round((short.tokens+long.tokens)/2*1000) / 1000
+}
+
+func costOf(sample []string, tokens int) wordCost {
+	n := float64(len(sample))
+	return wordCost{letters: float64(len(strings.Join(sample, ""))) / n, tokens: float64(tokens) / n}
+}
+
+func (count counter) weigh(sample []string) wordCost {
+	return costOf(sample, count(strings.Join(sample, " ")))
 }
 
 // measureWords weighs n short and n long words, or fewer if they overflow the context.
@@ -63,9 +83,8 @@ func (p *prober) measureWords(ctx context.Context, base, n int) (short, long wor
 }
 
 func (p *prober) weigh(ctx context.Context, base int, sample []string) (wordCost, *session.Failure) {
-	text, n := strings.Join(sample, " "), float64(len(sample))
-	x := p.send(ctx, text, options{output: briefOutput})
-	return wordCost{letters: float64(len(text)+1)/n - 1, tokens: float64(x.reply.usage.prompt-base) / n}, x.failure
+	x := p.send(ctx, strings.Join(sample, " "), options{output: briefOutput})
+	return costOf(sample, x.reply.usage.prompt-base), x.failure
 }
 
 // plausible rules out constant and absurd usage. At worst a word takes a token for each byte,

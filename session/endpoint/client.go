@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"example.com/parley/internal/prefix"
+	"example.com/parley/internal/tokens"
 	"example.com/parley/internal/wire"
 	"example.com/parley/internal/words"
 	"example.com/parley/session"
@@ -72,6 +73,11 @@ type Client struct {
 	index   prefix.Index
 	opened  atomic.Uint64
 
+	count           counter
+	tokensPerWord   float64 // of made-up text
+	fakePrompt      int     // the prompt tokens that the server reports whatever it is sent, or 0
+	weighedByServer bool    // tokensPerWord is the server's figure
+
 	dialer *wire.Dialer
 	pooled *http.Transport
 	fresh  *http.Transport // never reuses a connection
@@ -85,13 +91,20 @@ func New(config Config) (*Client, error) {
 	if config.Timeout < 0 {
 		return nil, fmt.Errorf("the request timeout is %v: it must be positive", config.Timeout)
 	}
+	if config.TrimHistory < 0 {
+		return nil, fmt.Errorf("the history is to be trimmed to %d tokens: the number must be positive", config.TrimHistory)
+	}
 	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
 	config.SessionHeader = http.CanonicalHeaderKey(cmp.Or(config.SessionHeader, defaultSessionHeader))
 	config.Models = slices.Clone(config.Models)
 	if err := checkHeaders(config); err != nil {
 		return nil, err
 	}
-	c := &Client{config: config, api: chat{}, maker: words.Maker{Salt: config.Salt}}
+	c := &Client{config: config, api: chat{}, maker: words.Maker{Salt: config.Salt}, count: tokens.Count, tokensPerWord: 1}
+	if config.CountTokens != nil {
+		c.count = config.CountTokens
+		c.setWordCost(c.count.weigh(words.Sample(sampleWords, false)), c.count.weigh(words.Sample(sampleWords, true)))
+	}
 	var err error
 	if c.extra, err = c.parseExtra(config.Extra); err != nil {
 		return nil, err
@@ -103,20 +116,24 @@ func New(config Config) (*Client, error) {
 		}
 		c.targets = append(c.targets, t)
 	}
-	c.secrets = findSecrets(config.APIKey, c.targets)
+	c.secrets = findSecrets(config)
 	c.dialer = wire.NewDialer(connectTimeout)
-	c.pooled, c.fresh = newTransport(c.dialer), newTransport(c.dialer)
+	c.pooled, c.fresh = newTransport(c.dialer, config.TLS), newTransport(c.dialer, config.TLS)
 	c.fresh.DisableKeepAlives = true
 	return c, nil
 }
 
-func newTransport(dialer *wire.Dialer) *http.Transport {
+func newTransport(dialer *wire.Dialer, security *tls.Config) *http.Transport {
+	if security = security.Clone(); security != nil {
+		security.NextProtos = nil
+	}
 	var http1 http.Protocols // one stream to a connection, or a socket's stamps would not be that stream's
 	http1.SetHTTP1(true)
 	return &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		DialContext:            dialer.DialContext,
 		Protocols:              &http1,
+		TLSClientConfig:        security,
 		TLSHandshakeTimeout:    connectTimeout,
 		DisableCompression:     true,
 		MaxIdleConnsPerHost:    1 << 20,
@@ -131,19 +148,25 @@ func (c *Client) Open(id string) session.Conversation {
 	n := c.opened.Add(1) - 1
 	conv := &conversation{client: c, id: id, uuid: newUUID(), target: c.targets[n%uint64(len(c.targets))]}
 	if models := c.config.Models; len(models) > 0 {
-		conv.model = models[n%uint64(len(models))]
+		// Each time URLs and models come round together the models move on by one, so every pair occurs.
+		round := len(models)
+		for round%len(c.targets) != 0 {
+			round += len(models)
+		}
+		conv.model = models[(n+n/uint64(round))%uint64(len(models))]
 	}
 	return conv
 }
 
-// Reach checks that each URL, or its proxy, accepts a TCP connection. It sends nothing.
+// Reach checks that each URL, or its proxy, accepts a connection, and that the certificate of a
+// server reached directly is trusted. It sends no request.
 func (c *Client) Reach(ctx context.Context) error {
 	for _, t := range c.targets {
 		if err := c.dial(ctx, t); err != nil {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			return fmt.Errorf("%w to %s: %s", ErrUnreachable, t.name, c.secrets.clean(err.Error()))
+			return t.connectError(c.secrets.clean(connectFailure(err).Message))
 		}
 	}
 	return nil
@@ -160,7 +183,16 @@ func (c *Client) dial(ctx context.Context, t *target) error {
 	if err != nil {
 		return err
 	}
-	return conn.Close()
+	defer func() { _ = conn.Close() }()
+	if proxy != nil || t.generate.Scheme != "https" {
+		return nil
+	}
+	security := cmp.Or(c.pooled.TLSClientConfig, new(tls.Config)).Clone()
+	security.ServerName = cmp.Or(security.ServerName, t.generate.Hostname())
+	if err := tls.Client(conn, security).HandshakeContext(ctx); ctx.Err() == nil {
+		return err
+	}
+	return nil // a slow handshake is for the requests to time
 }
 
 // URLs returns the base URLs as they stand in Result.URL: without password, query or /v1.

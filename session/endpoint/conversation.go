@@ -9,7 +9,6 @@ import (
 
 	"example.com/parley/dataset"
 	"example.com/parley/internal/prefix"
-	"example.com/parley/internal/tokens"
 	"example.com/parley/internal/words"
 	"example.com/parley/session"
 )
@@ -24,15 +23,6 @@ type conversation struct {
 	history history
 	tools   countedText // the last turn's tool definitions
 	next    *prepared
-}
-
-// history is the conversation so far.
-type history struct {
-	encoded   []byte // the start of a body; the rest of a request goes in its spare capacity
-	messages  int
-	tokens    int               // our own count, without chat template or uncounted
-	uncounted []dataset.Message // recorded replies, counted only if the server gives no usage
-	processed int               // tokens that the server has already seen in this order
 }
 
 type countedText struct {
@@ -75,13 +65,18 @@ func (c *conversation) prepare(turn dataset.Turn) error {
 		return errors.New("no model: name one, or let the preflight find it")
 	}
 	if tools := unquote(f.get("tools")); tools != c.tools.text {
-		c.tools = countedText{tools, tokens.Count(tools)}
+		c.tools = countedText{tools, client.count(tools)}
+		h.last.comparable = false
 	}
 	if turn.Reset || h.encoded == nil {
 		*h = history{encoded: client.api.openBody(h.encoded[:0])}
 	}
+	older := h.messages
 	if err := c.addInput(turn.Input, next); err != nil {
 		return err
+	}
+	if limit := client.config.TrimHistory; limit > 0 {
+		h.trim(limit, older, c.tools.tokens)
 	}
 	if turn.Reply != nil {
 		if _, err := parseFields(turn.Reply.Extra); err != nil {
@@ -106,12 +101,12 @@ func (c *conversation) addInput(input []dataset.Message, next *prepared) error {
 	}
 	for i, m := range input {
 		m = c.withKeys(m, i)
-		if err := c.encode(m); err != nil {
+		n := c.client.count.message(m, &path)
+		if err := c.add(m, n); err != nil {
 			return err
 		}
-		next.newTokens += countMessage(m, &path)
+		next.newTokens += n
 	}
-	h.tokens += next.newTokens
 	if opening {
 		next.path = path
 	}
@@ -136,20 +131,32 @@ func (c *conversation) withKeys(m dataset.Message, i int) dataset.Message {
 	return m
 }
 
-func (c *conversation) encode(m dataset.Message) (err error) {
-	h := &c.history
-	h.encoded, err = c.client.api.appendMessage(h.encoded, m, h.messages == 0, c.client.maker)
-	h.messages++
+// add appends m, which has so many tokens, to the history.
+func (c *conversation) add(m dataset.Message, tokens int) (err error) {
+	client, h := c.client, &c.history
+	start := len(h.encoded)
+	h.encoded, err = client.api.appendMessage(h.encoded, m, h.messages == 0, client.maker)
+	least := 0
+	if m.Role == "assistant" && hasReasoning(m) {
+		h.reasoned = true
+	} else {
+		least = client.leastTokens(m, tokens)
+	}
+	h.messages, h.tokens, h.least = h.messages+1, h.tokens+tokens, h.least+least
+	h.endsWithUser = isUser(m.Role)
+	if client.config.TrimHistory > 0 {
+		h.spans = append(h.spans, span{m.Role, len(h.encoded) - start, tokens, least})
+	}
 	return err
 }
 
-// countMessage returns the tokens of m, and adds its pieces to path.
-func countMessage(m dataset.Message, path *prefix.Path) (total int) {
+// message returns the tokens of m, and adds its pieces to path.
+func (count counter) message(m dataset.Message, path *prefix.Path) (total int) {
 	path.Mark(m.Role)
 	for _, part := range m.Parts {
 		switch {
 		case part.Text != "":
-			n := tokens.Count(part.Text)
+			n := count(part.Text)
 			path.Text(part.Text, n)
 			total += n
 		case part.Tokens > 0:
@@ -158,7 +165,7 @@ func countMessage(m dataset.Message, path *prefix.Path) (total int) {
 		}
 	}
 	if len(m.Extra) > 0 {
-		n := tokens.Count(extraText(m.Extra))
+		n := count(extraText(m.Extra))
 		path.Text(string(m.Extra), n)
 		total += n
 	}
@@ -188,10 +195,14 @@ func (c *conversation) Send(ctx context.Context) session.Result {
 	result.NewTokens, result.MaxTokens, result.Capped = new(next.newTokens), next.limit, next.capped
 	result.Error, result.Text = x.failure, next.text
 	if result.Text != nil {
-		result.Text.Reply = string(x.reply.content)
+		result.Text.Reply = client.secrets.hide(string(x.reply.content))
 	}
 	if x.failure == nil {
-		output := x.reply.count()
+		if client.fakePrompt > 0 && x.reply.usage.prompt == client.fakePrompt {
+			x.reply.usage = usage{}
+		}
+		output := x.reply.count(client.count)
+		result.Truncated = c.history.noteCount(x.reply.usage, c.tools.tokens, c.target.window)
 		c.setCounts(&result, &x.reply, output)
 		result.ReusableTokens = new(min(reusable, *result.PromptTokens))
 		c.history.processed = *result.PromptTokens
@@ -207,7 +218,7 @@ func (c *conversation) setCounts(result *session.Result, r *reply, output output
 		result.TokenSource = session.CountedByTokenizer
 	}
 	if prompt == 0 {
-		prompt = c.history.count() + c.tools.tokens
+		prompt = c.history.count(c.client.count) + c.tools.tokens
 	}
 	result.PromptTokens, result.CachedTokens = &prompt, r.usage.cached
 	result.OutputTokens, result.ReasoningTokens = new(output.total), output.reasoning
@@ -218,25 +229,22 @@ func (c *conversation) setCounts(result *session.Result, r *reply, output output
 func (c *conversation) addReply(recorded *dataset.Message, live []byte, liveTokens int) {
 	h := &c.history
 	m := dataset.Message{Parts: []dataset.Part{{Text: string(live)}}}
-	if recorded != nil {
+	tokens := 0
+	switch {
+	case recorded == nil:
+		tokens = liveTokens
+		h.processed += liveTokens
+	case c.client.config.TrimHistory > 0:
+		m = *recorded
+		tokens = c.client.count.message(m, new(prefix.Path))
+	default:
 		m = *recorded
 		h.uncounted = append(h.uncounted, m)
-	} else {
-		h.tokens += liveTokens
-		h.processed += liveTokens
 	}
 	if m.Role == "" {
 		m.Role = "assistant"
 	}
-	_ = c.encode(m) // Prepare has checked the recorded reply
-}
-
-func (h *history) count() int {
-	for _, m := range h.uncounted {
-		h.tokens += countMessage(m, new(prefix.Path))
-	}
-	h.uncounted = nil
-	return h.tokens
+	_ = c.add(m, tokens) // Prepare has checked the recorded reply
 }
 
 func (c *conversation) Close() { c.history, c.next = history{}, nil }

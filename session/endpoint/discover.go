@@ -36,7 +36,7 @@ func (c *Client) get(ctx context.Context, t *target, path string, timeout time.D
 	defer cancel()
 	response, err := c.fresh.RoundTrip(t.newRequest(ctx, http.MethodGet, t.at(path), nil))
 	if err != nil {
-		return nil, fail(session.KindConnect, "%s", c.secrets.clean(err.Error()))
+		return nil, fail(session.KindConnect, "%s", c.secrets.clean(connectFailure(err).Message))
 	}
 	defer func() { _ = response.Body.Close() }()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxDescription)) // a part will not parse

@@ -113,7 +113,7 @@ func (x *exchange) try(ctx context.Context, transport *http.Transport) (*http.Re
 func (a *attempt) failure(err error) *session.Failure {
 	switch {
 	case !a.connected:
-		return fail(session.KindConnect, "%v", err)
+		return connectFailure(err)
 	case !a.answered.Load():
 		return fail(session.KindConnect, "the connection closed before any answer: %v", err)
 	}

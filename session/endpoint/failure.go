@@ -3,13 +3,12 @@ package endpoint
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/goccy/go-json"
 
@@ -35,7 +34,7 @@ func refusal(response *http.Response, body []byte) *session.Failure {
 	switch {
 	case status == http.StatusTooManyRequests:
 		f.Kind = session.KindRateLimited
-	case overflow.Match(body):
+	case status >= 400 && !denied(f) && overflow.Match(body):
 		f.Kind = session.KindContextOverflow
 	case status >= 500:
 		f.Kind = session.KindServerError
@@ -88,41 +87,27 @@ func (c *Client) interruption(ctx context.Context) *session.Failure {
 
 var errTimeout = errors.New("the request timed out")
 
-// secrets are the values that a server might echo and that no message may show, longest first.
-type secrets []string
+// These open the message of a connect failure that neither waiting nor starting a server will mend.
+const (
+	untrusted = "the certificate is not trusted: name its authority with --ca-cert, or skip the check with --insecure"
+	notTLS    = "the server does not speak TLS: write the URL with http://"
+)
 
-var secretName = regexp.MustCompile(`(?i)auth|key|token|secret|pass|cookie|sig|credential|code`)
-
-func findSecrets(apiKey string, targets []*target) secrets {
-	found := secrets{apiKey}
-	for _, t := range targets {
-		if _, password, ok := (&http.Request{Header: t.header}).BasicAuth(); ok {
-			found = append(found, password)
-		}
-		for _, set := range []map[string][]string{t.header, t.base.Query()} {
-			for name, values := range set {
-				if secretName.MatchString(name) {
-					for _, value := range values {
-						found = append(found, value[strings.LastIndexByte(value, ' ')+1:]) // without "Bearer "
-					}
-				}
-			}
-		}
+// connectFailure describes an error that came before there was a connection.
+func connectFailure(err error) *session.Failure {
+	if refused, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fail(session.KindConnect, "%s (%v)", untrusted, refused.Err)
 	}
-	const shortest = 4 // hiding a placeholder such as "x" would only garble messages
-	found = slices.DeleteFunc(found, func(s string) bool { return len(s) < shortest })
-	slices.SortFunc(found, func(a, b string) int { return len(b) - len(a) })
-	return found
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return fail(session.KindConnect, notTLS)
+	}
+	return fail(session.KindConnect, "%v", err)
 }
 
-// clean makes a server's text fit to show: one short line, with no secret and no escape code.
-func (s secrets) clean(text string) string {
-	for _, secret := range s {
-		text = strings.ReplaceAll(text, secret, "***")
+// connectError wraps ErrUnreachable, unless the server was there and TLS was at fault.
+func (t *target) connectError(message string) error {
+	if strings.HasPrefix(message, untrusted) || message == notTLS {
+		return fmt.Errorf("%s: %s", t.name, message)
 	}
-	const longest = 400
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
-	}
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+	return fmt.Errorf("%w to %s: %s", ErrUnreachable, t.name, message)
 }

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"example.com/parley/internal/millis"
-	"example.com/parley/internal/tokens"
 	"example.com/parley/session"
 )
 
@@ -35,6 +34,9 @@ func (x *exchange) timings() session.Result {
 	return result
 }
 
+// counter returns the tokens in a text.
+type counter func(string) int
+
 // outputCount divides up the tokens of a reply.
 type outputCount struct {
 	total     int
@@ -45,16 +47,16 @@ type outputCount struct {
 }
 
 // count uses the tokenizer only for what the server's usage leaves open.
-func (r *reply) count() outputCount {
+func (r *reply) count(count counter) outputCount {
 	n := outputCount{total: r.usage.output, reasoning: r.usage.reasoning}
 	if len(r.reasoning) > 0 && n.reasoning != nil && *n.reasoning == 0 {
 		n.reasoning = nil // a server that does not count it
 	}
 	if n.total == 0 {
-		return r.estimate()
+		return r.estimate(count)
 	}
 	if n.reasoning == nil && len(r.reasoning) > 0 {
-		n.reasoning = new(share(n.total, r.reasoning, r.content, r.toolCall))
+		n.reasoning = new(count.share(n.total, r.reasoning, r.content, r.toolCall))
 	}
 	answer := n.total
 	if n.reasoning != nil && *n.reasoning <= n.total { // else the total cannot include it
@@ -65,16 +67,16 @@ func (r *reply) count() outputCount {
 		n.streamed = n.total
 	}
 	if len(r.toolCall) > 0 || len(r.content) == 0 {
-		n.content = share(answer, r.content, r.toolCall)
+		n.content = count.share(answer, r.content, r.toolCall)
 	}
 	return n
 }
 
-func (r *reply) estimate() outputCount {
-	n := outputCount{content: tokens.Count(string(r.content)), estimated: r.chunks > 0}
-	n.total = n.content + tokens.Count(string(r.toolCall))
+func (r *reply) estimate(count counter) outputCount {
+	n := outputCount{content: count(string(r.content)), estimated: r.chunks > 0}
+	n.total = n.content + count(string(r.toolCall))
 	if len(r.reasoning) > 0 {
-		n.reasoning = new(tokens.Count(string(r.reasoning)))
+		n.reasoning = new(count(string(r.reasoning)))
 		n.total += *n.reasoning
 	}
 	n.streamed = n.total
@@ -82,14 +84,14 @@ func (r *reply) estimate() outputCount {
 }
 
 // share returns how many of the server's total tokens fall to part, by the tokenizer's proportions.
-func share(total int, part []byte, others ...[]byte) int {
-	own := tokens.Count(string(part))
+func (count counter) share(total int, part []byte, others ...[]byte) int {
+	own := count(string(part))
 	if own == 0 {
 		return 0
 	}
 	all := own
 	for _, other := range others {
-		all += tokens.Count(string(other))
+		all += count(string(other))
 	}
 	return (total*own + all/2) / all
 }

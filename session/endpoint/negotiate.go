@@ -28,7 +28,7 @@ func (p *prober) negotiate(ctx context.Context) (*reply, error) {
 	switched, retried := false, false
 	for {
 		x := p.send(ctx, "", options{stream: !c.config.NoStreaming, output: probeOutput, force: true})
-		ignored := ignoresLimit(x)
+		ignored := p.ignoresLimit(x)
 		switch {
 		case ignored && !switched && p.left > 0:
 			unlimited, switched = &x.reply, true
@@ -56,7 +56,7 @@ func (p *prober) negotiate(ctx context.Context) (*reply, error) {
 }
 
 // ignoresLimit allows for servers that count a token or two beyond the limit.
-func ignoresLimit(x *exchange) bool {
+func (p *prober) ignoresLimit(x *exchange) bool {
 	r := &x.reply
 	switch {
 	case r.overran():
@@ -66,7 +66,7 @@ func ignoresLimit(x *exchange) bool {
 	case r.usage.output > 0:
 		return r.usage.output > probeOutput+2
 	}
-	return r.finish != "length" && r.count().total > 2*probeOutput
+	return r.finish != "length" && r.count(p.client.count).total > 2*probeOutput
 }
 
 func invalid(f *session.Failure) bool {

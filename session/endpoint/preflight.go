@@ -34,7 +34,7 @@ func (c *Client) Preflight(ctx context.Context) (Server, error) {
 	if err := c.Reach(ctx); err != nil {
 		return Server{}, err
 	}
-	server := Server{TokensPerWord: 1, ForcesOutput: true, ReportsUsage: true}
+	server := Server{ForcesOutput: true, ReportsUsage: true}
 	for i, t := range c.targets {
 		p := &prober{client: c, target: t, left: maxProbes, opening: rand.Text()[:8] + ". Reply with only the word OK."}
 		err := p.examine(ctx, &server, i == 0)
@@ -46,6 +46,10 @@ func (c *Client) Preflight(ctx context.Context) (Server, error) {
 		}
 		server.Notes = append(server.Notes, p.notes...)
 	}
+	if !server.ReportsUsage {
+		c.count("load") // a tokenizer that loads on first use would hold up the first replies
+	}
+	server.TokensPerWord = c.tokensPerWord
 	server.Models, server.LimitField = slices.Clone(c.config.Models), c.targets[0].dialect.limitField
 	return server, nil
 }
@@ -69,12 +73,13 @@ func (p *prober) examine(ctx context.Context, server *Server, calibrate bool) er
 		return err
 	}
 	server.ForcesOutput = p.forces(baseline) && server.ForcesOutput
-	server.ReportsUsage = server.ReportsUsage && baseline.usage.prompt > 0
 	window := p.client.contextWindow(ctx, p.target, p.listed) // only now has Ollama loaded the model
+	p.target.window = window
 	server.ContextWindow = leastKnown(server.ContextWindow, window)
 	if calibrate {
-		server.TokensPerWord = p.calibrate(ctx, baseline.usage.prompt, window)
+		p.calibrate(ctx, baseline.usage.prompt, window)
 	}
+	server.ReportsUsage = server.ReportsUsage && baseline.usage.prompt > 0 && baseline.usage.prompt != p.client.fakePrompt
 	return p.checkUnlisted(ctx)
 }
 
@@ -168,7 +173,7 @@ func (p *prober) explain(f *session.Failure, model string) error {
 	name := p.target.name
 	switch {
 	case f.Kind == session.KindConnect:
-		return fmt.Errorf("%w to %s: %s", ErrUnreachable, name, f.Message)
+		return p.target.connectError(f.Message)
 	case denied(f):
 		return fmt.Errorf("%s refused access (%s): give a valid API key with --api-key or OPENAI_API_KEY", name, describe(f))
 	case f.Kind == session.KindHTTP && p.unlisted(model):

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/parley/internal/sse"
+	"example.com/parley/internal/tokens"
 	"example.com/parley/session"
 )
 
@@ -122,12 +123,12 @@ func TestTimings(t *testing.T) {
 	x.reply.add(delta{finish: "stop", usage: usage{output: 25, reasoning: new(20)}}, at(170))
 	x.ended = x.reply.ended
 	r := x.timings()
-	itl := x.reply.interTokenLatency(x.reply.count().streamed) // 5 tokens: the reasoning was hidden
+	itl := x.reply.interTokenLatency(x.reply.count(tokens.Count).streamed) // 5 tokens: the reasoning was hidden
 	equal(t, [...]float64{*r.TTFTMS, *r.SecondTokenMS, *r.MaxGapMS, *r.LatencyMS, *r.EndMS, *itl}, [...]float64{100, 10, 50, 160, 170, 15})
 }
 
 func TestStreamedReasoningIsNotResent(t *testing.T) {
 	r, _ := parse(strings.NewReader(frame(`{"reasoning":"one two three"}`) + say("four") + stop + used(9, 8) + used(0, 0)))
-	n := r.count()
+	n := r.count(tokens.Count)
 	equal(t, [...]int{n.total, n.streamed, *n.reasoning, n.content}, [...]int{8, 8, 6, 2})
 }

@@ -68,14 +68,15 @@ func (s *stream) data(value []byte) *session.Failure {
 		s.done, s.reply.ended = true, s.arrived()
 		return s.malformed()
 	}
-	if len(s.partial) > 0 {
+	continued := len(s.partial) > 0
+	if continued {
 		value = append(append(s.partial, '\n'), value...)
 	}
 	d, err := s.decoder.decode(value)
 	if err != nil {
 		s.partial, s.partialErr = append(s.partial[:0], value...), err
 		const maxPartial = 64 << 10 // each further line means parsing it all again
-		if len(s.partial) > maxPartial && value[len(value)-1] == '}' || len(s.partial) > sse.MaxLine {
+		if continued && len(s.partial) > maxPartial {
 			return s.malformed()
 		}
 		return nil

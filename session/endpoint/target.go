@@ -21,6 +21,7 @@ type target struct {
 	generate *url.URL
 	header   http.Header
 	dialect  dialect
+	window   int // of the context, in tokens; 0 is unknown
 }
 
 // versioned matches a path that needs no /v1: /v1beta/openai, or Azure's /openai/deployments/NAME.

@@ -1,0 +1,120 @@
+package endpoint
+
+import (
+	"math"
+	"slices"
+
+	"example.com/parley/dataset"
+	"example.com/parley/internal/prefix"
+)
+
+// history is the conversation so far.
+type history struct {
+	encoded   []byte // the start of a body; the rest of a request goes in its spare capacity
+	messages  int
+	tokens    int               // our own count, without chat template or uncounted
+	uncounted []dataset.Message // recorded replies, counted only if the server gives no usage
+	processed int               // tokens that the server has already seen in this order
+	spans     []span            // one for each message, kept only for trimming
+
+	least        int  // the fewest tokens that any server could make of it
+	reasoned     bool // some reply holds reasoning, which a chat template may drop
+	endsWithUser bool
+	last         serverCount
+}
+
+// span is a message as it lies in the encoded history, with the comma before it.
+type span struct {
+	role                 string
+	bytes, tokens, least int
+}
+
+// serverCount is the server's count of the latest prompt, and ours at that time.
+type serverCount struct {
+	prompt                  int // 0 is unknown
+	tokens, messages, least int
+	comparable              bool // the next prompt holds all of this one
+	truncated               bool
+}
+
+func isSystem(role string) bool { return role == "system" || role == "developer" }
+func isUser(role string) bool   { return role == "user" || role == "" }
+
+func (h *history) count(count counter) int {
+	for _, m := range h.uncounted {
+		h.tokens += count.message(m, new(prefix.Path))
+	}
+	h.uncounted = nil
+	return h.tokens
+}
+
+// trim drops exchanges, oldest first, until the prompt fits in limit or only system messages and
+// the newest exchange are left. The first older messages are those from before this turn.
+// An exchange runs from one user's turn to the next, so a tool result goes with its call.
+func (h *history) trim(limit, older, toolTokens int) {
+	for h.expected(h.tokens+toolTokens) > limit {
+		from := slices.IndexFunc(h.spans, func(s span) bool { return !isSystem(s.role) })
+		to := h.nextExchange(from)
+		if to < 0 || to > older && slices.ContainsFunc(h.spans[older:to], func(s span) bool { return !isSystem(s.role) }) {
+			return
+		}
+		older -= h.drop(from, to)
+		h.processed, h.last.comparable, h.last.truncated = 0, false, false
+	}
+}
+
+// nextExchange returns where the exchange after the one at from begins, or -1.
+func (h *history) nextExchange(from int) int {
+	answered := false
+	for i := max(from, 0); i < len(h.spans); i++ {
+		switch role := h.spans[i].role; {
+		case isUser(role) && answered:
+			return i
+		case !isUser(role) && !isSystem(role):
+			answered = true
+		}
+	}
+	return -1
+}
+
+// drop cuts out messages from up to to, except system messages, and returns how many went.
+func (h *history) drop(from, to int) (dropped int) {
+	at := len(h.encoded)
+	for _, s := range h.spans[from:] {
+		at -= s.bytes
+	}
+	read, write, kept := at, at, h.spans[:from]
+	for i, s := range h.spans[from:] {
+		message := h.encoded[read : read+s.bytes]
+		read += s.bytes
+		if from+i < to && !isSystem(s.role) {
+			h.tokens, h.least, dropped = h.tokens-s.tokens, h.least-s.least, dropped+1
+			continue
+		}
+		if len(kept) == 0 { // now the first, so without its comma
+			message, s.bytes = message[1:], s.bytes-1
+		}
+		write += copy(h.encoded[write:], message)
+		kept = append(kept, s)
+	}
+	h.encoded, h.spans, h.messages = h.encoded[:write], kept, len(kept)
+	return dropped
+}
+
+// expected returns what the server will make of a prompt in which we count so many tokens: its last
+// count plus the change since. What it counted beyond us is put down first to the template
+// around each message, and then to its tokenizer.
+func (h *history) expected(tokens int) int {
+	const (
+		dearestMessage = 8   // tokens of template
+		fairSample     = 256 // tokens: the surplus of a shorter prompt says little of the tokenizer
+	)
+	last := h.last
+	if last.prompt == 0 || last.messages == 0 {
+		return tokens
+	}
+	surplus := float64(last.prompt - last.tokens)
+	perMessage := min(max(surplus/float64(last.messages), 0), dearestMessage)
+	perToken := 1 + (surplus-perMessage*float64(last.messages))/float64(max(last.tokens, fairSample))
+	return last.prompt + int(math.Ceil(perToken*float64(tokens-last.tokens)+perMessage*float64(h.messages-last.messages)))
+}
