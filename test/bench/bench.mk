@@ -1,0 +1,5 @@
+# Linux, two idle cores, about five minutes: see docs/performance.md.
+# "make bench BENCH='truth live'" runs a part. NYANN_BENCH=/path/to/nyann-bench adds that comparison.
+.PHONY: bench
+bench: build
+	CGO_ENABLED=0 go run ./test/bench -parley ./parley $(BENCH)
