@@ -166,6 +166,11 @@ func TestFailures(t *testing.T) {
 		{429, `{"error":{"message":"slow down"}}`, "slow down", session.KindRateLimited},
 		{400, `{"error":{"message":"no","code":"context_length_exceeded"}}`, "no", session.KindContextOverflow},
 		{401, `{"error":"bad key sk-secret\u001b[0m"}`, "bad key *** [0m", session.KindHTTP},
+		{422, `{"error":"max_new_tokens must be <= 9","error_type":"validation"}`, "max_new_tokens must be <= 9", session.KindContextOverflow},
+		{400, `{"object":"error","message":"longer than the model's context length"}`, "longer than the model's context length", session.KindContextOverflow},
+		{400, `{"message":"should not exceed max_num_tokens"}`, "should not exceed max_num_tokens", session.KindContextOverflow},
+		{400, `{"error":{"message":"Please reduce the length"}}`, "Please reduce the length", session.KindContextOverflow},
+		{498, `{"error":{"message":"full"}}`, "full", session.KindHTTP},
 		{503, ``, "Service Unavailable", session.KindServerError},
 	} {
 		conv := serve(t, Config{APIKey: "sk-secret"}, func(w http.ResponseWriter, _ request) {
@@ -241,10 +246,11 @@ func TestUnreachable(t *testing.T) {
 
 func TestURLs(t *testing.T) {
 	for raw, want := range map[string][2]string{
-		"localhost:8000":                     {"http://localhost:8000", "http://localhost:8000/v1/chat/completions"},
-		"https://u:pw@h/v1/?key=k":           {"https://h", "https://h/v1/chat/completions?key=k"},
-		"h/llm/v1/chat/completions":          {"http://h/llm", "http://h/llm/v1/chat/completions"},
-		"https://h/openai/deployments/d?v=1": {"https://h/openai/deployments/d", "https://h/openai/deployments/d/chat/completions?v=1"},
+		"localhost:8000":           {"http://localhost:8000", "http://localhost:8000/v1/chat/completions"},
+		"https://u:pw@h/v1/?key=k": {"https://h", "https://h/v1/chat/completions?key=k"},
+		"https://h/openai/deployments/d/chat/completions?api-version=1": {"https://h/openai/deployments/d", "https://h/openai/deployments/d/chat/completions?api-version=1"},
+		"h/llm/v1/chat/completions":                                     {"http://h/llm", "http://h/llm/v1/chat/completions"},
+		"https://h/openai/deployments/d?v=1":                            {"https://h/openai/deployments/d", "https://h/openai/deployments/d/chat/completions?v=1"},
 	} {
 		c, err := New(Config{URLs: []string{raw}})
 		must(t, err)
@@ -266,10 +272,9 @@ func TestTimesComeThroughTLS(t *testing.T) {
 		write(w, say("a")+stop+done)
 	}))
 	defer server.Close()
-	c, err := New(Config{URLs: []string{server.URL}, Models: []string{"m"}})
+	c, err := New(Config{URLs: []string{server.URL}, Models: []string{"m"}, TLS: trusting(server)})
 	must(t, err)
 	defer c.Close()
-	c.pooled.TLSClientConfig = server.Client().Transport.(*http.Transport).TLSClientConfig
 	r := play(t, c.Open("a"), ask())
 	if *r.TTFTMS < *ms(prefill) || r.ConnectMS == nil || (r.ReadLagMS != nil) != (c.Clock() == "kernel") {
 		t.Errorf("TTFT %v, connect %v, read lag %v", *r.TTFTMS, r.ConnectMS, r.ReadLagMS)

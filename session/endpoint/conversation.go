@@ -37,7 +37,7 @@ type prepared struct {
 	limit     *int
 	capped    bool
 	newTokens int
-	path      prefix.Path // set if the prompt starts from an empty history
+	path      prefix.Path // set if the prompt starts from an empty history, or was trimmed
 	recorded  *dataset.Message
 	text      *session.Text
 }
@@ -75,8 +75,8 @@ func (c *conversation) prepare(turn dataset.Turn) error {
 	if err := c.addInput(turn.Input, next); err != nil {
 		return err
 	}
-	if limit := client.config.TrimHistory; limit > 0 {
-		h.trim(limit, older, c.tools.tokens)
+	if limit := client.config.TrimHistory; limit > 0 && h.trim(limit, older, c.tools.tokens) {
+		next.path = h.preamble
 	}
 	if turn.Reply != nil {
 		if _, err := parseFields(turn.Reply.Extra); err != nil {
@@ -99,6 +99,7 @@ func (c *conversation) addInput(input []dataset.Message, next *prepared) error {
 	if c.tools.text != "" {
 		path.Text(c.tools.text, c.tools.tokens)
 	}
+	inPreamble := opening
 	for i, m := range input {
 		m = c.withKeys(m, i)
 		n := c.client.count.message(m, &path)
@@ -106,6 +107,9 @@ func (c *conversation) addInput(input []dataset.Message, next *prepared) error {
 			return err
 		}
 		next.newTokens += n
+		if inPreamble = inPreamble && isSystem(m.Role); inPreamble {
+			h.preamble = path
+		}
 	}
 	if opening {
 		next.path = path

@@ -15,6 +15,7 @@ type history struct {
 	tokens    int               // our own count, without chat template or uncounted
 	uncounted []dataset.Message // recorded replies, counted only if the server gives no usage
 	processed int               // tokens that the server has already seen in this order
+	preamble  prefix.Path       // the system messages that open it, which no trim changes
 	spans     []span            // one for each message, kept only for trimming
 
 	least        int  // the fewest tokens that any server could make of it
@@ -51,16 +52,18 @@ func (h *history) count(count counter) int {
 // trim drops exchanges, oldest first, until the prompt fits in limit or only system messages and
 // the newest exchange are left. The first older messages are those from before this turn.
 // An exchange runs from one user's turn to the next, so a tool result goes with its call.
-func (h *history) trim(limit, older, toolTokens int) {
+func (h *history) trim(limit, older, toolTokens int) (trimmed bool) {
 	for h.expected(h.tokens+toolTokens) > limit {
 		from := slices.IndexFunc(h.spans, func(s span) bool { return !isSystem(s.role) })
 		to := h.nextExchange(from)
 		if to < 0 || to > older && slices.ContainsFunc(h.spans[older:to], func(s span) bool { return !isSystem(s.role) }) {
-			return
+			break
 		}
 		older -= h.drop(from, to)
 		h.processed, h.last.comparable, h.last.truncated = 0, false, false
+		trimmed = true
 	}
+	return trimmed
 }
 
 // nextExchange returns where the exchange after the one at from begins, or -1.

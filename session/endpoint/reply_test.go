@@ -1,13 +1,14 @@
 package endpoint
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"testing"
 	"testing/iotest"
 	"time"
+	"unicode/utf8"
 
 	"example.com/parley/internal/sse"
 	"example.com/parley/internal/tokens"
@@ -80,6 +81,7 @@ func TestBodies(t *testing.T) {
 	}
 }
 
+// FuzzBodyInPieces is best run with -fuzzminimizetime 10x, or shrinking a new input can take a minute.
 func FuzzBodyInPieces(f *testing.F) {
 	for _, c := range bodies {
 		if len(c.body) < 1000 {
@@ -95,21 +97,34 @@ func FuzzBodyInPieces(f *testing.F) {
 	})
 }
 
-func TestCaptures(t *testing.T) {
-	for name, want := range map[string]session.Kind{
-		"llamaserver-chat-stream": "", "llamaserver-chat": "", "llamaserver-chat-stream-nousage": "",
-		"llamacpppython-chat-stream": "", "llamacpppython-chat": "", "ollama-chat-stream": "", "ollama-chat": "",
-		"llamaserver-inband-error":   session.KindServerError,
-		"llamacpppython-interrupted": session.KindStreamCut, "llamacpppython-overflow-stream": session.KindStreamCut,
+// FuzzTextSurvives checks the decoder against encoding/json.
+func FuzzTextSurvives(f *testing.F) {
+	for _, seed := range []string{`a`, `\ud83d\ude00`, `\"\\\/\b\u0000`, `é`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, escaped string) {
+		var want string
+		if !utf8.ValidString(escaped) || json.Unmarshal([]byte(`"`+escaped+`"`), &want) != nil {
+			t.Skip()
+		}
+		if r, kind := parse(strings.NewReader(say(escaped) + stop)); kind != "" || string(r.content) != want {
+			t.Errorf("got %q and failure %q, want %q", r.content, kind, want)
+		}
+	})
+}
+
+func TestUsageOnAnyFrame(t *testing.T) {
+	const counts = `{"prompt_tokens":7,"completion_tokens":3,"prompt_tokens_details":null}`
+	for _, body := range []string{
+		used(7, 3) + say("a") + stop,
+		used(7, 1) + say("a") + used(7, 3) + stop + used(0, 0),
+		say("a") + `data: {"choices":[{"finish_reason":"stop"}],"usage":` + counts + "}\n\n",
+		say("a") + stop + `data: {"choices":null,"created":1.5,"usage":` + counts + "}\n\n",
+		say("a") + stop + `data: {"usage":null,"x_groq":{"usage":` + counts + "}}\n\n",
 	} {
-		raw, err := os.ReadFile("../../../shared/captures/" + name + ".http")
-		if err != nil {
-			t.Skip("no captures beside the checkout")
-		}
-		_, body, _ := strings.Cut(string(raw), "\r\n\r\n")
-		if r, kind := parse(strings.NewReader(body)); kind != want || want == "" && len(r.content) == 0 {
-			t.Errorf("%s: got %q, failure %q", name, r.content, kind)
-		}
+		r, kind := parse(strings.NewReader(body))
+		equal(t, kind, "")
+		equal(t, r.usage, usage{prompt: 7, output: 3})
 	}
 }
 

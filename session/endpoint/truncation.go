@@ -40,12 +40,13 @@ func (c *Client) leastTokens(m dataset.Message, tokens int) int {
 		perToken = 0.2 // for text without spaces
 	)
 	var words, madeUp float64
+	visible := 0 // bytes; a reply may count tokens that have no text
 	for _, part := range m.Parts {
 		if part.Text == "" {
 			madeUp += float64(max(part.Tokens, 0))
 		}
-		for range strings.FieldsSeq(part.Text) {
-			words++
+		for word := range strings.FieldsSeq(part.Text) {
+			words, visible = words+1, visible+len(word)
 		}
 	}
 	if c.wordCostIsSure() {
@@ -53,7 +54,7 @@ func (c *Client) leastTokens(m dataset.Message, tokens int) int {
 	} else {
 		words = (words + madeUp/c.tokensPerWord) * min(c.tokensPerWord, 1)
 	}
-	return int(max(perWord*words, perToken*float64(tokens)))
+	return int(max(perWord*words, perToken*float64(min(tokens, visible/2))))
 }
 
 // wordCostIsSure reports whether the one server and model in use weighed the made-up words.

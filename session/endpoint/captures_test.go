@@ -1,0 +1,62 @@
+package endpoint
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"example.com/parley/dataset"
+	"example.com/parley/session"
+)
+
+// TestCaptures replays recorded answers of real servers. Those of other APIs must not pass for chat.
+func TestCaptures(t *testing.T) {
+	paths, _ := filepath.Glob("../../../shared/captures/*.http")
+	if len(paths) == 0 {
+		t.Skip("no captures beside the checkout")
+	}
+	failures := map[string]session.Kind{
+		"llamaserver-inband-error": session.KindServerError, "llamaserver-overflow-stream": session.KindContextOverflow,
+		"llamacpppython-overflow": session.KindContextOverflow, "llamacpppython-overflow-stream": session.KindStreamCut,
+		"llamacpppython-interrupted": session.KindStreamCut, "llamaserver-metrics": session.KindBadResponse,
+		"llamaserver-messages-stream": session.KindStreamCut, "llamaserver-responses-stream": session.KindStreamCut,
+	}
+	for _, path := range paths {
+		name := strings.TrimSuffix(filepath.Base(path), ".http")
+		t.Run(name, func(t *testing.T) {
+			c := replay(t, path)
+			if strings.HasSuffix(name, "-models") {
+				listed, f := c.listModels(t.Context(), c.targets[0])
+				equal(t, f == nil && len(listed) > 0, true)
+				return
+			}
+			cut, sent := name == "ollama-overflow-stream", 5
+			if cut {
+				sent = 6000
+			}
+			r := send(t, c, ask(dataset.Part{Tokens: sent}))
+			equal(t, kindOf(r), failures[name])
+			equal(t, r.Truncated, cut)
+			if r.Error == nil && !strings.Contains(name, "-completions-") {
+				equal(t, r.Text.Reply != "" && *r.OutputTokens > 0, true)
+			}
+		})
+	}
+}
+
+// replay returns a client of a server that gives every request the answer in a file.
+func replay(t *testing.T, path string) *Client {
+	raw, err := os.ReadFile(path)
+	must(t, err)
+	head, body, _ := strings.Cut(string(raw), "\r\n\r\n")
+	status, err := strconv.Atoi(strings.Fields(head)[1])
+	must(t, err)
+	server := listen(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(status)
+		write(w, body)
+	})
+	return connect(t, Config{URLs: []string{server.URL}, KeepText: true})
+}
