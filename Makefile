@@ -24,8 +24,11 @@ test:
 	go test $(RACE) $(PKGS)
 
 test-real:
-	server=$$(scripts/tool llama-server) && \
-		LLAMA_SERVER="$$server" go test -tags real -count=1 -v ./test/real
+	LLAMA_SERVER=$$(scripts/tool llama-server) && \
+		LLAMA_CPP_PYTHON=$$(scripts/tool llama-cpp-python) && \
+		OLLAMA=$$(scripts/tool ollama) && \
+		export LLAMA_SERVER LLAMA_CPP_PYTHON OLLAMA && \
+		go test -tags real -count=1 -timeout 30m -v ./test/real
 
 lint:
 	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l $$(go list -e -tags real -f '{{.Dir}}/*.go' $(PKGS))) && \

@@ -5,7 +5,6 @@ package real
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -45,46 +44,68 @@ func buildAndRun(m *testing.M) error {
 
 // A turn is a line of turns.jsonl. It is not session.Record, so that a renamed field fails here.
 type turn struct {
-	Session      int       `json:"session"`
-	Turn         int       `json:"turn"`
-	Status       string    `json:"status"`
-	SentAt       time.Time `json:"sent_at"`
-	DelayMS      float64   `json:"delay_ms"`
-	IdleMS       float64   `json:"idle_ms"`
-	EndMS        float64   `json:"end_ms"`
-	TTFTMS       float64   `json:"ttft_ms"`
-	LatencyMS    float64   `json:"latency_ms"`
-	PromptTokens int       `json:"prompt_tokens"`
-	OutputTokens int       `json:"output_tokens"`
-	CachedTokens int       `json:"cached_tokens"`
-	TokenSource  string    `json:"token_source"`
+	Session      int                            `json:"session"`
+	Turn         int                            `json:"turn"`
+	Status       string                         `json:"status"`
+	SentAt       time.Time                      `json:"sent_at"`
+	DelayMS      float64                        `json:"delay_ms"`
+	IdleMS       float64                        `json:"idle_ms"`
+	EndMS        float64                        `json:"end_ms"`
+	TTFTMS       float64                        `json:"ttft_ms"`
+	LatencyMS    float64                        `json:"latency_ms"`
+	PromptTokens int                            `json:"prompt_tokens"`
+	OutputTokens int                            `json:"output_tokens"`
+	CachedTokens int                            `json:"cached_tokens"`
+	TokenSource  string                         `json:"token_source"`
+	FinishReason string                         `json:"finish_reason"`
+	Truncated    bool                           `json:"truncated"`
+	Error        struct{ Kind, Message string } `json:"error"`
 }
 
 func (u turn) String() string { return fmt.Sprintf("session %d, turn %d", u.Session, u.Turn) }
 
 // A run is what a profile command left in its folder.
 type run struct {
-	turns   []turn // by session, then by turn
-	metrics map[string]metric
+	summary
+	turns    []turn // by session, then by turn
+	folder   string
+	exitCode int
+}
+
+type summary struct {
+	Counts   struct{ OK, Failed int } `json:"counts"`
+	Metrics  map[string]metric        `json:"metrics"`
+	Findings []finding                `json:"findings"`
 }
 
 type metric struct {
-	Avg float64 `json:"avg"`
+	Avg   float64 `json:"avg"`
+	Count int     `json:"count"`
 }
 
-// profile runs "parley profile" against s in a new folder that holds the example inputs.jsonl.
-// It ends the test unless exactly wantTurns turns were recorded, all of them ok.
-func (s server) profile(t *testing.T, wantTurns int, flags string) run {
+type finding struct {
+	Code string `json:"code"`
+}
+
+func (r run) checkFinding(t *testing.T, code string, want bool) {
+	t.Helper()
+	if got := slices.Contains(r.Findings, finding{code}); got != want {
+		t.Errorf("finding %s: got %t, want %t", code, got, want)
+	}
+}
+
+// run runs "parley profile" against s in a new folder that holds the example inputs.jsonl.
+// It ends the test unless exactly wantTurns turns were recorded.
+func (s server) run(t *testing.T, wantTurns int, flags string) run {
 	t.Helper()
 	dir := t.TempDir()
 	inputs, err := os.ReadFile("../../examples/inputs.jsonl")
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(dir, "inputs.jsonl"), inputs, 0o600))
 
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	defer cancel()
-	args := append([]string{"profile", "-m", modelName, "--url", s.url}, strings.Fields(flags)...)
-	cmd := exec.CommandContext(ctx, binaryPath, args...)
+	// A fixed salt gives the same words each time.
+	args := append([]string{"profile", "-m", modelName, "--url", s.url, "--salt", t.Name(), "--save-text"}, strings.Fields(flags)...)
+	cmd := exec.CommandContext(testContext(t), binaryPath, args...)
 	cmd.Dir = dir
 	output, err := cmd.CombinedOutput()
 	t.Cleanup(func() {
@@ -92,20 +113,39 @@ func (s server) profile(t *testing.T, wantTurns int, flags string) run {
 			t.Logf("parley %s\n%s", strings.Join(args, " "), output)
 		}
 	})
-	must(t, err)
+	if cmd.ProcessState.ExitCode() != 1 { // 1 still leaves results
+		must(t, err)
+	}
 
 	folders, err := filepath.Glob(filepath.Join(dir, "artifacts", "*"))
 	must(t, err)
 	if len(folders) != 1 {
 		t.Fatalf("run folders: got %q, want one", folders)
 	}
-	r := run{turns: readTurns(t, folders[0]), metrics: readMetrics(t, folders[0])}
+	r := run{folder: folders[0], exitCode: cmd.ProcessState.ExitCode()}
+	r.summary, r.turns = readSummary(t, r.folder), readLines[turn](t, r.folder, "turns.jsonl")
+	slices.SortFunc(r.turns, func(a, b turn) int { return cmp.Or(a.Session-b.Session, a.Turn-b.Turn) })
 	if len(r.turns) != wantTurns {
 		t.Fatalf("got %d turns, want %d", len(r.turns), wantTurns)
 	}
+	return r
+}
+
+// profile is run for a command whose turns must all be ok.
+func (s server) profile(t *testing.T, wantTurns int, flags string) run {
+	t.Helper()
+	r := s.run(t, wantTurns, flags)
+	if r.exitCode != 0 {
+		t.Fatalf("got exit code %d, want 0", r.exitCode)
+	}
+	source := "tokenizer"
+	if s.streamsUsage {
+		source = "server"
+	}
+	r.checkFinding(t, "estimated_tokens", !s.streamsUsage)
 	for _, u := range r.turns {
-		if u.Status != "ok" || u.TokenSource != "server" {
-			t.Fatalf("%v: status %q, tokens counted by %q; want ok and server", u, u.Status, u.TokenSource)
+		if u.Status != "ok" || u.TokenSource != source {
+			t.Fatalf("%v: status %q, tokens counted by %q; want ok and %s", u, u.Status, u.TokenSource, source)
 		}
 		if u.TTFTMS <= 0 || u.TTFTMS > u.LatencyMS || u.LatencyMS > u.EndMS {
 			t.Fatalf("%v: first token at %v ms, last at %v, end at %v; want them in order", u, u.TTFTMS, u.LatencyMS, u.EndMS)
@@ -114,29 +154,50 @@ func (s server) profile(t *testing.T, wantTurns int, flags string) run {
 	return r
 }
 
-func readTurns(t *testing.T, folder string) []turn {
+func readLines[T any](t *testing.T, folder, name string) []T {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(folder, "turns.jsonl"))
+	data, err := os.ReadFile(filepath.Join(folder, name))
 	must(t, err)
-	var turns []turn
+	var values []T
 	for line := range bytes.Lines(data) {
-		var u turn
-		must(t, json.Unmarshal(line, &u))
-		turns = append(turns, u)
+		var v T
+		must(t, json.Unmarshal(line, &v))
+		values = append(values, v)
 	}
-	slices.SortFunc(turns, func(a, b turn) int { return cmp.Or(a.Session-b.Session, a.Turn-b.Turn) })
-	return turns
+	return values
 }
 
-func readMetrics(t *testing.T, folder string) map[string]metric {
+func readSummary(t *testing.T, folder string) summary {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(folder, "summary.json"))
 	must(t, err)
-	var summary struct {
-		Metrics map[string]metric `json:"metrics"`
+	var s summary
+	must(t, json.Unmarshal(data, &s))
+	return s
+}
+
+// recount replaces estimated prompt lengths with the server's own count of the text that was sent.
+func (s server) recount(t *testing.T, r run) {
+	t.Helper()
+	if s.streamsUsage {
+		return
 	}
-	must(t, json.Unmarshal(data, &summary))
-	return summary.Metrics
+	type text struct {
+		Session, Turn int
+		Messages      []message
+		Reply         string
+	}
+	texts := readLines[text](t, r.folder, "text.jsonl")
+	if len(texts) != len(r.turns) {
+		t.Fatalf("got the text of %d turns, want %d", len(texts), len(r.turns))
+	}
+	histories := map[int][]message{}
+	for _, x := range texts {
+		prompt := append(histories[x.Session], x.Messages...)
+		i := slices.IndexFunc(r.turns, func(u turn) bool { return u.Session == x.Session && u.Turn == x.Turn })
+		r.turns[i].PromptTokens = s.promptTokens(t, prompt)
+		histories[x.Session] = append(prompt, message{"assistant", x.Reply})
+	}
 }
 
 func must(t *testing.T, err error) {

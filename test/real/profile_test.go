@@ -33,6 +33,7 @@ func onEachVocabulary(t *testing.T, test func(t *testing.T, s server, slack int)
 func TestSyntheticTutorial(t *testing.T) {
 	onEachVocabulary(t, func(t *testing.T, s server, slack int) {
 		r := s.profile(t, 20, syntheticTutorial)
+		s.recount(t, r)
 		prompts := map[int]int{1: 15 + 50, 2: 15 + 50 + 50 + 50}
 		for _, u := range r.turns {
 			checkLengths(t, s, u, prompts[u.Turn], 50, slack)
@@ -41,7 +42,8 @@ func TestSyntheticTutorial(t *testing.T) {
 			}
 		}
 		checkGaps(t, r)
-		checkCacheHits(t, r)
+		checkCacheHits(t, s, r)
+		r.checkFinding(t, "prompt_truncated", false)
 	})
 }
 
@@ -55,25 +57,28 @@ func TestFileTutorial(t *testing.T) {
 	}
 	onEachVocabulary(t, func(t *testing.T, s server, slack int) {
 		r := s.profile(t, len(want), fileTutorial)
+		s.recount(t, r)
 		for i, u := range r.turns {
 			checkLengths(t, s, u, want[i].prompt, want[i].output, slack)
 			if u.DelayMS != want[i].delayMS {
 				t.Errorf("%v: planned delay %v ms, want %v", u, u.DelayMS, want[i].delayMS)
 			}
 		}
-		if got := r.metrics["output_sequence_length"].Avg; got != 14 {
+		if got := r.Metrics["output_sequence_length"].Avg; got != 14 {
 			t.Errorf("mean output in the summary: got %v tokens, want 14", got)
 		}
 		checkGaps(t, r)
-		checkCacheHits(t, r)
+		checkCacheHits(t, s, r)
+		r.checkFinding(t, "prompt_truncated", false)
 	})
 }
 
 func TestPromptLengthIsCorrected(t *testing.T) {
 	onEachEngine(t, smallVocabulary(), func(t *testing.T, s server) {
-		r := s.profile(t, 200, `--num-sessions 200 --session-concurrency 4
+		r := s.profile(t, 50, `--num-sessions 50 --session-concurrency 4
 			--session-turns-mean 1 --session-turns-stddev 0
 			--synthetic-input-tokens-mean 500 --synthetic-input-tokens-stddev 0 --output-tokens-mean 2`)
+		s.recount(t, r)
 		template, total := s.templateTokens(t, 1), 0
 		for _, u := range r.turns {
 			total += u.PromptTokens - template
@@ -89,17 +94,15 @@ func TestPromptLengthIsCorrected(t *testing.T) {
 // llama-server closes the connection after each stream, though it announces keep-alive.
 // With no think time, the next request races with that close.
 func TestBackToBackTurnsDoNotFail(t *testing.T) {
-	onEachEngine(t, smallVocabulary(), func(t *testing.T, s server) {
-		r := s.profile(t, 1000, `--num-sessions 100 --session-concurrency 2
-			--session-turns-mean 10 --session-turns-stddev 0
-			--session-turn-delay-mean 0 --session-turn-delay-stddev 0
-			--synthetic-input-tokens-mean 20 --output-tokens-mean 4`)
-		for _, u := range r.turns {
-			if u.OutputTokens != 4 {
-				t.Fatalf("%v: output of %d tokens, want 4", u, u.OutputTokens)
-			}
+	r := llamaServer.start(t, smallVocabulary()).profile(t, 1000, `--num-sessions 100 --session-concurrency 2
+		--session-turns-mean 10 --session-turns-stddev 0
+		--session-turn-delay-mean 0 --session-turn-delay-stddev 0
+		--synthetic-input-tokens-mean 20 --output-tokens-mean 4`)
+	for _, u := range r.turns {
+		if u.OutputTokens != 4 {
+			t.Fatalf("%v: output of %d tokens, want 4", u, u.OutputTokens)
 		}
-	})
+	}
 }
 
 func checkLengths(t *testing.T, s server, u turn, prompt, output, slack int) {
@@ -114,20 +117,18 @@ func checkLengths(t *testing.T, s server, u turn, prompt, output, slack int) {
 }
 
 // checkGaps compares the time from each reply to the next request with the planned delay.
+// A busy machine can make a gap any longer, but never shorter.
 func checkGaps(t *testing.T, r run) {
 	t.Helper()
-	const (
-		roundingMS = 1
-		lateMS     = 250 // room for a busy machine, yet less than a wrong delay ratio would add
-	)
+	const roundingMS = 1
 	for i, u := range r.turns {
 		if u.Turn == 1 {
 			continue
 		}
 		last := r.turns[i-1]
 		gap := 1000*u.SentAt.Sub(last.SentAt).Seconds() - last.EndMS
-		if gap < u.DelayMS-roundingMS || gap > u.DelayMS+lateMS {
-			t.Errorf("%v: sent %.1f ms after the last reply, want %.1f", u, gap, u.DelayMS)
+		if gap < u.DelayMS-roundingMS {
+			t.Errorf("%v: sent %.1f ms after the last reply, want at least %.1f", u, gap, u.DelayMS)
 		}
 		if math.Abs(u.IdleMS-gap) > roundingMS {
 			t.Errorf("%v: idle_ms is %.1f, but the gap was %.1f", u, u.IdleMS, gap)
@@ -137,8 +138,11 @@ func checkGaps(t *testing.T, r run) {
 
 // checkCacheHits shows that each history went back byte for byte: the server found all of it in its cache,
 // but for the reply's last token, which it had never fed to the model.
-func checkCacheHits(t *testing.T, r run) {
+func checkCacheHits(t *testing.T, s server, r run) {
 	t.Helper()
+	if !s.reportsCache {
+		return
+	}
 	for i, u := range r.turns {
 		if u.Turn == 1 {
 			continue

@@ -4,66 +4,81 @@ package real
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
 )
 
-// modelName is the model of GenAI-Perf's tutorial. The tiny model is served under its name.
-const modelName = "TinyLlama/TinyLlama-1.1B-Chat-v1.0"
-
-// An engine is a kind of inference server.
-type engine struct {
-	name      string
-	variable  string // of the environment; holds the program's path
-	readyPath string // answers 200 once the model is loaded
-	command   func(program, modelFile, port string) *exec.Cmd
-}
-
-var engines = []engine{
-	{name: "llama-server", variable: "LLAMA_SERVER", readyPath: "/health", command: llamaServer},
-}
-
-func llamaServer(program, modelFile, port string) *exec.Cmd {
-	const slots = 4
-	return exec.Command(program, "--model", modelFile, "--alias", modelName,
-		"--host", "127.0.0.1", "--port", port, "--threads", "1", "--threads-batch", "1",
-		"--parallel", strconv.Itoa(slots), "--ctx-size", strconv.Itoa(slots*contextLength),
-		"--offline", "--no-webui")
-}
+const modelFileName = "tiny.gguf"
 
 // A server is a running engine.
-type server struct{ url string }
+type server struct {
+	engine
+	url  string
+	home string // a scratch folder that holds the model
+}
 
 // client opens a connection for each request, because llama-server closes them unannounced.
-var client = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+var client = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+
+// testContext ends shortly before the -timeout of go test, which would leave the servers running.
+// It is the only limit on time, so that a slow machine fails no check.
+func testContext(t *testing.T) context.Context {
+	deadline, ok := t.Deadline()
+	if !ok {
+		return t.Context()
+	}
+	ctx, cancel := context.WithDeadline(t.Context(), deadline.Add(-15*time.Second))
+	t.Cleanup(cancel)
+	return ctx
+}
 
 // onEachEngine runs test against a fresh server of each kind, with a model of vocabulary v.
 func onEachEngine(t *testing.T, v *vocabulary, test func(*testing.T, server)) {
 	t.Helper()
-	modelFile := filepath.Join(t.TempDir(), "tiny.gguf")
-	must(t, os.WriteFile(modelFile, tinyModel(v), 0o600))
 	for _, e := range engines {
-		t.Run(e.name, func(t *testing.T) { test(t, e.start(t, modelFile)) })
+		t.Run(e.name, func(t *testing.T) { test(t, e.start(t, v)) })
 	}
 }
 
 // start returns a server that is ready, and stops it when the test ends.
-func (e engine) start(t *testing.T, modelFile string) server {
+func (e engine) start(t *testing.T, v *vocabulary) server {
 	t.Helper()
-	program := os.Getenv(e.variable)
-	if program == "" {
-		t.Fatalf("%s is not set: set it to the path of %s, or run make test-real", e.variable, e.name)
+	if os.Getenv(e.variable) == "" {
+		t.Fatalf(`%s is not set: run make test-real, or set it to what "scripts/tool %s" prints`, e.variable, e.name)
 	}
 	port := freePort(t)
-	cmd := e.command(program, modelFile, port)
-	cmd.Env = append(cmd.Environ(), "OMP_NUM_THREADS=1", "MKL_NUM_THREADS=1")
+	s := server{engine: e, url: "http://127.0.0.1:" + port, home: t.TempDir()}
+	modelFile := filepath.Join(s.home, modelFileName)
+	must(t, os.WriteFile(modelFile, tinyModel(v), 0o600))
+
+	exited := s.launch(t, e.args(modelFile, port))
+	for !s.answers(t, e.readyPath) {
+		select {
+		case <-exited:
+			t.Fatalf("%s ended before it was ready", e.name)
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	if e.load != nil {
+		e.load(t, s)
+	}
+	return s
+}
+
+// launch runs the server's process until the test ends. The channel is closed when it exits.
+func (s server) launch(t *testing.T, args []string) <-chan struct{} {
+	t.Helper()
+	cmd := s.command(testContext(t), args...)
+	// If killed outright, Ollama leaves its model's process behind.
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = 10 * time.Second
 	var log bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &log, &log
 	must(t, cmd.Start())
@@ -74,25 +89,12 @@ func (e engine) start(t *testing.T, modelFile string) server {
 		close(exited)
 	}()
 	t.Cleanup(func() {
-		_ = cmd.Process.Kill()
 		<-exited
 		if t.Failed() {
-			t.Logf("the log of %s ends:\n%s", e.name, log.Bytes()[max(0, log.Len()-2000):])
+			t.Logf("%s: %v; its log ends:\n%s", s.name, cmd.ProcessState, log.Bytes()[max(0, log.Len()-2000):])
 		}
 	})
-
-	s := server{url: "http://127.0.0.1:" + port}
-	timeout := time.After(time.Minute)
-	for !s.answers(e.readyPath) {
-		select {
-		case <-exited:
-			t.Fatalf("%s ended before it was ready: %v", e.name, cmd.ProcessState)
-		case <-timeout:
-			t.Fatalf("%s was not ready within a minute", e.name)
-		case <-time.After(20 * time.Millisecond):
-		}
-	}
-	return s
+	return exited
 }
 
 func freePort(t *testing.T) string {
@@ -103,8 +105,11 @@ func freePort(t *testing.T) string {
 	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
 
-func (s server) answers(path string) bool {
-	response, err := client.Get(s.url + path)
+func (s server) answers(t *testing.T, path string) bool {
+	t.Helper()
+	request, err := http.NewRequestWithContext(testContext(t), http.MethodGet, s.url+path, nil)
+	must(t, err)
+	response, err := client.Do(request)
 	if err != nil {
 		return false
 	}
@@ -112,18 +117,25 @@ func (s server) answers(path string) bool {
 	return response.StatusCode == http.StatusOK
 }
 
+type message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
 // templateTokens asks the server how many tokens its chat template adds to the prompt of a turn, from 1.
 func (s server) templateTokens(t *testing.T, turn int) int {
 	t.Helper()
-	type message struct {
-		Role    string `json:"role"`
-		Content string `json:"content"`
-	}
 	const oneToken = "a"
 	messages := []message{{"user", oneToken}}
 	for range turn - 1 {
 		messages = append(messages, message{"assistant", oneToken}, message{"user", oneToken})
 	}
+	return s.promptTokens(t, messages) - len(messages)
+}
+
+// promptTokens asks the server for its count of a prompt. All give one when they do not stream.
+func (s server) promptTokens(t *testing.T, messages []message) int {
+	t.Helper()
 	body, err := json.Marshal(struct {
 		Model     string    `json:"model"`
 		Messages  []message `json:"messages"`
@@ -131,7 +143,10 @@ func (s server) templateTokens(t *testing.T, turn int) int {
 	}{modelName, messages, 1})
 	must(t, err)
 
-	response, err := client.Post(s.url+"/v1/chat/completions", "application/json", bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(testContext(t), http.MethodPost, s.url+"/v1/chat/completions", bytes.NewReader(body))
+	must(t, err)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := client.Do(request)
 	must(t, err)
 	defer func() { _ = response.Body.Close() }()
 	var reply struct {
@@ -141,7 +156,7 @@ func (s server) templateTokens(t *testing.T, turn int) int {
 	}
 	must(t, json.NewDecoder(response.Body).Decode(&reply))
 	if reply.Usage.PromptTokens == 0 {
-		t.Fatalf("measuring the chat template: %s, and no token count", response.Status)
+		t.Fatalf("counting a prompt: %s, and no token count", response.Status)
 	}
-	return reply.Usage.PromptTokens - len(messages)
+	return reply.Usage.PromptTokens
 }
