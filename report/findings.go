@@ -133,7 +133,7 @@ func promptTruncated(_ *Summary, e *evidence) string {
 		return ""
 	}
 	return fmt.Sprintf("The server silently cut the prompt in %d of %d turns, from turn %d on, so it did less work than "+
-		"was asked. Give it a larger context window, or use shorter sessions.", e.truncated, e.ok, e.firstTruncatedTurn)
+		"was asked. Give it a larger context window, or set --trim-history.", e.truncated, e.ok, e.firstTruncatedTurn)
 }
 
 func shortOutputs(_ *Summary, e *evidence) string {

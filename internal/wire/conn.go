@@ -19,7 +19,8 @@ var origin = time.Now()
 type Watch struct {
 	sent, arrived atomic.Int64 // since origin; 0 is not yet
 	lag           atomic.Int64
-	stamped       atomic.Bool
+	mostWait      atomic.Int64 // that the bytes now being read can have waited in a stall
+	stamp         atomic.Int64 // of the last read
 }
 
 // Attach makes w the watch of the connection under c, until another takes its place.
@@ -47,21 +48,41 @@ func (w *Watch) Sent() (time.Time, bool) {
 // Arrived returns when the bytes last read reached this machine. It never runs backwards.
 func (w *Watch) Arrived() time.Time { return origin.Add(time.Duration(w.arrived.Load())) }
 
-// Lag returns the longest that bytes waited to be read, if the kernel stamped any.
-func (w *Watch) Lag() (time.Duration, bool) { return time.Duration(w.lag.Load()), w.stamped.Load() }
+// Lag returns the longest that bytes waited to be read, or may have, if any were read.
+func (w *Watch) Lag() (time.Duration, bool) {
+	return time.Duration(w.lag.Load()), w.arrived.Load() != 0
+}
+
+// Merged says that the last read held several events. Its stamp is true only of the last of them.
+func (w *Watch) Merged() { w.lag.Store(max(w.lag.Load(), w.mostWait.Load())) }
 
 // received notes a read. The stamp is in Unix nanoseconds, or 0 if the kernel gave none.
-func (w *Watch) received(stamp int64) {
+func (w *Watch) received(stamp int64, p *pulse) {
 	now := time.Now()
 	elapsed := int64(now.Sub(origin))
-	arrived := elapsed
-	if stamp != 0 {
-		// The stamp is wall-clock time, which can step: use it only as an age, and within bounds.
-		age := max(now.UnixNano()-stamp, 0)
-		arrived = max(elapsed-age, w.sent.Load(), w.arrived.Load())
-		w.lag.Store(max(w.lag.Load(), elapsed-arrived))
-		w.stamped.Store(true)
+	if stamp == 0 {
+		w.note(elapsed, 0, p.stalledSince(elapsed))
+		w.Merged() // with no stamp, any read may have sat out a stall
+		return
 	}
+	// The stamp is wall-clock time, which can step: use it only as an age, and within bounds.
+	age := max(now.UnixNano()-stamp, 0)
+	if stamp == w.stamp.Swap(stamp) {
+		age = elapsed - w.arrived.Load() // more of the same segment
+	}
+	w.note(elapsed, age, p.stalledSince(elapsed))
+}
+
+func (w *Watch) note(now, age, stalledSince int64) {
+	earliest := max(w.sent.Load(), w.arrived.Load())
+	arrived := max(now-age, earliest)
+	if stalledSince < now {
+		// It may take several reads to catch up, and the first of them waited longest.
+		w.mostWait.Store(max(w.mostWait.Load(), now-max(stalledSince, earliest)))
+	} else {
+		w.mostWait.Store(0)
+	}
+	w.lag.Store(max(w.lag.Load(), now-arrived))
 	w.arrived.Store(arrived)
 }
 
@@ -69,6 +90,7 @@ func (w *Watch) received(stamp int64) {
 type conn struct {
 	net.Conn
 	stamps *stampReader // nil if the kernel gives no stamps
+	pulse  *pulse
 	watch  atomic.Pointer[Watch]
 }
 
@@ -81,7 +103,7 @@ func (c *conn) Read(p []byte) (n int, err error) {
 	}
 	// Load the watch only now: net/http starts this read while the connection is still idle.
 	if w := c.watch.Load(); w != nil && n > 0 {
-		w.received(stamp)
+		w.received(stamp, c.pulse)
 	}
 	return n, err
 }
@@ -109,11 +131,12 @@ func (c *conn) ReadFrom(r io.Reader) (int64, error) {
 type Dialer struct {
 	dialer net.Dialer
 	keeper io.Closer // keeps the kernel stamping; nil if it cannot
+	pulse  *pulse
 }
 
 // NewDialer returns a Dialer that gives up on a connection after timeout.
 func NewDialer(timeout time.Duration) *Dialer {
-	return &Dialer{dialer: net.Dialer{Timeout: timeout}, keeper: keepStamping()}
+	return &Dialer{dialer: net.Dialer{Timeout: timeout}, keeper: keepStamping(), pulse: startPulse()}
 }
 
 // KernelStamps reports whether arrival times come from the kernel rather than from the plain clock.
@@ -125,11 +148,12 @@ func (d *Dialer) DialContext(ctx context.Context, network, address string) (net.
 	if err != nil {
 		return nil, err
 	}
-	return &conn{Conn: c, stamps: newStampReader(c)}, nil
+	return &conn{Conn: c, stamps: newStampReader(c), pulse: d.pulse}, nil
 }
 
 // Close releases the Dialer. Its connections stay open.
 func (d *Dialer) Close() {
+	d.pulse.stop()
 	if d.keeper != nil {
 		_ = d.keeper.Close() // nothing was written to it
 	}

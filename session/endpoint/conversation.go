@@ -60,7 +60,9 @@ func (c *conversation) prepare(turn dataset.Turn) error {
 		model: c.model, stream: !client.config.NoStreaming, extra: extra,
 		output: turn.Output, force: !turn.Cap && !client.config.NoForceOutput,
 	})
-	next := &prepared{model: unquote(f.get("model")), limit: client.limitIn(f), capped: turn.Cap}
+	next := &prepared{model: unquote(f.get("model")), limit: client.limitIn(f)}
+	// A limit from the body fields is sent as it stands, never forced.
+	next.capped = next.limit != nil && (turn.Cap || *next.limit != turn.Output)
 	if next.model == "" {
 		return errors.New("no model: name one, or let the preflight find it")
 	}

@@ -129,6 +129,7 @@ func (x *exchange) read(response *http.Response, d decoder) (unread bool) {
 	}
 	lines := sse.NewReader(response.Body)
 	defer lines.Release()
+	x.reply.onMerge = x.attempt.watch.Merged
 	x.failure = x.reply.read(lines, d, x.attempt.watch.Arrived)
 	return x.failure == nil && !lines.Ended()
 }

@@ -15,6 +15,7 @@ const maxReply = 64 << 20
 // reply gathers a server's answer, streamed or whole.
 type reply struct {
 	onFirstToken func() // may be nil
+	onMerge      func() // a frame came in one read with the token chunk before it; may be nil
 	maxChunks    int    // give up after so many; 0 is never
 
 	id, finish                   string
@@ -68,6 +69,9 @@ func (r *reply) readWhole(lines *sse.Reader, d decoder, arrived func() time.Time
 func (r *reply) add(d delta, at time.Time) *session.Failure {
 	if d.failure != nil {
 		return reported(d.failure)
+	}
+	if r.chunks > 0 && at.Equal(r.last) && r.onMerge != nil {
+		r.onMerge()
 	}
 	r.frames++
 	r.ended = at

@@ -75,7 +75,7 @@ func TestFileTutorial(t *testing.T) {
 
 func TestPromptLengthIsCorrected(t *testing.T) {
 	onEachEngine(t, smallVocabulary(), func(t *testing.T, s server) {
-		r := s.profile(t, 50, `--num-sessions 50 --session-concurrency 4
+		r := s.profile(t, 200, `--num-sessions 200 --session-concurrency 4
 			--session-turns-mean 1 --session-turns-stddev 0
 			--synthetic-input-tokens-mean 500 --synthetic-input-tokens-stddev 0 --output-tokens-mean 2`)
 		s.recount(t, r)
