@@ -8,45 +8,87 @@ import (
 	"example.com/parley/internal/millis"
 )
 
-// player plays the turns of one session.
+// player plays the turns of one session. It has no goroutine while the session thinks: the garbage
+// collector would scan its stack, and with thousands of those it holds up the reading of replies.
 type player struct {
 	*runner
 	ordinal      int
 	session      dataset.Session
 	conversation Conversation
-	ready        time.Time // when the session got its slot, then when its last reply ended
+	done         func(failed bool) // called once, after the last Record
+
+	played int       // turns recorded so far
+	ready  time.Time // when the session got its slot, then when its last reply ended
 }
 
-// play reports whether a turn failed.
-func (p *player) play(ctx context.Context) (failed bool) {
-	defer p.conversation.Close()
-	status := OK
-	for n, turn := range p.session.Turns {
-		rec := Record{Session: p.ordinal, SessionID: p.session.ID, Turn: n + 1, Status: Skipped}
-		if status == OK {
-			p.playTurn(ctx, turn, &rec)
-			status = rec.Status
+// play plays the turns that are left. At a think time it returns, and another goroutine goes on later.
+func (p *player) play(ctx context.Context) {
+	for p.played < len(p.session.Turns) {
+		turn := p.session.Turns[p.played]
+		if err := p.conversation.Prepare(turn); err != nil {
+			p.abort(err)
+			break
 		}
-		p.record(rec)
+		var delay time.Duration
+		if turn.Think != nil {
+			delay = p.load.Delay(*turn.Think)
+		}
+		if due := p.ready.Add(delay); time.Until(due) > 0 {
+			goAt(ctx, due, func() {
+				if p.playTurn(ctx, delay) {
+					p.play(ctx)
+				}
+			})
+			return
+		}
+		if !p.playTurn(ctx, delay) {
+			return
+		}
 	}
-	return status == Failed
+	p.end(false)
 }
 
-// playTurn waits until the turn is due, sends it and fills in rec. It leaves rec as it is if the run stops first.
-func (p *player) playTurn(ctx context.Context, turn dataset.Turn, rec *Record) {
-	if err := p.conversation.Prepare(turn); err != nil {
-		p.abort(err)
-		return
-	}
-	var delay time.Duration
-	if turn.Think != nil {
-		delay = p.load.Delay(*turn.Think)
-	}
-	due := p.ready.Add(delay)
-	if !sleepUntil(ctx, due) {
-		return
-	}
+// goAt calls f in a new goroutine at t, or as soon as ctx is done.
+func goAt(ctx context.Context, t time.Time, f func()) {
+	wait, cancel := context.WithDeadline(ctx, t)
+	context.AfterFunc(wait, func() {
+		cancel()
+		f()
+	})
+}
 
+// playTurn sends the prepared turn, unless the run has stopped. It ends the session and reports false
+// if the turn was not ok.
+func (p *player) playTurn(ctx context.Context, delay time.Duration) bool {
+	rec := p.nextRecord()
+	if ctx.Err() == nil {
+		p.send(ctx, delay, &rec)
+	}
+	p.record(rec)
+	if rec.Status != OK {
+		p.end(rec.Status == Failed)
+	}
+	return rec.Status == OK
+}
+
+// nextRecord moves on a turn, which counts as skipped until it is sent.
+func (p *player) nextRecord() Record {
+	p.played++
+	return Record{Session: p.ordinal, SessionID: p.session.ID, Turn: p.played, Status: Skipped}
+}
+
+// end skips the turns that are left.
+func (p *player) end(failed bool) {
+	for p.played < len(p.session.Turns) {
+		p.record(p.nextRecord())
+	}
+	p.conversation.Close()
+	p.done(failed)
+}
+
+// send sends the turn that fell due after delay, and fills in rec.
+func (p *player) send(ctx context.Context, delay time.Duration, rec *Record) {
+	due := p.ready.Add(delay)
 	rec.Result = p.conversation.Send(ctx)
 	switch {
 	case rec.Error == nil:

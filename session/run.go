@@ -63,12 +63,15 @@ func (r *runner) dispatch(ctx context.Context, src dataset.Source, e Endpoint) {
 			return
 		}
 		p := &player{runner: r, ordinal: i, session: s, conversation: e.Open(s.ID), ready: free}
-		live.Go(func() {
-			if failed := p.play(ctx); failed {
+		p.done = func(failed bool) {
+			if failed {
 				sleepUntil(starting, time.Now().Add(restAfterFailure))
 			}
 			slots.give(time.Now())
-		})
+			live.Done()
+		}
+		live.Add(1)
+		go p.play(ctx)
 	}
 }
 

@@ -14,7 +14,7 @@ const MaxLine = 32 << 20
 // ErrTooLong is returned for a line, or a Rest, that does not fit in MaxLine bytes.
 var ErrTooLong = errors.New("over the limit of 32 MiB")
 
-const smallBuffer = 2048
+const smallBuffer = 1024
 
 var buffers = sync.Pool{New: func() any { return new([smallBuffer]byte) }}
 

@@ -16,7 +16,7 @@ type chat struct{}
 func (chat) path() string          { return "/chat/completions" }
 func (chat) historyField() string  { return "messages" }
 func (chat) limitFields() []string { return []string{"max_tokens", "max_completion_tokens"} }
-func (chat) newDecoder() decoder   { return new(chatFrame) }
+func (chat) newDecoder() decoder   { return &patterned{decoder: new(chatFrame)} }
 
 func (chat) setHeaders(header http.Header, apiKey string) {
 	if apiKey != "" {

@@ -138,7 +138,7 @@ func newTransport(dialer *wire.Dialer, security *tls.Config) *http.Transport {
 		DisableCompression:     true,
 		MaxIdleConnsPerHost:    1 << 20,
 		MaxResponseHeaderBytes: 1 << 20,
-		ReadBufferSize:         2048,
+		ReadBufferSize:         1024,
 		WriteBufferSize:        2048,
 	}
 }

@@ -86,7 +86,9 @@ func appendContent(dst []byte, parts []dataset.Part, maker words.Maker) []byte {
 		if part.Text != "" {
 			dst = appendEscaped(dst, part.Text)
 		} else {
-			dst = maker.Append(dst, part.Key, part.Tokens)
+			// Grow once, with room for the body's close: word by word it leaves several times the garbage.
+			const wordBytes, closeBytes = 7, 256
+			dst = maker.Append(slices.Grow(dst, part.Tokens*wordBytes+closeBytes), part.Key, part.Tokens)
 		}
 	}
 	return append(dst, '"')

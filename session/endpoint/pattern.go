@@ -1,0 +1,72 @@
+package endpoint
+
+import (
+	"bytes"
+	"unicode/utf8"
+)
+
+// patterned is a decoder that saves parsing. Most servers send frame after frame that differ only
+// in their content, so it remembers the bytes around that, and recognises the next such frame.
+// The decoder within stays the only judge of what a frame means.
+type patterned struct {
+	decoder
+	before, after []byte // around the content; before is empty if there is no pattern
+	id            string
+	fruitless     int // tries at learning since a frame last matched
+}
+
+// maxFruitless stops the learning on servers whose frames all differ, as each try costs a parse.
+const maxFruitless = 3
+
+func (p *patterned) decode(data []byte) (delta, error) {
+	content, framed := p.between(data)
+	if framed && literal(content) {
+		p.fruitless = 0
+		return delta{id: p.id, content: string(content)}, nil
+	}
+	d, err := p.decoder.decode(data)
+	if err == nil && !framed && d.content != "" && d.finish == "" && p.fruitless < maxFruitless {
+		p.learn(data, d)
+	}
+	return d, err
+}
+
+func (p *patterned) between(data []byte) (content []byte, framed bool) {
+	rest, opens := bytes.CutPrefix(data, p.before)
+	content, closes := bytes.CutSuffix(rest, p.after)
+	return content, opens && closes && len(p.before) > 0
+}
+
+// learn guesses where the content of a frame is. It keeps the guess only if the frame,
+// with other text in that place, says that text and nothing else.
+func (p *patterned) learn(data []byte, d delta) {
+	const key, maxFrame = `"content":"`, 1024
+	start := bytes.Index(data, []byte(key)) + len(key)
+	if start < len(key) || len(data) > maxFrame {
+		return
+	}
+	after, found := bytes.CutPrefix(data[start:], []byte(d.content))
+	if !found || !literal([]byte(d.content)) || !bytes.HasPrefix(after, []byte(`"`)) {
+		return
+	}
+	p.fruitless++
+	other := d.content + "?"
+	trial := bytes.Join([][]byte{data[:start], after}, []byte(other))
+	if got, err := p.decoder.decode(trial); err == nil && got.content == other && got.onlyContent() {
+		p.before, p.after, p.id = trial[:start], trial[start+len(other):], got.id
+	}
+}
+
+func (d *delta) onlyContent() bool {
+	return d.reasoning == "" && d.toolCall == "" && d.finish == "" && d.usage == usage{} && d.failure == nil
+}
+
+// literal reports whether text is not empty, and stands for itself inside a JSON string.
+func literal(text []byte) bool {
+	for _, b := range text {
+		if b < ' ' || b == '"' || b == '\\' {
+			return false
+		}
+	}
+	return len(text) > 0 && utf8.Valid(text)
+}

@@ -1,0 +1,87 @@
+package endpoint
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+const contentFrame = `{"id":"r1","choices":[{"index":0,"delta":{"content":"@"},"finish_reason":null}]}`
+
+func fill(frame, content string) []byte { return []byte(strings.ReplaceAll(frame, "@", content)) }
+
+type countingDecoder struct {
+	chatFrame
+	parses int
+}
+
+func (c *countingDecoder) decode(data []byte) (delta, error) {
+	c.parses++
+	return c.chatFrame.decode(data)
+}
+
+func TestPatternSavesParsing(t *testing.T) {
+	inner := new(countingDecoder)
+	p := &patterned{decoder: inner}
+	for _, word := range []string{"one", " two", " três", "4", "}]"} {
+		d, err := p.decode(fill(contentFrame, word))
+		if err != nil || d.id != "r1" || d.content != word {
+			t.Errorf("%q gave %+v, %v", word, d, err)
+		}
+	}
+	equal(t, inner.parses, 2) // the first frame, and the trial of its pattern
+}
+
+func TestPatternGivesUpOnFramesThatAllDiffer(t *testing.T) {
+	inner := new(countingDecoder)
+	p := &patterned{decoder: inner}
+	for n := range 20 {
+		_, _ = p.decode(fill(strings.Replace(contentFrame, "r1", strings.Repeat("r", n), 1), "a"))
+	}
+	equal(t, inner.parses, 20+maxFruitless)
+}
+
+// FuzzPatternAgreesWithEncodingJSON learns from a frame with one content, and then decodes it with another.
+func FuzzPatternAgreesWithEncodingJSON(f *testing.F) {
+	for _, frame := range []string{
+		contentFrame,
+		`{"content":"@","choices":[{"delta":{"content":"a"}}]}`,
+		`{"choices":[{"delta":{"content":"@","content":"a"}}]}`,
+		`{"choices":[{"index":1,"delta":{"content":"@"}},{"delta":{"content":"a"}}]}`,
+		`{"choices":[{"delta":{"content":"@"}},{"delta":{"content":"?"}}]}`,
+		`{"choices":[{"delta":{"content":"@","reasoning":"r"}}]}`,
+		`{"choices":[{"delta":{"content":"@"}}],"usage":{"completion_tokens":2}}`,
+		`{"choices":[{"delta":{"content":"@"}}],"error":"gone"}`,
+	} {
+		for _, second := range []string{"b", "", "é", "\xc3", `\n`, `\`, `\u0062`, "\t", `b","reasoning":"c`} {
+			f.Add(frame, "a", second)
+		}
+	}
+	f.Fuzz(func(t *testing.T, frame, first, second string) {
+		p := &patterned{decoder: new(chatFrame)}
+		taught, data := fill(frame, first), fill(frame, second)
+		_, _ = p.decode(taught)
+		content, framed := p.between(data)
+		got, err := p.decode(data)
+		want, wantErr := new(chatFrame).decode(data)
+		if (err == nil) != (wantErr == nil) || !reflect.DeepEqual(got, want) {
+			t.Fatalf("%s gave %+v, %v; parsed, it gives %+v, %v", data, got, err, want, wantErr)
+		}
+		var standard chatFrame
+		if !framed || !literal(content) || !utf8.Valid(taught) || json.Unmarshal(taught, new(chatFrame)) != nil {
+			return
+		}
+		if err := json.Unmarshal(data, &standard); err != nil {
+			t.Fatalf("%s matched, but encoding/json says %v", data, err)
+		}
+		var d delta
+		for _, choice := range standard.Choices {
+			if choice.Index == 0 && !choice.Delta.addTo(&d) {
+				choice.Message.addTo(&d)
+			}
+		}
+		equal(t, got.content, d.content)
+	})
+}
