@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"runtime/metrics"
 	"time"
 )
 
@@ -61,6 +62,7 @@ type pacer struct {
 const (
 	burstSize  = 16
 	burstPause = time.Millisecond
+	maxPauses  = 50 // in a row, so that a process that is always busy still starts its sessions
 )
 
 // pause holds back a session that was already due when the one before it started.
@@ -70,10 +72,21 @@ func (p *pacer) pause(ready time.Time) {
 	}
 	if p.burst == burstSize {
 		time.Sleep(burstPause)
+		for n := 1; n < maxPauses && busy(); n++ {
+			time.Sleep(burstPause)
+		}
 		p.burst = 0
 	}
 	p.burst++
 	p.last = time.Now()
+}
+
+// busy reports whether goroutines queue for a CPU. Until none does, Go hardly looks at its sockets.
+func busy() bool {
+	const few = 4
+	runnable := []metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
+	metrics.Read(runnable)
+	return runnable[0].Value.Kind() == metrics.KindUint64 && runnable[0].Value.Uint64() > few
 }
 
 // sleepUntil reports whether t came before ctx was done.
