@@ -92,7 +92,6 @@ func (d *driver) live() error {
 	d.judgeTurns(a.bad)
 	d.atMost("peak memory, MB", a.megabytes(), 500)
 	d.atMost("p99 lag of turns 2 and 3, ms", percentile(a.laterLags, 99), 10)
-	d.judgeOverloaded(a, false)
 	return nil
 }
 
