@@ -109,17 +109,27 @@ func (s *server) step() error {
 			return err
 		}
 	}
-	return errors.Join(s.sendDue(&s.first), s.sendDue(&s.later))
+	return s.sendDue()
 }
 
-func (s *server) idleMS() int {
-	idle := time.Second
-	for _, queue := range [][]*peer{s.first, s.later} {
-		if len(queue) > 0 {
-			idle = min(idle, time.Until(queue[0].due))
-		}
+// next returns the queue whose head is due first, or nil if both are empty.
+func (s *server) next() *[]*peer {
+	switch {
+	case len(s.first) > 0 && (len(s.later) == 0 || s.first[0].due.Before(s.later[0].due)):
+		return &s.first
+	case len(s.later) > 0:
+		return &s.later
 	}
-	return int(max(idle+time.Millisecond-1, 0) / time.Millisecond)
+	return nil
+}
+
+// idleMS returns how long epoll may wait: -1 is for ever.
+func (s *server) idleMS() int {
+	queue := s.next()
+	if queue == nil {
+		return -1
+	}
+	return int(max(time.Until((*queue)[0].due)+time.Millisecond-1, 0) / time.Millisecond)
 }
 
 func (s *server) accept() error {
@@ -171,9 +181,10 @@ func stampIn(control []byte) int64 {
 	return (*unix.Timespec)(unsafe.Pointer(&messages[i].Data[0])).Nano()
 }
 
-// sendDue sends one token to each peer in the queue that is due.
-func (s *server) sendDue(queue *[]*peer) error {
-	for now := time.Now(); len(*queue) > 0 && (*queue)[0].due.Before(now); {
+// sendDue sends the tokens that are due, the earliest first.
+func (s *server) sendDue() error {
+	now := time.Now()
+	for queue := s.next(); queue != nil && (*queue)[0].due.Before(now); queue = s.next() {
 		p := (*queue)[0]
 		*queue = (*queue)[1:]
 		if p.fd < 0 {
@@ -189,9 +200,8 @@ func (s *server) sendDue(queue *[]*peer) error {
 func (s *server) sendToken(p *peer) error {
 	p.log.Tokens++
 	data := p.request.appendToken(s.buf[:0], p.log.Tokens)
-	now := time.Now()
 	if p.log.Tokens == 1 {
-		p.log.FirstToken = now.UnixNano()
+		p.log.FirstToken = time.Now().UnixNano()
 	}
 	if err := p.write(data); err != nil {
 		return err
@@ -199,7 +209,7 @@ func (s *server) sendToken(p *peer) error {
 	if p.log.Tokens == p.request.out {
 		return s.log.Encode(&p.log)
 	}
-	p.due = now.Add(s.Gap)
+	p.due = p.due.Add(s.Gap) // from the plan, so that lateness does not add up and lighten the load
 	s.later = append(s.later, p)
 	return nil
 }
