@@ -113,10 +113,10 @@ func (d *driver) scale() error {
 	return nil
 }
 
-// starved runs one load twice: with a core to itself, and sharing it with a spinner.
+// starved runs one light load twice: with a core to itself, and sharing it with a spinner.
 func (d *driver) starved() error {
 	l := streaming
-	l.Turns, l.Out = 2, 40
+	l.Sessions, l.AtOnce, l.Turns, l.Out = 100, 100, 2, 40
 	if err := d.expectOverloaded(l, false); err != nil {
 		return err
 	}
