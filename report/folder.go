@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"example.com/parley/internal/atomicfile"
 )
 
 // The files of a run folder that this package keeps.
@@ -16,19 +18,12 @@ const (
 	textFile  = "text.jsonl"
 )
 
-// writeRun replaces run.json in one step, so that a kill leaves the old file or the new.
 func writeRun(dir string, run Run) error {
 	data, err := json.MarshalIndent(run, "", "  ")
 	if err != nil {
 		return fmt.Errorf("encode %s: %w", runFile, err)
 	}
-	path := filepath.Join(dir, runFile)
-	temp := path + ".tmp"
-	if err := os.WriteFile(temp, append(data, '\n'), 0o666); err != nil {
-		_ = os.Remove(temp)
-		return err
-	}
-	return os.Rename(temp, path)
+	return atomicfile.Write(filepath.Join(dir, runFile), append(data, '\n'))
 }
 
 func readRun(dir string) (Run, error) {

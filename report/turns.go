@@ -73,7 +73,7 @@ func (c column) turn(sorted []row) Turn {
 	}
 	for r := range okRows(sorted) {
 		prompt.add(r.prompt.float(), 1)
-		cached.add(r.cached.float(), r.prompt.float())
+		cached.add(min(r.cached.float(), r.prompt.float()), r.prompt.float())
 		// Reusable tokens are reckoned from the turn before, and may overshoot this prompt by a few.
 		reusable.add(min(r.reusable.float(), r.prompt.float()), r.prompt.float())
 	}

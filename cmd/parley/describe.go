@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -83,23 +83,36 @@ func publicText(flag *kong.Flag, text string) string {
 	return text
 }
 
-// publicURL hides the user, the password and the values of the query.
+// publicURL hides the user, the password and the query.
 func publicURL(text string) string {
-	scheme := ""
-	if !strings.Contains(text, "://") {
-		scheme = "http://"
+	base, _, hasQuery := strings.Cut(text, "?")
+	if at := strings.LastIndex(base, "@"); at >= 0 {
+		scheme := ""
+		if end := strings.Index(base[:at], "://"); end >= 0 {
+			scheme = base[:end+len("://")]
+		}
+		base = scheme + hidden + base[at:]
 	}
-	u, err := url.Parse(scheme + text)
-	if err != nil {
-		return hidden
+	if hasQuery {
+		base += "?" + hidden
 	}
-	if u.User != nil {
-		u.User = url.User(hidden)
+	return base
+}
+
+// withoutSecrets cleans a complaint about a stray argument, which may be a key that lost its quotes or its flag.
+func withoutSecrets(complaint string, args []string) string {
+	stray, ok := strings.CutPrefix(complaint, "unexpected argument ")
+	if !ok {
+		return complaint
 	}
-	query := u.Query()
-	for name := range query {
-		query.Set(name, hidden)
+	takesKey := func(arg string) bool {
+		return strings.HasPrefix(arg, "-H") || strings.HasPrefix(arg, "--header") || strings.HasPrefix(arg, "--api-key")
 	}
-	u.RawQuery = query.Encode()
-	return strings.TrimPrefix(u.String(), scheme)
+	if i := slices.Index(args, stray); i > 0 && slices.ContainsFunc(args[:i], takesKey) {
+		return fmt.Sprintf("argument %d is unexpected, and may be a key; put quotes around a header, as in -H 'Name: value'", i+1)
+	}
+	if strings.ContainsAny(stray, "@?") && slices.Contains(args, stray) {
+		return "unexpected argument " + publicURL(stray)
+	}
+	return complaint
 }

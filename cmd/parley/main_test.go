@@ -24,3 +24,15 @@ func TestRefusedConnectionNamesTheWaysOut(t *testing.T) {
 		}
 	}
 }
+
+func TestPublicURL(t *testing.T) {
+	for url, want := range map[string]string{
+		"host:8000/v1":                   "host:8000/v1",
+		"https://me:pw@host/v1?key":      "https://REDACTED@host/v1?REDACTED",
+		"me:pw@host/v1?next=http://else": "REDACTED@host/v1?REDACTED",
+	} {
+		if got := publicURL(url); got != want {
+			t.Errorf("%s: got %s, want %s", url, got, want)
+		}
+	}
+}

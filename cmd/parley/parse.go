@@ -69,7 +69,7 @@ func parse(args []string, stdout, stderr io.Writer) (*invocation, error) {
 	}
 	parsed, err := parser.Parse(args)
 	if err != nil {
-		return nil, usagef("%w (see --help)", err)
+		return nil, usagef("%s (see --help)", withoutSecrets(err.Error(), args))
 	}
 	return &invocation{kong: parsed, stdout: stdout, stderr: stderr}, nil
 }

@@ -93,6 +93,9 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 		return writer.Add(rec)
 	})
 	progress.Stop()
+	if runErr == nil && time.Since(about.StartedAt) < cfg.Load.RampUp {
+		render.Note(log, "Warning: the run was over before --ramp-up, so it never reached its full load; run more sessions.")
+	}
 	if err := writer.Close(stopReason(runErr)); err != nil {
 		runErr = err
 	}

@@ -2,11 +2,12 @@ package hub
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"example.com/parley/internal/atomicfile"
 )
 
 // cache is the folder of one model. In it, refs/REVISION holds a commit and
@@ -52,16 +53,5 @@ func writeAtomically(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	// Not os.CreateTemp: its private mode would lock others out of a shared cache.
-	temp := path + "." + rand.Text() + ".incomplete"
-	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(temp) }()
-	_, err = f.Write(data)
-	if err := cmp.Or(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp, path)
+	return atomicfile.Write(path, data)
 }

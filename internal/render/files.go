@@ -5,9 +5,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"os"
 	"path/filepath"
 
+	"example.com/parley/internal/atomicfile"
 	"example.com/parley/report"
 )
 
@@ -31,5 +31,5 @@ func writeFile(path string, s *report.Summary, write func(io.Writer, *report.Sum
 	if err := write(&content, s); err != nil {
 		return err
 	}
-	return os.WriteFile(path, content.Bytes(), 0o666)
+	return atomicfile.Write(path, content.Bytes())
 }

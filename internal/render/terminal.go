@@ -37,7 +37,11 @@ func Terminal(w io.Writer, s *report.Summary) error {
 func heading(s *report.Summary) string {
 	load := plural(s.Sessions, "session")
 	if limit := s.Run.Load.Concurrency; limit > 0 {
-		load += ", " + integer(min(limit, s.Sessions)) + " at once"
+		load += ", "
+		if s.Run.Load.RampUpMS > 0 {
+			load += "ramping to "
+		}
+		load += integer(min(limit, s.Sessions)) + " at once"
 	}
 	parts := []string{plain(target(s.Run)), load}
 	if ratio := s.Run.Load.DelayRatio; ratio != 1 {

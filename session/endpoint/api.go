@@ -37,6 +37,8 @@ type delta struct {
 	failure                      []byte // the server's report of an error
 }
 
+func (d *delta) hasText() bool { return d.content != "" || d.reasoning != "" || d.toolCall != "" }
+
 // usage is the server's own counts. A prompt or output of 0 is unknown.
 type usage struct {
 	prompt, output    int

@@ -50,7 +50,7 @@ func (chat) appendMessage(dst []byte, m dataset.Message, first bool, maker words
 
 // chatFrame is a frame of a stream or a whole reply.
 type chatFrame struct {
-	ID      string `json:"id"`
+	ID      text   `json:"id"`
 	Object  string `json:"object"`
 	Choices []struct {
 		Index        int         `json:"index"`
@@ -67,7 +67,7 @@ type chatFrame struct {
 }
 
 type chatMessage struct {
-	Content          string `json:"content"`
+	Content          text   `json:"content"`
 	Refusal          string `json:"refusal"`
 	Reasoning        string `json:"reasoning"`
 	ReasoningContent string `json:"reasoning_content"`
@@ -80,14 +80,14 @@ type chatMessage struct {
 }
 
 type chatUsage struct {
-	Prompt        int  `json:"prompt_tokens"`
-	Completion    int  `json:"completion_tokens"`
-	Reasoning     *int `json:"reasoning_tokens"`
+	Prompt        number  `json:"prompt_tokens"`
+	Completion    number  `json:"completion_tokens"`
+	Reasoning     *number `json:"reasoning_tokens"`
 	PromptDetails struct {
-		Cached *int `json:"cached_tokens"`
+		Cached *number `json:"cached_tokens"`
 	} `json:"prompt_tokens_details"`
 	CompletionDetails struct {
-		Reasoning *int `json:"reasoning_tokens"`
+		Reasoning *number `json:"reasoning_tokens"`
 	} `json:"completion_tokens_details"`
 }
 
@@ -97,7 +97,7 @@ func (f *chatFrame) decode(data []byte) (delta, error) {
 	if err := json.Unmarshal(data, f); err != nil {
 		return delta{}, err
 	}
-	d := delta{id: f.ID}
+	d := delta{id: string(f.ID)}
 	switch {
 	case present(f.Error) || f.Object == "error":
 		d.failure = data
@@ -105,7 +105,7 @@ func (f *chatFrame) decode(data []byte) (delta, error) {
 		d.failure = f.Groq.Error
 	}
 	if u := cmp.Or(f.Usage, f.Groq.Usage); u != nil {
-		d.usage = usage{u.Prompt, u.Completion, u.PromptDetails.Cached, cmp.Or(u.CompletionDetails.Reasoning, u.Reasoning)}
+		d.usage = usage{int(u.Prompt), int(u.Completion), u.PromptDetails.Cached.known(), cmp.Or(u.CompletionDetails.Reasoning, u.Reasoning).known()}
 	}
 	for i := range f.Choices {
 		if choice := &f.Choices[i]; choice.Index == 0 {
@@ -120,12 +120,12 @@ func (f *chatFrame) decode(data []byte) (delta, error) {
 
 // addTo reports whether d now has any text.
 func (m *chatMessage) addTo(d *delta) bool {
-	d.content += cmp.Or(m.Content, m.Refusal)
+	d.content += cmp.Or(string(m.Content), m.Refusal)
 	d.reasoning += cmp.Or(m.Reasoning, m.ReasoningContent) // some servers send the same text in both
 	for _, call := range m.ToolCalls {
 		d.toolCall += call.Function.Name + unquote(call.Function.Arguments)
 	}
-	return d.content != "" || d.reasoning != "" || d.toolCall != ""
+	return d.hasText()
 }
 
 // extraText returns the text in a message's further fields: its tool calls, above all.

@@ -280,3 +280,16 @@ func TestTimesComeThroughTLS(t *testing.T) {
 		t.Errorf("TTFT %v, connect %v, read lag %v", *r.TTFTMS, r.ConnectMS, r.ReadLagMS)
 	}
 }
+
+func TestStreamLeftOpenAfterItsFinishReasonEnds(t *testing.T) {
+	t.Parallel()
+	release := make(chan struct{})
+	defer close(release)
+	m := serve(t, Config{}, func(w http.ResponseWriter, _ request) {
+		write(w, say("a")+stop)
+		<-release
+	})
+	result := play(t, m.Open("s"), ask(dataset.Part{Text: "hi"}))
+	equal(t, result.Error, nil)
+	equal(t, result.FinishReason, "stop")
+}

@@ -3,11 +3,13 @@ package endpoint
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +24,8 @@ const (
 	// The turn waits drainWait for that, and the connection is dropped after drainLimit.
 	drainWait  = 5 * time.Millisecond
 	drainLimit = time.Second
+	// finishWait is how long usage and [DONE] may take to follow a finish reason.
+	finishWait = 2 * time.Second
 )
 
 // exchange is one request and what came of it.
@@ -32,6 +36,8 @@ type exchange struct {
 	reply   reply
 	attempt *attempt // the last one
 
+	resent      bool
+	finishTimer *time.Timer
 	sent, ended time.Time
 	failure     *session.Failure
 	bodyInUse   bool // net/http may still be reading body, so it must not be changed
@@ -77,11 +83,15 @@ func (c *Client) run(ctx context.Context, x *exchange) {
 		x.bodyInUse = !x.attempt.written.Load()
 		response, err = x.try(ctx, c.fresh)
 	}
+	x.reply.onFinish = func() { x.finishTimer = time.AfterFunc(finishWait, cancel) }
 	unread := false
 	if err != nil {
 		x.failure = x.attempt.failure(err)
 	} else {
 		unread = x.read(response, c.api.newDecoder())
+	}
+	if x.finishTimer != nil {
+		x.finishTimer.Stop()
 	}
 	x.noteTimes()
 	if x.failure != nil {
@@ -102,7 +112,11 @@ func (c *Client) run(ctx context.Context, x *exchange) {
 }
 
 func (x *exchange) try(ctx context.Context, transport *http.Transport) (*http.Response, error) {
-	x.attempt = &attempt{began: time.Now()}
+	began := time.Now()
+	if x.resent = x.attempt != nil; x.resent {
+		began = x.attempt.began // the lost try is part of getting a connection, not of Parley's own lag
+	}
+	x.attempt = &attempt{began: began}
 	request := x.target.newRequest(x.attempt.trace(ctx), http.MethodPost, x.target.generate, x.header)
 	// net/http sends the headers in a packet of their own unless the body has just this type.
 	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(x.body)), int64(len(x.body))
@@ -116,6 +130,8 @@ func (a *attempt) failure(err error) *session.Failure {
 		return connectFailure(err)
 	case !a.answered.Load():
 		return fail(session.KindConnect, "the connection closed before any answer: %v", err)
+	case errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, new(*os.SyscallError)):
+		return brokenOff(err)
 	}
 	return fail(session.KindBadResponse, "%v", err)
 }

@@ -121,7 +121,7 @@ func unquote(value json.RawMessage) string {
 // present reports whether value is there and not null, false or an empty string.
 func present(value json.RawMessage) bool {
 	switch string(value) {
-	case "", "null", "false", `""`:
+	case "", "null", "false", `""`, "{}":
 		return false
 	}
 	return true

@@ -11,7 +11,7 @@ func ms(d time.Duration) *float64 { return new(millis.Of(d)) }
 
 // timings returns a Result with the times of x, as far as it came.
 func (x *exchange) timings() session.Result {
-	result := session.Result{Sent: x.sent, Ended: x.ended, EndMS: ms(x.ended.Sub(x.sent))}
+	result := session.Result{Sent: x.sent, Ended: x.ended, Resent: x.resent, EndMS: ms(x.ended.Sub(x.sent))}
 	if x.attempt.connect > 0 {
 		result.ConnectMS = ms(x.attempt.connect)
 	}

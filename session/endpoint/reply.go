@@ -1,6 +1,8 @@
 package endpoint
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"time"
@@ -16,6 +18,7 @@ const maxReply = 64 << 20
 type reply struct {
 	onFirstToken func() // may be nil
 	onMerge      func() // a frame came in one read with the token chunk before it; may be nil
+	onFinish     func() // may be nil
 	maxChunks    int    // give up after so many; 0 is never
 
 	id, finish                   string
@@ -53,6 +56,9 @@ func (r *reply) readWhole(lines *sse.Reader, d decoder, arrived func() time.Time
 	}
 	r.whole = true
 	all, err := d.decode(body)
+	if err != nil && errors.Is(json.NewDecoder(bytes.NewReader(body)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF) {
+		return brokenOff(io.ErrUnexpectedEOF)
+	}
 	if err != nil {
 		return fail(session.KindBadResponse, "the reply is malformed (%v): %s", err, body)
 	}
@@ -79,13 +85,19 @@ func (r *reply) add(d delta, at time.Time) *session.Failure {
 	if r.id == "" {
 		r.id = d.id
 	}
-	if d.content != "" || d.reasoning != "" || d.toolCall != "" {
+	if d.hasText() {
 		r.content = append(r.content, d.content...)
 		r.reasoning = append(r.reasoning, d.reasoning...)
 		r.toolCall = append(r.toolCall, d.toolCall...)
 		r.timeChunk(at)
 	}
+	if d.usage.output == 0 && r.usage.output < r.chunks && d.hasText() {
+		r.usage.output = 0 // a running total that the stream has left behind
+	}
 	if d.finish != "" {
+		if r.finish == "" && r.onFinish != nil {
+			r.onFinish()
+		}
 		r.finish = d.finish
 	}
 	switch {

@@ -56,6 +56,8 @@ var bodies = map[string]struct {
 	"empty reply":      {stop + done, "", 0, ""},
 	"megabyte":         {say(strings.Repeat("a", 1<<20)) + stop, strings.Repeat("a", 1<<20), 1, ""},
 	"whole":            {"\n{\n\"choices\":[{\"message\":{\"content\":\"a\"},\"finish_reason\":\"stop\"}]}", "a", 1, ""},
+	"loose types":      {`data: {"id":7,"error":{},"choices":[{"delta":{"content":[{"type":"text","text":"a"}]}}],"usage":{"prompt_tokens":24.0}}` + "\n\n" + stop, "a", 1, ""},
+	"whole, cut":       {`{"choices":[{"mess`, "", 0, session.KindStreamCut},
 	"no finish":        {say("a") + done, "a", 1, session.KindStreamCut},
 	"torn":             {say("a") + `data: {"choi`, "a", 1, session.KindStreamCut},
 	"nothing":          {"", "", 0, session.KindStreamCut},
@@ -126,6 +128,13 @@ func TestUsageOnAnyFrame(t *testing.T) {
 		equal(t, kind, "")
 		equal(t, r.usage, usage{prompt: 7, output: 3})
 	}
+}
+
+func TestOutgrownUsageIsNotBelieved(t *testing.T) {
+	r, _ := parse(strings.NewReader(say("a") + used(9, 1) + say(" b") + say(" c") + stop))
+	n := r.count(tokens.Count)
+	equal(t, n.total, 3)
+	equal(t, n.estimated, true)
 }
 
 func TestTimings(t *testing.T) {

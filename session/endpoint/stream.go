@@ -100,6 +100,9 @@ func (s *stream) verdict(err error) *session.Failure {
 	case errors.Is(err, sse.ErrTooLong):
 		return brokenOff(err)
 	case s.reply.finish != "":
+		if !s.done {
+			s.reply.ended = time.Now() // only now is it plain that no more will come
+		}
 		return nil
 	case s.reply.frames == 0 && s.stray != "":
 		return fail(session.KindBadResponse, "the reply is neither JSON nor an event stream: %s", s.stray)

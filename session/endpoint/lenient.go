@@ -1,0 +1,47 @@
+package endpoint
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/goccy/go-json"
+)
+
+// number is a count of tokens, which some servers write as 24.0.
+type number int
+
+func (n *number) UnmarshalJSON(data []byte) error {
+	var f float64
+	if err := json.Unmarshal(data, &f); err != nil {
+		return err
+	}
+	if math.Abs(f) > math.MaxInt32 {
+		return fmt.Errorf("%s is no count of tokens", data)
+	}
+	*n = number(f)
+	return nil
+}
+
+// known returns nil for a count that was not given.
+func (n *number) known() *int { return (*int)(n) }
+
+// text is a string, which some servers write as a list of parts or, for an id, as a number.
+type text string
+
+func (t *text) UnmarshalJSON(data []byte) error {
+	switch data[0] {
+	case '[':
+		var parts []struct {
+			Text string `json:"text"`
+		}
+		err := json.Unmarshal(data, &parts)
+		for _, part := range parts {
+			*t += text(part.Text)
+		}
+		return err
+	case '"', 'n', '{':
+		return json.Unmarshal(data, (*string)(t))
+	}
+	*t = text(data)
+	return nil
+}
