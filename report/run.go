@@ -36,7 +36,11 @@ type Run struct {
 
 // Load is the shape of a run's load, as far as its figures depend on it.
 type Load struct {
-	Concurrency int     `json:"concurrency,omitempty"` // 0: no cap
+	Concurrency int     `json:"concurrency,omitempty"`  // 0: no cap
+	Rate        float64 `json:"session_rate,omitempty"` // arrivals a second
+	Speedup     float64 `json:"speedup,omitempty"`      // set if the run followed a trace's timestamps
+	DurationMS  float64 `json:"duration_ms,omitempty"`  // after which nothing was sent
+	MaxDelayMS  float64 `json:"max_delay_ms,omitempty"`
 	DelayRatio  float64 `json:"delay_ratio"`
 	RampUpMS    float64 `json:"ramp_up_ms,omitempty"` // over which the slots open
 }

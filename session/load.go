@@ -1,21 +1,38 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"time"
 )
 
 // Load says how sessions are played.
+//
+// A session is due at the time in its first turn's At, which must not fall from one session to the
+// next; without one, at the next arrival of Rate; and without either, as soon as a slot is free.
+// A later turn is due at the later of its At and the end of the last reply plus its think time.
 type Load struct {
 	// Concurrency caps the live sessions; 0 is no cap. A session holds its slot while it thinks.
 	Concurrency int
 	// RampUp opens the slots evenly over this time.
 	RampUp time.Duration
+
+	// Rate is how many sessions arrive in a second, as a Poisson process drawn from Seed.
+	Rate float64
+	Seed uint64
+	// Speedup divides each At; 0 is 1.
+	Speedup float64
+
 	// MaxDelay caps each think time, before DelayRatio; 0 is no cap.
 	MaxDelay time.Duration
 	// DelayRatio multiplies each think time; nil is 1, and 0 means no waiting.
 	DelayRatio *float64
+
+	// Duration is when sending stops; 0 is never. Turns in flight then finish, and unsent ones get no Record.
+	Duration time.Duration
+	// Warmup marks the turns sent in this opening time as warm-up.
+	Warmup time.Duration
 }
 
 // Delay returns how long a think time lasts under this load.
@@ -29,8 +46,12 @@ func (l Load) Delay(think time.Duration) time.Duration {
 	return scale(think, *l.DelayRatio)
 }
 
+// offset returns how long after the start of the run a turn's At falls.
+func (l Load) offset(at time.Duration) time.Duration { return scale(at, 1/cmp.Or(l.Speedup, 1)) }
+
 func (l Load) check() error {
-	if l.Concurrency < 0 || l.RampUp < 0 || l.MaxDelay < 0 || l.DelayRatio != nil && !(*l.DelayRatio >= 0) {
+	if l.Concurrency < 0 || min(l.RampUp, l.MaxDelay, l.Duration, l.Warmup) < 0 ||
+		!(min(l.Rate, l.Speedup) >= 0) || l.DelayRatio != nil && !(*l.DelayRatio >= 0) {
 		return errors.New("session: no field of Load may be negative")
 	}
 	return nil

@@ -17,8 +17,9 @@ type player struct {
 	conversation Conversation
 	done         func(failed bool) // called once, after the last Record
 
-	played int       // turns recorded so far
-	ready  time.Time // when the session got its slot, then when its last reply ended
+	waited time.Duration // for a slot
+	played int           // turns recorded so far
+	ready  time.Time     // when the session got its slot, then when its last reply ended
 }
 
 // play plays the turns that are left. At a think time it returns, and another goroutine goes on later.
@@ -29,23 +30,34 @@ func (p *player) play(ctx context.Context) {
 			p.abort(err)
 			break
 		}
-		var delay time.Duration
-		if turn.Think != nil {
-			delay = p.load.Delay(*turn.Think)
-		}
-		if due := p.ready.Add(delay); time.Until(due) > 0 {
-			goAt(ctx, due, func() {
-				if p.playTurn(ctx, delay) {
+		if due := p.due(turn); time.Until(due) > 0 {
+			goAt(p.sending, due, func() {
+				if p.playTurn(ctx, turn) {
 					p.play(ctx)
 				}
 			})
 			return
 		}
-		if !p.playTurn(ctx, delay) {
+		if !p.playTurn(ctx, turn) {
 			return
 		}
 	}
 	p.end(false)
+}
+
+func (p *player) delay(turn dataset.Turn) time.Duration {
+	if turn.Think == nil {
+		return 0
+	}
+	return p.load.Delay(*turn.Think)
+}
+
+func (p *player) due(turn dataset.Turn) time.Time {
+	due := p.ready.Add(p.delay(turn))
+	if turn.At != nil {
+		return later(due, p.start.Add(p.load.offset(*turn.At)))
+	}
+	return due
 }
 
 // goAt calls f in a new goroutine at t, or as soon as ctx is done.
@@ -59,10 +71,15 @@ func goAt(ctx context.Context, t time.Time, f func()) {
 
 // playTurn sends the prepared turn, unless the run has stopped. It ends the session and reports false
 // if the turn was not ok.
-func (p *player) playTurn(ctx context.Context, delay time.Duration) bool {
+func (p *player) playTurn(ctx context.Context, turn dataset.Turn) bool {
+	if p.timeIsUp() {
+		p.played = len(p.session.Turns) // the rest are not planned
+		p.end(false)
+		return false
+	}
 	rec := p.nextRecord()
 	if ctx.Err() == nil {
-		p.send(ctx, delay, &rec)
+		p.send(ctx, turn, &rec)
 	}
 	p.record(rec)
 	if rec.Status != OK {
@@ -86,9 +103,9 @@ func (p *player) end(failed bool) {
 	p.done(failed)
 }
 
-// send sends the turn that fell due after delay, and fills in rec.
-func (p *player) send(ctx context.Context, delay time.Duration, rec *Record) {
-	due := p.ready.Add(delay)
+// send sends the prepared turn, and fills in rec.
+func (p *player) send(ctx context.Context, turn dataset.Turn, rec *Record) {
+	due := p.due(turn)
 	rec.Result = p.conversation.Send(ctx)
 	switch {
 	case rec.Error == nil:
@@ -100,15 +117,17 @@ func (p *player) send(ctx context.Context, delay time.Duration, rec *Record) {
 	}
 
 	rec.SentAt = rec.Sent.UTC().Format(TimeLayout)
-	rec.WaitMS = new(0.0)
+	rec.Warmup = p.load.Warmup > 0 && rec.Sent.Sub(p.start) < p.load.Warmup
+	rec.WaitMS = new(millis.Of(p.waited))
 	lag := rec.Sent.Sub(due)
 	if rec.ConnectMS != nil {
 		lag -= millis.Duration(*rec.ConnectMS)
 	}
 	rec.LagMS = new(millis.Of(max(lag, 0)))
 	if rec.Turn > 1 {
-		rec.DelayMS = new(millis.Of(delay))
+		rec.DelayMS = new(millis.Of(p.delay(turn)))
+		rec.DelayCapped = p.load.MaxDelay > 0 && turn.Think != nil && *turn.Think >= p.load.MaxDelay
 		rec.IdleMS = new(millis.Of(rec.Sent.Sub(p.ready)))
 	}
-	p.ready = rec.Ended
+	p.ready, p.waited = rec.Ended, 0
 }

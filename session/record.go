@@ -103,6 +103,8 @@ type Record struct {
 	WaitMS  *float64 `json:"wait_ms,omitempty"`
 	LagMS   *float64 `json:"lag_ms,omitempty"`
 
+	DelayCapped bool `json:"delay_capped,omitempty"` // the think time reached Load.MaxDelay
+
 	Result
 }
 

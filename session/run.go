@@ -28,15 +28,22 @@ func Run(ctx context.Context, src dataset.Source, load Load, e Endpoint, emit fu
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	r := &runner{load: load, start: time.Now(), abort: abort, emit: emit}
+	r.sending = ctx
+	if load.Duration > 0 {
+		var stop context.CancelFunc
+		r.sending, stop = context.WithDeadline(ctx, r.start.Add(load.Duration))
+		defer stop()
+	}
 	r.dispatch(ctx, src, e)
 	return context.Cause(ctx)
 }
 
 // runner is the state that the sessions of one run share.
 type runner struct {
-	load  Load
-	start time.Time
-	abort context.CancelCauseFunc
+	load    Load
+	start   time.Time
+	abort   context.CancelCauseFunc
+	sending context.Context // done once nothing more may be sent
 
 	mu               sync.Mutex
 	emit             func(Record) error
@@ -47,22 +54,31 @@ type runner struct {
 func (r *runner) dispatch(ctx context.Context, src dataset.Source, e Endpoint) {
 	var live sync.WaitGroup
 	defer live.Wait()
-	starting, allStarted := context.WithCancel(ctx)
+	starting, allStarted := context.WithCancel(r.sending)
 	defer allStarted()
 
 	slots := newSlots(r.start, r.load, src.Len())
+	arrivals := newArrivals(r.start, r.load)
 	var pace pacer
 	for i := range src.Len() {
 		s := src.At(i)
+		due, open := arrivals.next(s)
+		if !sleepUntil(starting, due) {
+			return
+		}
 		free, ok := slots.take(starting)
 		if !ok {
 			return
 		}
-		pace.pause(free)
+		ready := later(due, free)
+		pace.pause(ready)
 		if starting.Err() != nil {
 			return
 		}
-		p := &player{runner: r, ordinal: i, session: s, conversation: e.Open(s.ID), ready: free}
+		p := &player{runner: r, ordinal: i, session: s, conversation: e.Open(s.ID), ready: ready}
+		if open {
+			p.waited = ready.Sub(due)
+		}
 		p.done = func(failed bool) {
 			if failed {
 				sleepUntil(starting, time.Now().Add(restAfterFailure))
@@ -73,6 +89,11 @@ func (r *runner) dispatch(ctx context.Context, src dataset.Source, e Endpoint) {
 		live.Add(1)
 		go p.play(ctx)
 	}
+}
+
+// timeIsUp reads the clock, since the timer of r.sending may fire after another of the same instant.
+func (r *runner) timeIsUp() bool {
+	return r.load.Duration > 0 && time.Since(r.start) >= r.load.Duration
 }
 
 func (r *runner) record(rec Record) {

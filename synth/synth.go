@@ -7,6 +7,7 @@ package synth
 import (
 	"encoding/binary"
 	"fmt"
+	"time"
 
 	"example.com/parley/dataset"
 	"example.com/parley/internal/words"
@@ -20,6 +21,8 @@ type Spec struct {
 	Input    Dist // new tokens per turn; rounded down, at least 1
 	Output   Dist // tokens per reply; rounded down, at least 1; a Mean of 0 sets no limit
 	Think    Dist // milliseconds before each turn but the first; rounded, at least 0
+
+	MaxThink time.Duration // caps each drawn think time; 0 is no cap
 
 	Prefixes     int    // size of the pool from which each session picks its opening; 0 for none
 	PrefixTokens int    // length of a prefix, on top of the first turn's input

@@ -1,6 +1,10 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"example.com/parley/session"
@@ -8,19 +12,76 @@ import (
 
 // loadFlags say when sessions start and how long they think.
 type loadFlags struct {
-	Concurrency int           `name:"session-concurrency" placeholder:"N" help:"Sessions alive at once; a session holds its slot while it thinks. Default: 1."`
+	Concurrency int           `name:"session-concurrency" placeholder:"N" help:"Sessions alive at once; a session holds its slot while it thinks. Default: 1, or no cap with a rate or timestamps."`
+	Rate        float64       `name:"session-rate" placeholder:"N" help:"New sessions a second, as Poisson arrivals that do not slow down with the server."`
+	Speedup     float64       `default:"1" help:"Replay a file's timestamps this many times faster."`
 	RampUp      time.Duration `placeholder:"DURATION" help:"Open the slots evenly over this time, such as 30s. Default: all at once."`
 	DelayRatio  float64       `name:"session-delay-ratio" default:"1" help:"Multiplies every think time; 0 means no waiting."`
-	MaxDelay    time.Duration `placeholder:"DURATION" help:"Caps every think time, before the ratio, such as 30s. Default: no cap."`
+	MaxDelay    time.Duration `placeholder:"DURATION" help:"Caps every think time, before the ratio, such as 30s. Default: no cap, or 10m with a preset."`
+	Duration    time.Duration `placeholder:"DURATION" help:"Send for this long, such as 5m, making new sessions or looping the file. Turns in flight then finish."`
+	Warmup      time.Duration `name:"warmup-duration" placeholder:"DURATION" help:"Leave the turns sent in this opening time out of every figure."`
 }
 
-func (f *loadFlags) load(call *invocation) (session.Load, error) {
-	load := session.Load{Concurrency: max(f.Concurrency, 1), RampUp: f.RampUp, DelayRatio: &f.DelayRatio, MaxDelay: f.MaxDelay}
-	if call.given("session-concurrency") && f.Concurrency == 0 {
-		return load, usagef("--session-concurrency must be at least 1")
+// paced reports whether the flags set the load, in place of a file's timestamps.
+func (f *loadFlags) paced() bool { return f.Concurrency > 0 || f.Rate > 0 }
+
+func (f *loadFlags) check(call *invocation) error {
+	if err := call.aboveZero("session-concurrency", "session-rate", "speedup", "duration"); err != nil {
+		return err
+	}
+	switch {
+	case f.Duration > 0 && f.Warmup >= f.Duration:
+		return usagef("--warmup-duration %v is part of --duration %v, and leaves nothing to measure; shorten it", f.Warmup, f.Duration)
+	case f.RampUp > 0 && f.Concurrency == 0:
+		return usagef("--ramp-up opens the slots of --session-concurrency; give that too")
+	case call.given("speedup") && f.paced():
+		return usagef("--speedup scales a file's own clock, which %s replaces; drop one of them, or use --session-delay-ratio",
+			call.firstGiven("session-concurrency", "session-rate"))
+	}
+	return nil
+}
+
+func (f *loadFlags) load(call *invocation, s sessions) (session.Load, error) {
+	load := session.Load{
+		Concurrency: f.Concurrency, RampUp: f.RampUp, Rate: f.Rate, Seed: s.seed, Speedup: f.Speedup,
+		DelayRatio: &f.DelayRatio, MaxDelay: cmp.Or(f.MaxDelay, s.maxDelay), Duration: f.Duration, Warmup: f.Warmup,
+	}
+	if !f.paced() && !s.timed {
+		load.Concurrency = 1
 	}
 	if call.given("max-delay") && f.MaxDelay == 0 {
 		load.DelayRatio = new(0.0) // to Load, a cap of 0 is no cap
 	}
+	switch {
+	case call.given("speedup") && !s.timed:
+		return load, usagef("--speedup needs an --input-file with timestamps; to scale think times, use --session-delay-ratio")
+	case f.DelayRatio != 1 && !s.thinks && s.timed:
+		call.note("Warning: --session-delay-ratio has no effect: the file has timestamps and no delays. Use --speedup.")
+	case f.DelayRatio != 1 && !s.thinks:
+		call.note("Warning: --session-delay-ratio has no effect: the workload has no delays. Set --session-turn-delay-mean.")
+	case f.Speedup != 1 && s.thinks && !call.given("session-delay-ratio"):
+		call.note("--speedup scales the timestamps only; to scale the file's delays too, add --session-delay-ratio.")
+	}
 	return load, nil
+}
+
+// loadName is the last part of a run folder's name.
+func loadName(load session.Load) string {
+	var parts []string
+	if load.Concurrency > 0 {
+		parts = append(parts, fmt.Sprintf("session_concurrency%d", load.Concurrency))
+	}
+	if load.Rate > 0 {
+		parts = append(parts, "session_rate"+withPoint(load.Rate))
+	}
+	return cmp.Or(strings.Join(parts, "-"), "fixed_schedule")
+}
+
+// withPoint writes 5 as 5.0, as GenAI-Perf's folder names do.
+func withPoint(v float64) string {
+	text := strconv.FormatFloat(v, 'f', -1, 64)
+	if !strings.Contains(text, ".") {
+		text += ".0"
+	}
+	return text
 }

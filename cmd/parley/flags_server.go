@@ -15,7 +15,7 @@ import (
 // serverFlags say where requests go and what they look like.
 type serverFlags struct {
 	Model             []string      `short:"m" sep:"none" placeholder:"NAME" help:"Model to ask for. Default: the server's only model."`
-	URL               []string      `short:"u" sep:"none" redact:"url" placeholder:"URL" help:"The server, with or without scheme and /v1. Default: localhost:8000."`
+	URL               []string      `short:"u" sep:"none" redact:"url" placeholder:"URL" help:"The server, with or without scheme and /v1. Repeat it for several; a session stays on one. Default: localhost:8000."`
 	EndpointType      string        `enum:"chat" default:"chat" help:"The API to speak: chat."`
 	APIKey            string        `name:"api-key" redact:"all" placeholder:"KEY" help:"Default: OPENAI_API_KEY from the environment."`
 	Header            []string      `short:"H" sep:"none" redact:"header" placeholder:"NAME:VALUE" help:"Add a header to every request. Repeatable."`
@@ -54,17 +54,15 @@ func (f *serverFlags) endpoint(call *invocation) (endpoint.Config, error) {
 		cfg.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
 	switch {
-	case f.Timeout == 0:
-		return cfg, usagef("--request-timeout must be above 0, such as 10m")
 	case f.NoPreflight && len(cfg.Models) == 0 && !call.given("simulate"):
 		return cfg, usagef("--no-preflight needs -m, because it is preflight that finds the model")
 	case f.Insecure && f.CACert != "":
 		return cfg, usagef("--insecure checks no certificate, so --ca-cert would do nothing; drop one of them")
-	case f.TrimHistory == 0 && call.given("trim-history"):
-		return cfg, usagef("--trim-history is the most tokens in a prompt, so it must be at least 1")
 	}
-	var err error
-	cfg.TLS, err = f.tls()
+	err := call.aboveZero("request-timeout", "trim-history")
+	if err == nil {
+		cfg.TLS, err = f.tls()
+	}
 	return cfg, err
 }
 

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"time"
+
 	"example.com/parley/synth"
 )
 
@@ -22,7 +24,7 @@ type synthFlags struct {
 }
 
 // spec returns the synthetic workload for a run at the given concurrency.
-func (f *synthFlags) spec(call *invocation, concurrency int) (synth.Spec, error) {
+func (f *synthFlags) spec(call *invocation, concurrency int, _ time.Duration) (synth.Spec, error) {
 	spec := synth.Spec{
 		Seed: f.RandomSeed, Sessions: f.NumSessions,
 		Turns:    synth.Dist{Mean: f.TurnsMean, Stddev: f.TurnsStddev},

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"strings"
+	"math"
 	"time"
 
 	"example.com/parley/dataset"
@@ -11,37 +11,89 @@ import (
 
 // workloadFlags say which sessions are played.
 type workloadFlags struct {
-	InputFile string     `placeholder:"FILE" help:"Sessions to replay, with or without the prefix payload:. Default: synthetic sessions."`
+	InputFile string     `placeholder:"FILE" help:"Sessions to replay: a file, a folder of traces, or - for standard input. The prefix payload: is optional. Default: synthetic sessions."`
+	File      fileFlags  `embed:""`
 	Salt      string     `placeholder:"TEXT" help:"Picks the made-up words. Default: fresh on each run, so that no run hits the last one's cache."`
 	Synth     synthFlags `embed:"" group:"Synthetic sessions, and what a file leaves unset"`
 }
 
-func (f *workloadFlags) source(call *invocation, concurrency int) (dataset.Source, error) {
-	spec, err := f.Synth.spec(call, concurrency)
+// sessions is a workload, with what the load depends on.
+type sessions struct {
+	source   dataset.Source
+	sample   dataset.Source // set if source is endless
+	timed    bool           // it runs on its own clock
+	thinks   bool
+	seed     uint64
+	maxDelay time.Duration // of a preset
+}
+
+const (
+	endless        = math.MaxInt32 // sessions
+	sampleSessions = 1000
+)
+
+func (f *workloadFlags) sessions(call *invocation, load *loadFlags, countTokens func(string) int) (sessions, error) {
+	spec, err := f.Synth.spec(call, load.Concurrency, load.MaxDelay)
 	if err != nil {
-		return nil, err
+		return sessions{}, err
 	}
+	s := sessions{seed: spec.Seed, maxDelay: spec.MaxThink}
+	forever := load.Duration > 0 && !call.given("num-sessions")
 	if !call.given("input-file") {
-		return synth.New(spec), nil
+		if flag := call.firstGiven("input-format", "delay-position", "history"); flag != "" {
+			return s, usagef("%s needs --input-file", flag)
+		}
+		sample := spec
+		sample.Sessions = min(spec.Sessions, sampleSessions)
+		if forever {
+			sample.Sessions, spec.Sessions = sampleSessions, endless
+			s.sample = synth.New(sample)
+		}
+		s.source, s.thinks = synth.New(spec), surveyOf(call, synth.New(sample)).Thinks
+		return s, nil
 	}
-	file, err := dataset.Open(strings.TrimPrefix(f.InputFile, "payload:"), dataset.Options{})
+
+	file, err := f.File.open(call, f.InputFile, countTokens)
 	if err != nil {
-		return nil, usageError{err}
+		return s, err
 	}
-	call.note(file.Notes...)
+	period := s.takeFile(call, file, spec, load.paced())
+	switch {
+	case forever:
+		s.source, s.sample = workload.Loop(s.source, endless, period), s.source
+	case call.given("num-sessions"):
+		s.source = workload.Loop(s.source, spec.Sessions, period)
+	}
+	return s, nil
+}
+
+// takeFile makes one pass over the file the source, and returns how long a pass takes on the file's own clock.
+func (s *sessions) takeFile(call *invocation, file dataset.Source, spec synth.Spec, paced bool) (period time.Duration) {
 	noteUnusedFlags(call, "a file has its own sessions",
 		"session-turns-mean", "session-turns-stddev", "num-prefix-prompts", "prefix-prompt-length", "prefix-role")
-	survey := workload.Measure(call.ctx, file, func(d time.Duration) time.Duration { return d })
-	if survey.Delays > 0 {
-		noteUnusedFlags(call, "the file has its own delays", "session-turn-delay-mean", "session-turn-delay-stddev")
-	} else if survey.Turns > survey.Sessions {
-		call.notef("The file has no delays, so think time comes from --session-turn-delay-mean (%v ms).", spec.Think.Mean)
+	own := surveyOf(call, file)
+	laterTurns := own.Turns - own.Sessions
+	switch {
+	case own.Timed || own.Delays > 0 && own.Delays >= laterTurns:
+		noteUnusedFlags(call, "the file has its own times", "session-turn-delay-mean", "session-turn-delay-stddev")
+	case own.Delays == 0 && laterTurns > 0:
+		call.notef("The file has no delays, so think time comes from the flags: %.0f ms on average.", spec.Think.Mean)
 	}
-	src := synth.Fill(file, spec)
-	if call.given("num-sessions") {
-		src = workload.Loop(src, spec.Sessions)
+	s.source = synth.Fill(file, spec)
+	if own.Timed {
+		s.source, period = workload.OnClock(s.source)
+		if s.timed = !paced; paced {
+			call.notef("%s replaces the file's timestamps; the gaps within a session become its think times.",
+				call.firstGiven("session-concurrency", "session-rate"))
+			s.source = workload.OffClock(s.source)
+		}
 	}
-	return src, nil
+	s.thinks = own.Thinks || laterTurns > 0 && surveyOf(call, s.source).Thinks
+	return period
+}
+
+func surveyOf(call *invocation, src dataset.Source) workload.Survey {
+	return workload.Measure(call.ctx, src, func(d time.Duration) time.Duration { return d })
 }
 
 func noteUnusedFlags(call *invocation, reason string, names ...string) {

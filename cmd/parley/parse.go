@@ -79,6 +79,24 @@ func (c *invocation) given(name string) bool {
 	return slices.ContainsFunc(c.kong.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name })
 }
 
+// firstGiven returns the first of these flags that was given, with its dashes, or "".
+func (c *invocation) firstGiven(names ...string) string {
+	if i := slices.IndexFunc(names, c.given); i >= 0 {
+		return "--" + names[i]
+	}
+	return ""
+}
+
+// aboveZero refuses a 0 for flags to which it would mean nothing.
+func (c *invocation) aboveZero(names ...string) error {
+	for _, flag := range c.kong.Flags() {
+		if slices.Contains(names, flag.Name) && c.given(flag.Name) && flag.Target.IsZero() {
+			return usagef("--%s must be above 0; give more, or leave it out", flag.Name)
+		}
+	}
+	return nil
+}
+
 func (c *invocation) note(lines ...string) {
 	for _, line := range lines {
 		render.Note(c.stderr, line)

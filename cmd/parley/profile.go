@@ -72,20 +72,25 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	if err = f.Sim.check(call); err != nil {
 		return cfg, err
 	}
-	if cfg.Load, err = f.Load.load(call); err != nil {
-		return cfg, err
-	}
-	if cfg.Source, err = f.Workload.source(call, cfg.Load.Concurrency); err != nil {
+	if err = f.Load.check(call); err != nil {
 		return cfg, err
 	}
 	var tokenizer string
 	tokenizer, cfg.Endpoint.CountTokens = f.Server.loadTokenizer(call)
+	sessions, err := f.Workload.sessions(call, &f.Load, cfg.Endpoint.CountTokens)
+	if err != nil {
+		return cfg, err
+	}
+	cfg.Source, cfg.Sample = sessions.source, sessions.sample
+	if cfg.Load, err = f.Load.load(call, sessions); err != nil {
+		return cfg, err
+	}
 	if f.Workload.Salt == "" {
 		f.Workload.Salt = strings.ToLower(rand.Text()[:12])
 	}
 	cfg.Endpoint.Salt, cfg.Endpoint.KeepText = f.Workload.Salt, f.Output.SaveText
 	cfg.NoPreflight = f.Server.NoPreflight
-	load := fmt.Sprintf("session_concurrency%d", cfg.Load.Concurrency)
+	load := loadName(cfg.Load)
 	cfg.Dir = func(models []string) bench.Folder { return f.folder(models, load) }
 	cfg.About = report.Run{Version: version(), Salt: f.Workload.Salt, Simulated: f.Sim.Simulate, Tokenizer: tokenizer, Command: call.command()}
 	cfg.About.Settings, err = call.settings()

@@ -15,7 +15,7 @@ func (*synthCmd) Help() string {
 }
 
 func (c *synthCmd) Run(call *invocation) error {
-	spec, err := c.Synth.spec(call, c.Concurrency)
+	spec, err := c.Synth.spec(call, c.Concurrency, 0)
 	if err != nil {
 		return err
 	}

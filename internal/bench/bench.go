@@ -2,6 +2,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -25,7 +26,9 @@ import (
 
 // Config is one run.
 type Config struct {
-	Source   dataset.Source
+	Source dataset.Source
+	// Sample stands for Source in the plan and the digest, if it is Load.Duration that ends the run.
+	Sample   dataset.Source
 	Load     session.Load
 	Endpoint endpoint.Config
 
@@ -53,8 +56,12 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 		return nil, InputError{err}
 	}
 	defer client.Close()
-	survey := workload.Measure(ctx, cfg.Source, cfg.Load.Delay)
-	cfg.About.Digest = workload.Digest(ctx, cfg.Source)
+	sample := cfg.Source
+	if cfg.Sample != nil {
+		sample = cfg.Sample
+	}
+	survey := workload.Measure(ctx, sample, cfg.Load.Delay)
+	cfg.About.Digest = workload.Digest(ctx, sample)
 	if err := checkOpenFiles(openFileLimit(), survey, cfg, log); err != nil {
 		return nil, InputError{err}
 	}
@@ -69,10 +76,9 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 		render.Note(log, note)
 	}
 	warnOfOverflow(survey, server.ContextWindow, cfg.Endpoint.TrimHistory, log)
-	least := leastTime(survey, cfg.Load)
-	render.Note(log, describePlan(survey, least))
+	plan := announcePlan(survey, cfg, log)
 
-	about, err := describeRun(cfg, client, server)
+	about, err := describeRun(cfg, survey, client, server)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +93,8 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	}
 
 	counted := &liveCounter{Endpoint: client}
-	progress := render.StartProgress(log, render.Plan{Turns: survey.Turns, Least: least, Live: counted.live})
+	plan.Live = counted.live
+	progress := render.StartProgress(log, plan)
 	runErr := session.Run(ctx, cfg.Source, cfg.Load, counted, func(rec session.Record) error {
 		progress.Add(rec)
 		return writer.Add(rec)
@@ -99,7 +106,11 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	if err := writer.Close(stopReason(runErr)); err != nil {
 		runErr = err
 	}
-	return finish(folder.Path, runErr)
+	result, err := finish(folder.Path, runErr)
+	if err == nil && result.Summary.Warmup > 0 && len(result.Summary.Turns) == 0 {
+		render.Note(log, "Warning: every turn was warm-up, so there are no figures; run for longer, or warm up for less.")
+	}
+	return result, err
 }
 
 // meet makes sure that the server can be used, and returns what was learnt of it.
@@ -110,19 +121,30 @@ func meet(ctx context.Context, cfg Config, client *endpoint.Client) (endpoint.Se
 	return client.Preflight(ctx)
 }
 
-func describeRun(cfg Config, client *endpoint.Client, server endpoint.Server) (about report.Run, err error) {
+func describeRun(cfg Config, survey workload.Survey, client *endpoint.Client, server endpoint.Server) (about report.Run, err error) {
 	about = cfg.About
 	about.RunID = strings.ToLower(rand.Text())
 	about.Models, about.URLs = server.Models, client.URLs()
 	about.Streaming, about.Clock = !cfg.Endpoint.NoStreaming, client.Clock()
-	about.Load = report.Load{Concurrency: cfg.Load.Concurrency, RampUpMS: millis.Of(cfg.Load.RampUp), DelayRatio: 1}
-	if cfg.Load.DelayRatio != nil {
-		about.Load.DelayRatio = *cfg.Load.DelayRatio
-	}
+	about.Load = describeLoad(cfg.Load, survey.Timed)
 	if !cfg.NoPreflight {
 		about.Preflight, err = json.Marshal(server)
 	}
 	return about, err
+}
+
+func describeLoad(l session.Load, timed bool) report.Load {
+	load := report.Load{
+		Concurrency: l.Concurrency, Rate: l.Rate, DelayRatio: 1,
+		RampUpMS: millis.Of(l.RampUp), DurationMS: millis.Of(l.Duration), MaxDelayMS: millis.Of(l.MaxDelay),
+	}
+	if l.DelayRatio != nil {
+		load.DelayRatio = *l.DelayRatio
+	}
+	if timed {
+		load.Speedup = cmp.Or(l.Speedup, 1)
+	}
+	return load
 }
 
 func stopReason(err error) string {

@@ -15,7 +15,7 @@ const spareFiles = 32
 // checkOpenFiles refuses a run that is sure to need more sockets than the limit allows,
 // and warns of one that may. A limit of 0 is unknown.
 func checkOpenFiles(limit int, v workload.Survey, cfg Config, log io.Writer) error {
-	live := min(cfg.Load.Concurrency, v.Sessions)
+	live := min(cfg.Load.Concurrency, cfg.Source.Len())
 	need := live + spareFiles
 	if cfg.About.Simulated {
 		need += live // both ends of each connection are in this process
@@ -25,8 +25,8 @@ func checkOpenFiles(limit int, v workload.Survey, cfg Config, log io.Writer) err
 	}
 	problem := fmt.Sprintf("%s at once can need %d open files, but the limit is %d; raise it with `ulimit -n %[2]d`, "+
 		"or lower --session-concurrency", render.Count(live, "session"), need, limit)
-	if cfg.Load.RampUp > 0 && v.Thinking > 0 {
-		// A thinking session holds no connection, and the ramp spreads the first turns.
+	if cfg.Load.Rate > 0 || cfg.Load.RampUp > 0 && v.Thinking > 0 {
+		// Arrivals may never fill the slots. Nor does a thinking session hold a connection, once a ramp has spread the first turns.
 		render.Note(log, "Warning: "+problem+".")
 		return nil
 	}

@@ -1,7 +1,9 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"time"
 
 	"example.com/parley/internal/render"
@@ -9,23 +11,50 @@ import (
 	"example.com/parley/session"
 )
 
-// leastTime is how long the run would take against a server that answers at once.
-func leastTime(v workload.Survey, load session.Load) time.Duration {
-	if load.Concurrency == 0 {
-		return v.LongestSession
+// announcePlan says how large the run will be.
+func announcePlan(v workload.Survey, cfg Config, log io.Writer) render.Plan {
+	least, limit := leastTime(v, cfg.Load), cfg.Load.Duration
+	if cfg.Sample != nil {
+		per := func(n int) float64 { return float64(n) / float64(v.Sessions) }
+		output := fmt.Sprintf("%.0f output tokens", per(v.Output))
+		render.Note(log, fmt.Sprintf("Plan: sessions for %v, each with about %.1f turns, %.0f new input tokens and %s.",
+			limit, per(v.Turns), per(v.Input), limitedOr(v, output)))
+		return render.Plan{Least: limit}
 	}
-	return max(v.LongestSession, v.Thinking/time.Duration(load.Concurrency))
-}
-
-func describePlan(v workload.Survey, least time.Duration) string {
 	input := render.Count(v.Input, "new input token")
 	if v.Estimated {
 		input = "about " + input
 	}
-	output := render.Count(v.Output, "output token")
-	if v.Unlimited {
-		output = "no limit on output"
+	length := fmt.Sprintf("at least %v", least.Truncate(100*time.Millisecond))
+	if cfg.Load.Rate > 0 {
+		length = fmt.Sprintf("about %v or more", least.Truncate(100*time.Millisecond))
 	}
-	return fmt.Sprintf("Plan: %s, %s, %s, %s; at least %v.", render.Count(v.Sessions, "session"),
-		render.Count(v.Turns, "turn"), input, output, least.Truncate(100*time.Millisecond))
+	plan := render.Plan{Turns: v.Turns, Least: least}
+	if limit > 0 {
+		length += fmt.Sprintf(", cut off at %v", limit)
+		plan = render.Plan{Least: limit}
+	}
+	render.Note(log, fmt.Sprintf("Plan: %s, %s, %s, %s; %s.", render.Count(v.Sessions, "session"),
+		render.Count(v.Turns, "turn"), input, limitedOr(v, render.Count(v.Output, "output token")), length))
+	return plan
+}
+
+func limitedOr(v workload.Survey, output string) string {
+	if v.Unlimited {
+		return "no limit on output"
+	}
+	return output
+}
+
+// leastTime is how long the run would take against a server that answers at once.
+func leastTime(v workload.Survey, load session.Load) time.Duration {
+	seconds := max(v.LongestSession.Seconds(), v.LastAt.Seconds()/cmp.Or(load.Speedup, 1))
+	if load.Concurrency > 0 {
+		seconds = max(seconds, v.Thinking.Seconds()/float64(load.Concurrency))
+	}
+	if load.Rate > 0 {
+		seconds = max(seconds, float64(v.Sessions-1)/load.Rate)
+	}
+	const longest = 1e9 // seconds; more would overflow
+	return time.Duration(min(seconds, longest) * float64(time.Second))
 }

@@ -3,18 +3,23 @@ package workload
 
 import (
 	"slices"
+	"time"
 
 	"example.com/parley/dataset"
 	"example.com/parley/internal/words"
 )
 
 // Loop returns n sessions: those of src in order, starting over as often as needed.
-// Each later pass opens differently, so that it cannot hit an earlier pass's cache.
-func Loop(src dataset.Source, n int) dataset.Source { return loop{src, n} }
+// Each later pass opens differently, so that it cannot hit an earlier pass's cache,
+// and its timestamps lie one period later.
+func Loop(src dataset.Source, n int, period time.Duration) dataset.Source {
+	return loop{src, n, period}
+}
 
 type loop struct {
-	src dataset.Source
-	n   int
+	src    dataset.Source
+	n      int
+	period time.Duration
 }
 
 func (l loop) Len() int { return l.n }
@@ -25,7 +30,7 @@ func (l loop) At(i int) dataset.Session {
 	if pass == 0 {
 		return s
 	}
-	return changeOpenings(s, func(turn int, parts []dataset.Part) []dataset.Part {
+	return changeOpenings(shift(s, time.Duration(pass)*l.period), func(turn int, parts []dataset.Part) []dataset.Part {
 		if !isRecipe(parts) {
 			return withMarker(parts, words.Key("pass", pass))
 		}

@@ -21,6 +21,9 @@ type Survey struct {
 	LongestOutput   int
 
 	Delays         int           // turns with a think time
+	Thinks         bool          // some think time is above 0 before scaling
+	Timed          bool          // some turn has a timestamp
+	LastAt         time.Duration // the latest of them
 	Thinking       time.Duration // of all sessions
 	LongestSession time.Duration // the most thinking in one session
 }
@@ -57,8 +60,12 @@ func (v *Survey) add(s dataset.Session, delay func(time.Duration) time.Duration)
 		context += size
 		v.LongestTurn, v.LongestOutput = max(v.LongestTurn, size), max(v.LongestOutput, turn.Output)
 		v.LongestContext = max(v.LongestContext, context)
+		if turn.At != nil {
+			v.Timed, v.LastAt = true, max(v.LastAt, *turn.At)
+		}
 		if turn.Think != nil {
 			v.Delays++
+			v.Thinks = v.Thinks || *turn.Think > 0
 			thinking += delay(*turn.Think)
 		}
 	}

@@ -19,7 +19,7 @@ func TestLoopKeepsSharingWithinAPassOnly(t *testing.T) {
 	reset := shared
 	reset.Reset = true
 	src := dataset.Sessions{{ID: "a", Turns: []dataset.Turn{shared, shared, reset}}, {ID: "b", Turns: []dataset.Turn{shared}}}
-	looped := Loop(src, 6)
+	looped := Loop(src, 6, 0)
 
 	second := opening(looped.At(2), 0)
 	if len(second) != 1 || second[0].Tokens != 64 || second[0].Key == 7 || second[0] == opening(looped.At(4), 0)[0] {
@@ -45,7 +45,7 @@ func TestMeasure(t *testing.T) {
 	got := Measure(t.Context(), src, func(d time.Duration) time.Duration { return d / 2 })
 	want := Survey{
 		Sessions: 2, Turns: 4, Input: 202, Output: 30, Estimated: true, Unlimited: true, LongestContext: 136, LongestTurn: 118, LongestOutput: 10,
-		Delays: 2, Thinking: 3 * time.Second, LongestSession: 3 * time.Second,
+		Delays: 2, Thinks: true, Thinking: 3 * time.Second, LongestSession: 3 * time.Second,
 	}
 	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)

@@ -1,0 +1,41 @@
+package session
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"example.com/parley/dataset"
+)
+
+// arrivals says when sessions are due. The times follow from the start alone, so they do not slow down with the server.
+type arrivals struct {
+	start   time.Time
+	load    Load
+	random  *rand.Rand
+	seconds float64 // of the next arrival of load.Rate
+}
+
+func newArrivals(start time.Time, load Load) *arrivals {
+	const stream = 0xa77
+	return &arrivals{start: start, load: load, random: rand.New(rand.NewPCG(load.Seed, stream))}
+}
+
+// next returns when s is due. In a closed loop, open is false: s is due whenever a slot is free.
+func (a *arrivals) next(s dataset.Session) (due time.Time, open bool) {
+	switch {
+	case len(s.Turns) > 0 && s.Turns[0].At != nil:
+		return a.start.Add(a.load.offset(*s.Turns[0].At)), true
+	case a.load.Rate > 0:
+		due = a.start.Add(scale(time.Second, a.seconds))
+		a.seconds += a.random.ExpFloat64() / a.load.Rate
+		return due, true
+	}
+	return a.start, false
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
