@@ -21,6 +21,7 @@ type commands struct {
 	Profile profileCmd `cmd:"" help:"Run sessions against a server and report percentiles turn by turn."`
 	Report  reportCmd  `cmd:"" help:"Rebuild the report of a saved run."`
 	Synth   synthCmd   `cmd:"" help:"Write synthetic sessions as a native JSONL file."`
+	Convert convertCmd `cmd:"" help:"Rewrite a file of sessions as native JSONL."`
 	Serve   serveCmd   `cmd:"" help:"Run the simulated server."`
 }
 
