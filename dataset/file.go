@@ -21,7 +21,13 @@ const (
 )
 
 // Options says how to read a file. The zero value suits most files.
-type Options struct{}
+type Options struct {
+	Format        string           // one of Formats; "" guesses
+	DelayPosition string           // whether a row's delay comes "before" or "after" it; "" goes by the file
+	History       string           // whose replies enter the history, "live" or "recorded"; "" is live unless a session has tool calls
+	CountTokens   func(string) int // measures recorded replies; nil is the embedded tokenizer
+	Stdin         io.Reader        // read when the path is "-"; nil is os.Stdin
+}
 
 // File is the Source that a file holds.
 type File struct {
@@ -38,17 +44,57 @@ func (f *File) Len() int { return len(f.table.sessions) }
 func (f *File) At(i int) Session { return f.table.session(i) }
 
 // Open reads and checks the whole file at path. An error in it reads "path:line: cause; cure".
-func Open(path string, _ Options) (*File, error) {
+func Open(path string, o Options) (*File, error) {
 	in, err := os.Open(path)
 	if err != nil {
 		return nil, locate(path, err)
 	}
 	defer func() { _ = in.Close() }()
-	file, err := readNative(in)
+	file, err := read(in, o)
 	if err != nil {
 		return nil, locate(path, err)
 	}
 	return file, nil
+}
+
+func read(in io.Reader, o Options) (*File, error) {
+	var f *format
+	var r reader
+	var rec record
+	t := newTable()
+	err := eachLine(in, func(line int, text []byte) error {
+		v, err := parse(text)
+		if err != nil {
+			return err
+		}
+		rec.line = line
+		if rec.fields, err = v.appendFields(rec.fields[:0], "the line"); err != nil {
+			return err
+		}
+		if r == nil {
+			if o.Format != "" {
+				if f, err = formatNamed(o.Format); err != nil {
+					return err
+				}
+			} else if f = guessFormat(rec); f == nil {
+				return unknownFormat(rec)
+			}
+			r = f.newReader(t, o)
+		}
+		return r.read(rec)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if r == nil {
+		return nil, errors.New(`the file has no turns; write one a line, such as {"input_length": 50}`)
+	}
+	notes, err := r.finish()
+	if err != nil {
+		return nil, err
+	}
+	t.finish()
+	return &File{Format: f.name, Notes: notes, table: t}, nil
 }
 
 // lineError is a fault on one line of a file.

@@ -17,12 +17,6 @@ import (
 // value is one valid JSON value with no space around it.
 type value []byte
 
-// field is a member of an object. Its name is decoded.
-type field struct {
-	name []byte
-	value
-}
-
 // parse checks that text, which is trimmed and not empty, is one JSON value in UTF-8.
 func parse(text []byte) (value, error) {
 	if !utf8.Valid(text) {
@@ -108,7 +102,7 @@ func (v value) appendFields(fields []field, what string) ([]field, error) {
 		if err != nil {
 			return nil, err
 		}
-		fields, key = append(fields, field{name, child}), nil
+		fields, key = append(fields, newField(name, child)), nil
 	}
 	if name, found := repeatedName(fields); found {
 		return nil, fmt.Errorf("the key %q appears twice; keep one", name)
@@ -120,7 +114,7 @@ func repeatedName(fields []field) (name []byte, found bool) {
 	const few = 16 // up to here, comparing all pairs beats a map
 	if len(fields) <= few {
 		for i, f := range fields {
-			if slices.ContainsFunc(fields[:i], func(g field) bool { return bytes.Equal(f.name, g.name) }) {
+			if slices.ContainsFunc(fields[:i], func(g field) bool { return bytes.Equal(f.folded, g.folded) }) {
 				return f.name, true
 			}
 		}
@@ -128,15 +122,15 @@ func repeatedName(fields []field) (name []byte, found bool) {
 	}
 	seen := make(map[string]bool, len(fields))
 	for _, f := range fields {
-		if seen[string(f.name)] {
+		if seen[f.key()] {
 			return f.name, true
 		}
-		seen[string(f.name)] = true
+		seen[f.key()] = true
 	}
 	return nil, false
 }
 
-// eachField calls use with each member of the object v that is not null.
+// eachField calls use with the key and value of each member of the object v that is not null.
 func (v value) eachField(what string, use func(name string, v value) error) error {
 	fields, err := v.appendFields(nil, what)
 	if err != nil {
@@ -146,7 +140,7 @@ func (v value) eachField(what string, use func(name string, v value) error) erro
 		if f.isNull() {
 			continue
 		}
-		if err := use(string(f.name), f.value); err != nil {
+		if err := use(f.key(), f.value); err != nil {
 			return err
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -17,12 +16,12 @@ const blockMask = 0xb10c_b10c_b10c_b10c
 
 // nativeReader reads JSONL with one turn a line.
 type nativeReader struct {
-	table        *table
-	fields, body []field         // of the current line, and those of them for the request body
-	bodyKeys     map[string]bool // of the whole file
-	lastExtra    string
-	knownKey     bool // some row has a key of this format
-	firstDelay   int  // the first line with a delay, or 0
+	table      *table
+	body       []field         // of the current line, and those of them for the request body
+	bodyKeys   map[string]bool // of the whole file
+	lastExtra  string
+	knownKey   bool // some row has a key of this format
+	firstDelay int  // the first line with a delay, or 0
 }
 
 // nativeRow is a line being read. Its think holds the delay after it, until shiftDelays.
@@ -31,38 +30,25 @@ type nativeRow struct {
 	id []byte
 }
 
-func readNative(in io.Reader) (*File, error) {
-	n := nativeReader{table: newTable(), bodyKeys: map[string]bool{}}
-	if err := eachLine(in, n.readLine); err != nil {
-		return nil, err
-	}
-	if len(n.table.rows) == 0 {
-		return nil, errors.New(`the file has no turns; write one a line, such as {"input_length": 50}`)
-	}
-	if !n.knownKey {
-		return nil, lineError{int(n.table.rows[0].line), fmt.Errorf(
-			"no row has a key that Parley knows (found: %s); give each turn text or input_length",
-			cmp.Or(listNames(n.bodyKeys), "none"))}
-	}
+func matchesNative(record) bool { return true }
+
+func newNativeReader(t *table, _ Options) reader {
+	return &nativeReader{table: t, bodyKeys: map[string]bool{}}
+}
+
+func (n *nativeReader) finish() ([]string, error) {
 	if err := n.checkDelays(); err != nil {
 		return nil, err
 	}
 	shiftDelays(n.table)
-	n.table.finish()
-	return &File{Format: "native", Notes: n.notes(), table: n.table}, nil
+	return n.notes(), nil
 }
 
-func (n *nativeReader) readLine(line int, text []byte) error {
-	v, err := parse(text)
-	if err != nil {
-		return err
-	}
-	if n.fields, err = v.appendFields(n.fields[:0], "the line"); err != nil {
-		return err
-	}
+func (n *nativeReader) read(rec record) (err error) {
+	line := rec.line
 	r := nativeRow{row: row{line: int32(line), think: unset, at: unset}}
 	n.body = n.body[:0]
-	for _, f := range n.fields {
+	for _, f := range rec.fields {
 		if err := n.readField(&r, f); err != nil {
 			return err
 		}
@@ -83,7 +69,7 @@ func (n *nativeReader) readLine(line int, text []byte) error {
 }
 
 func (n *nativeReader) readField(r *nativeRow, f field) (err error) {
-	switch string(f.name) {
+	switch f.key() {
 	case "session_id", "delay", "timestamp", "input_length", "output_length", "text", "text_input", "hash_ids", "parley":
 		n.knownKey = true
 		if !f.isNull() {
@@ -102,7 +88,7 @@ func (n *nativeReader) readField(r *nativeRow, f field) (err error) {
 }
 
 func (r *nativeRow) set(f field) (err error) {
-	switch string(f.name) {
+	switch f.key() {
 	case "session_id":
 		r.id, err = f.id("session_id")
 	case "delay":

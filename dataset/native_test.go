@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -198,3 +199,5 @@ func BenchmarkRead(b *testing.B) {
 	runtime.KeepAlive(file)
 	runtime.KeepAlive(&text)
 }
+
+func readNative(in io.Reader) (*File, error) { return read(in, Options{Format: "native"}) }

@@ -79,10 +79,21 @@ func (v value) boolean(what string) (bool, error) {
 	return v[0] == 't', nil
 }
 
+// unquoted returns the number that the string v holds, or else v.
+func (v value) unquoted() value {
+	if !v.isString() {
+		return v
+	}
+	if inner := value(bytes.TrimSpace(v[1 : len(v)-1])); len(inner) > 0 && inner.isNumber() && json.Valid(inner) {
+		return inner
+	}
+	return v
+}
+
 // amount reads a number of units from 0 to most.
 func (v value) amount(what, units string, most float64) (float64, error) {
-	if !v.isNumber() {
-		return 0, fmt.Errorf("%s is %v; write a number of %s, without quotes", what, v, units)
+	if v = v.unquoted(); !v.isNumber() {
+		return 0, fmt.Errorf("%s is %v; write a plain number of %s", what, v, units)
 	}
 	x, _ := strconv.ParseFloat(string(v), 64) // only the range can fail, and then x is infinite
 	switch {
@@ -104,6 +115,7 @@ func (v value) tokens(what string) (int32, error) {
 
 // duration reads milliseconds.
 func (v value) duration(what string) (time.Duration, error) {
+	v = v.unquoted()
 	ms, err := v.amount(what, "milliseconds", maxMillis)
 	if err != nil {
 		return 0, err

@@ -45,6 +45,7 @@ type chain struct {
 
 // table holds a file's rows, grouped into sessions.
 type table struct {
+	file     string // the path of the file being read
 	rows     []row
 	sessions []chain
 	byID     map[string]int32 // index into sessions, until finish

@@ -1,0 +1,62 @@
+package dataset
+
+import (
+	"fmt"
+	"strings"
+)
+
+// reader turns the records of one format into the rows of a table.
+type reader interface {
+	// read takes the next record. The caller adds the file and line to an error.
+	read(record) error
+	// finish follows the last record and comes before table.finish. It may return a lineError.
+	finish() (notes []string, err error)
+}
+
+// format is a kind of file that Parley can read.
+type format struct {
+	name      string
+	about     string // a few words that tell a user what the file was taken for
+	matches   func(first record) bool
+	newReader func(t *table, o Options) reader
+}
+
+// formats is in order of trial: the first that matches a file's first record wins.
+// Native rows may hold any key, so that format comes last.
+var formats = []format{
+	{"native", "one turn a row", matchesNative, newNativeReader},
+}
+
+// Formats returns the names that Options.Format accepts.
+func Formats() []string {
+	names := make([]string, len(formats))
+	for i, f := range formats {
+		names[i] = f.name
+	}
+	return names
+}
+
+func formatNamed(name string) (*format, error) {
+	for i := range formats {
+		if formats[i].name == name {
+			return &formats[i], nil
+		}
+	}
+	return nil, fmt.Errorf("the format %q is unknown; use one of %s", name, strings.Join(Formats(), ", "))
+}
+
+// guessFormat returns the format that r looks like, or nil.
+func guessFormat(r record) *format {
+	for i := range formats {
+		if formats[i].matches(r) {
+			return &formats[i]
+		}
+	}
+	return nil
+}
+
+func unknownFormat(r record) error {
+	return fmt.Errorf("the format is not one that Parley knows (keys found: %s); "+
+		"give each turn text or input_length, or use one of these formats: %s",
+		r.keyList(), strings.Join(Formats(), ", "))
+}
