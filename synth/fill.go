@@ -35,8 +35,8 @@ func (f filled) At(i int) dataset.Session {
 			reply.Parts = f.sized(reply.Parts, input)
 			turn.Reply = &reply
 		}
-		if n > 0 && turn.Think == nil && turn.At == nil && f.Think != (Dist{}) {
-			turn.Think = new(f.Think.think(think))
+		if n > 0 && turn.Think == nil && turn.At == nil && (f.Think.Mean > 0 || f.Think.Stddev > 0) {
+			turn.Think = new(f.think(think))
 		}
 	}
 	return session

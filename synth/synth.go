@@ -18,8 +18,8 @@ type Spec struct {
 	Seed     uint64
 	Sessions int
 	Turns    Dist // per session; rounded, at least 1
-	Input    Dist // new tokens per turn; rounded down, at least 1
-	Output   Dist // tokens per reply; rounded down, at least 1; a Mean of 0 sets no limit
+	Input    Dist // new tokens per turn; at least 1
+	Output   Dist // tokens per reply; at least 1; a Mean of 0 sets no limit
 	Think    Dist // milliseconds before each turn but the first; rounded, at least 0
 
 	MaxThink time.Duration // caps each drawn think time; 0 is no cap
@@ -46,7 +46,7 @@ func (g generated) At(i int) dataset.Session {
 			turn.Output = g.Output.tokens(output)
 		}
 		if n > 0 {
-			turn.Think = new(g.Think.think(think))
+			turn.Think = new(g.think(think))
 		}
 	}
 	if g.Prefixes > 0 && g.PrefixTokens > 0 {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"example.com/parley/synth"
@@ -8,6 +10,8 @@ import (
 
 // synthFlags shape synthetic sessions, and fill in what a file leaves unset.
 type synthFlags struct {
+	Preset       string  `placeholder:"NAME" help:"Users as measured in public traces: chat, rag or agent. It replaces the defaults below, and any flag overrides its part."`
+	Distribution string  `placeholder:"FAMILY" help:"The family of turns, think times and lengths: normal, lognormal or exponential. Default: normal, or the preset's."`
 	NumSessions  int     `placeholder:"N" help:"Sessions to run; a file starts over if it has fewer. Default: a file once, or else twice the concurrency and at least 10."`
 	TurnsMean    float64 `name:"session-turns-mean" default:"1" help:"Turns in a session."`
 	TurnsStddev  float64 `name:"session-turns-stddev" default:"0" help:"Their standard deviation."`
@@ -23,16 +27,31 @@ type synthFlags struct {
 	RandomSeed   uint64  `default:"0" help:"Fixes session ids, turn counts, lengths and delays."`
 }
 
-// spec returns the synthetic workload for a run at the given concurrency.
-func (f *synthFlags) spec(call *invocation, concurrency int, _ time.Duration) (synth.Spec, error) {
-	spec := synth.Spec{
-		Seed: f.RandomSeed, Sessions: f.NumSessions,
-		Turns:    synth.Dist{Mean: f.TurnsMean, Stddev: f.TurnsStddev},
-		Think:    synth.Dist{Mean: f.DelayMean, Stddev: f.DelayStddev},
-		Input:    synth.Dist{Mean: f.InputMean, Stddev: f.InputStddev},
-		Output:   synth.Dist{Mean: f.OutputMean, Stddev: f.OutputStddev},
-		Prefixes: f.Prefixes, PrefixTokens: f.PrefixTokens, PrefixRole: f.PrefixRole,
+// spec returns the synthetic workload for a run at the given concurrency. It puts a preset's values
+// in the flags that were not given, so that the saved settings say what was run.
+func (f *synthFlags) spec(call *invocation, concurrency int, maxDelay time.Duration) (synth.Spec, error) {
+	var spec synth.Spec
+	if call.given("preset") {
+		var known bool
+		if spec, known = synth.Preset(f.Preset); !known {
+			return spec, usagef("--preset %q is unknown; give chat, rag or agent", f.Preset)
+		}
+		spec.MaxThink = cmp.Or(maxDelay, spec.MaxThink)
+		if !call.given("num-prefix-prompts") {
+			f.Prefixes = spec.Prefixes
+		}
+		if !call.given("prefix-prompt-length") {
+			f.PrefixTokens = spec.PrefixTokens
+		}
 	}
+	if err := f.setDists(call, &spec); err != nil {
+		return spec, err
+	}
+	if call.given("preset") && call.given("max-delay") && maxDelay == 0 {
+		spec.Think, spec.MaxThink = synth.Dist{}, 0 // to Spec, a cap of 0 is no cap
+	}
+	spec.Seed, spec.Sessions = f.RandomSeed, f.NumSessions
+	spec.Prefixes, spec.PrefixTokens, spec.PrefixRole = f.Prefixes, f.PrefixTokens, f.PrefixRole
 	if !call.given("num-sessions") {
 		spec.Sessions = max(10, 2*concurrency)
 	}
@@ -45,4 +64,72 @@ func (f *synthFlags) spec(call *invocation, concurrency int, _ time.Duration) (s
 		return spec, usagef("--output-tokens-stddev needs --output-tokens-mean")
 	}
 	return spec, nil
+}
+
+// quantity is one drawn part of a workload, and its flags NAME-mean and NAME-stddev.
+type quantity struct {
+	name         string
+	mean, stddev *float64
+	dist         *synth.Dist // a preset's, or zero
+}
+
+func (f *synthFlags) setDists(call *invocation, spec *synth.Spec) error {
+	family := synth.Family(f.Distribution)
+	if call.given("distribution") && !slices.Contains([]synth.Family{synth.Normal, synth.LogNormal, synth.Exponential}, family) {
+		return usagef("--distribution %q is unknown; give normal, lognormal or exponential", family)
+	}
+	quantities := []quantity{
+		{"session-turns", &f.TurnsMean, &f.TurnsStddev, &spec.Turns},
+		{"session-turn-delay", &f.DelayMean, &f.DelayStddev, &spec.Think},
+		{"synthetic-input-tokens", &f.InputMean, &f.InputStddev, &spec.Input},
+		{"output-tokens", &f.OutputMean, &f.OutputStddev, &spec.Output},
+	}
+	for _, q := range quantities {
+		if err := q.set(call, family); err != nil {
+			return err
+		}
+	}
+	if family == synth.LogNormal && !call.given("preset") {
+		return checkSpread(call, quantities)
+	}
+	return nil
+}
+
+// set lays the flags over q.dist. An empty family keeps the one that it has.
+func (q quantity) set(call *invocation, family synth.Family) error {
+	preset, ownStddev := *q.dist, call.given(q.name+"-stddev")
+	if preset.Mean > 0 && !call.given(q.name+"-mean") {
+		*q.mean = preset.Mean
+	}
+	if preset.Mean > 0 && !ownStddev {
+		*q.stddev = preset.Stddev * (*q.mean / preset.Mean) // the same shape at any mean
+	}
+	family = cmp.Or(family, preset.Family)
+	switch {
+	case family == synth.Exponential && !ownStddev:
+		*q.stddev = *q.mean
+	case family == synth.Exponential && *q.stddev == 0:
+		family = synth.Normal // a constant
+	case family == synth.Exponential:
+		return usagef("--%s-stddev cannot apply: that quantity is exponential, so its mean sets its spread; "+
+			"drop it, or give --distribution lognormal or normal", q.name)
+	case family == synth.LogNormal && *q.mean == 0 && *q.stddev > 0:
+		return usagef("--%s-stddev needs a --%[1]s-mean above 0, as that quantity is log-normal", q.name)
+	}
+	*q.dist = synth.Dist{Mean: *q.mean, Stddev: *q.stddev, Family: family}
+	return nil
+}
+
+// checkSpread keeps a log-normal with no standard deviation from being a constant in silence.
+func checkSpread(call *invocation, quantities []quantity) error {
+	if !slices.ContainsFunc(quantities, func(q quantity) bool { return call.given(q.name + "-stddev") }) {
+		return usagef("--distribution lognormal would draw only constants; give a standard deviation, " +
+			"such as --synthetic-input-tokens-stddev, or a --preset")
+	}
+	for _, q := range quantities {
+		if call.given(q.name+"-mean") && !call.given(q.name+"-stddev") {
+			call.notef("--%s-mean stays constant: --distribution lognormal needs --%[1]s-stddev to vary it.", q.name)
+		}
+	}
+	return nil
 }
