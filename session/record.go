@@ -80,6 +80,10 @@ type Result struct {
 	Capped    bool `json:"capped,omitempty"`    // MaxTokens was a ceiling, so a shorter reply is expected
 	Truncated bool `json:"truncated,omitempty"` // the server counted far fewer prompt tokens than were sent
 
+	// StampsMerged is set if a late read would have put the times off: a token chunk shared its read
+	// with the one before, or the clock is not the kernel's.
+	StampsMerged bool `json:"stamps_merged,omitempty"`
+
 	Text *Text `json:"-"` // set only if the Endpoint was asked to keep text
 }
 

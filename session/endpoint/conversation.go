@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ type conversation struct {
 	client          *Client
 	target          *target
 	id, uuid, model string
+	sessionToken    string // the latest that the server gave
 
 	turns   int // prepared so far
 	history history
@@ -187,21 +189,26 @@ func (c *conversation) Send(ctx context.Context) session.Result {
 	requestID := newUUID()
 	x := &exchange{target: c.target, body: next.body}
 	x.header = http.Header{"X-Request-Id": {requestID}, client.config.SessionHeader: {c.uuid}}
+	if c.sessionToken != "" {
+		x.header.Set(sessionTokenHeader, c.sessionToken)
+	}
 	x.reply.onFirstToken = func() { client.index.Add(next.path) }
 	reusable := max(c.history.processed, client.index.Shared(next.path))
 
 	client.run(ctx, x)
 
+	c.sessionToken = cmp.Or(x.sessionToken, c.sessionToken)
 	if x.bodyInUse {
 		c.history.encoded = slices.Clone(c.history.encoded)
 	}
 	result := x.timings()
+	result.StampsMerged = x.reply.merged || !client.dialer.KernelStamps()
 	result.RequestID, result.URL, result.Model = requestID, c.target.name, next.model
-	result.ResponseID, result.FinishReason = client.secrets.clean(x.reply.id), client.secrets.clean(x.reply.finish)
+	result.ResponseID, result.FinishReason = x.secrets.clean(x.reply.id), x.secrets.clean(x.reply.finish)
 	result.NewTokens, result.MaxTokens, result.Capped = new(next.newTokens), next.limit, next.capped
 	result.Error, result.Text = x.failure, next.text
 	if result.Text != nil {
-		result.Text.Reply = client.secrets.hide(string(x.reply.content))
+		result.Text.Reply = x.secrets.hide(string(x.reply.content))
 	}
 	if x.failure == nil {
 		if client.fakePrompt > 0 && x.reply.usage.prompt == client.fakePrompt {

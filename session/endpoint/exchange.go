@@ -28,6 +28,9 @@ const (
 	finishWait = 2 * time.Second
 )
 
+// sessionTokenHeader is how a router such as llm-d's pins a session: the client sends back what it was given.
+const sessionTokenHeader = "X-Session-Token"
+
 // exchange is one request and what came of it.
 type exchange struct {
 	target  *target
@@ -35,6 +38,9 @@ type exchange struct {
 	body    []byte
 	reply   reply
 	attempt *attempt // the last one
+
+	sessionToken string  // from the response
+	secrets      secrets // the Client's, and the session tokens sent and received
 
 	resent      bool
 	finishTimer *time.Timer
@@ -88,8 +94,10 @@ func (c *Client) run(ctx context.Context, x *exchange) {
 	if err != nil {
 		x.failure = x.attempt.failure(err)
 	} else {
+		x.sessionToken = response.Header.Get(sessionTokenHeader)
 		unread = x.read(response, c.api.newDecoder())
 	}
+	x.secrets = c.secrets.with(sessionTokenHeader, x.header.Get(sessionTokenHeader), x.sessionToken)
 	if x.finishTimer != nil {
 		x.finishTimer.Stop()
 	}
@@ -98,7 +106,7 @@ func (c *Client) run(ctx context.Context, x *exchange) {
 		if interrupted := c.interruption(ctx); interrupted != nil && x.failure.HTTPStatus == 0 {
 			x.failure = interrupted
 		}
-		x.failure.Message = c.secrets.clean(x.failure.Message)
+		x.failure.Message = x.secrets.clean(x.failure.Message)
 	}
 	if unread {
 		drain(response.Body, cancel)

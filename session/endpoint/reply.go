@@ -26,6 +26,7 @@ type reply struct {
 	usage                        usage
 
 	whole             bool // it came as one JSON value, so there is no first token to time
+	merged            bool // a token chunk came in one read with the one before
 	frames, chunks    int
 	first, last       time.Time // token chunks
 	ended             time.Time // the last frame
@@ -123,6 +124,7 @@ func (r *reply) timeChunk(at time.Time) {
 		return
 	}
 	gap := at.Sub(r.last)
+	r.merged = r.merged || gap == 0
 	if r.chunks == 2 {
 		r.secondGap = gap
 	}

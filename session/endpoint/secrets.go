@@ -46,6 +46,22 @@ func findSecrets(config Config) secrets {
 			}
 		}
 	}
+	return s.sorted()
+}
+
+// with returns s and the values of a header. It leaves s as it is.
+func (s secrets) with(name string, values ...string) secrets {
+	var more secrets
+	for _, value := range slices.Compact(values) {
+		more.add(name, value)
+	}
+	if len(more) == 0 {
+		return s
+	}
+	return append(more, s...).sorted()
+}
+
+func (s secrets) sorted() secrets {
 	slices.SortFunc(s, func(a, b secret) int {
 		if longer := len(b.text) - len(a.text); longer != 0 {
 			return longer
