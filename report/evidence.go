@@ -13,6 +13,7 @@ type evidence struct {
 	simulated bool    // a reply came from `parley serve`
 
 	// The rest is of measured turns.
+	started       int // sessions
 	waited        int // for a slot, longer than backlogMS
 	longestWaitMS float64
 
@@ -20,6 +21,7 @@ type evidence struct {
 	ok, estimated, truncated int
 	firstTruncatedTurn       int
 	lateSends, lateReads     int // by more than lateMS
+	lateMerged               int // late reads that no kernel stamp made good
 	asked, got, askedTurns   int // output tokens, where a length was asked for
 }
 
@@ -42,6 +44,9 @@ func (e *evidence) add(r *session.Record) {
 	e.simulated = e.simulated || strings.Contains(r.ResponseID, simulatorMark)
 	if r.Warmup {
 		return
+	}
+	if r.Turn == 1 && r.Status != session.Skipped {
+		e.started++
 	}
 	if wait := valueOr(r.WaitMS, 0); wait > backlogMS {
 		e.waited++
@@ -77,6 +82,9 @@ func (e *evidence) addOK(r *session.Record) {
 	}
 	if valueOr(r.ReadLagMS, 0) > lateMS {
 		e.lateReads++
+		if r.StampsMerged {
+			e.lateMerged++
+		}
 	}
 	if !r.Capped && r.MaxTokens != nil && *r.MaxTokens > 0 && r.OutputTokens != nil {
 		e.askedTurns++

@@ -102,8 +102,12 @@ func (c cause) describe() string {
 func clientOverloaded(s *Summary, e *evidence) string {
 	const cure = "Give Parley more CPU, away from the server's, or start fewer sessions at once."
 	if size, late := lateness(s.Metrics[ReadLag], e.lateReads, tailReadMS); late {
-		return fmt.Sprintf("Parley read replies late (%s), so timings suffered: "+
-			"TTFT and the gaps between tokens may be off by that much. %s", size, cure)
+		if e.lateMerged == 0 {
+			return fmt.Sprintf("Parley read replies late (%s), but the kernel's stamps kept the timings true, "+
+				"so only the schedule suffered: the load was gentler than planned. %s", size, cure)
+		}
+		return fmt.Sprintf("Parley read replies late (%s), so timings suffered: in %d of %d turns, "+
+			"TTFT and the gaps between tokens may be off by that much. %s", size, e.lateMerged, e.ok, cure)
 	}
 	if size, late := lateness(s.Metrics[Lag], e.lateSends, tailSendMS); late {
 		return fmt.Sprintf("Parley sent turns late (%s), so only the schedule suffered: "+
@@ -121,11 +125,15 @@ func lateness(lag Stat, lateTurns int, tailMS float64) (size string, late bool) 
 }
 
 func backlog(s *Summary, e *evidence) string {
-	if e.waited == 0 || float64(e.waited) < backlogShare*float64(s.Sessions) {
+	if e.waited == 0 || float64(e.waited) < backlogShare*float64(e.started) {
 		return ""
 	}
-	return fmt.Sprintf("%d of %d turns waited for a free slot, for up to %.0f ms, so users waited longer than TTFT shows "+
-		"(see user_wait). Raise --session-concurrency, or start sessions more slowly.", e.waited, s.Counts.Planned, e.longestWaitMS)
+	cure := "Raise --session-concurrency, or start sessions more slowly."
+	if load := s.Run.Load; load.Rate > 0 {
+		cure = fmt.Sprintf("Raise --session-concurrency from %d, or lower --session-rate from %g.", load.Concurrency, load.Rate)
+	}
+	return fmt.Sprintf("%d of %d sessions waited for a free slot, for up to %.0f ms, so users waited longer than TTFT shows "+
+		"(see user_wait). %s", e.waited, e.started, e.longestWaitMS, cure)
 }
 
 func promptTruncated(_ *Summary, e *evidence) string {

@@ -17,17 +17,20 @@ func TestFindings(t *testing.T) {
 		change     func(*record)
 		code, says string
 	}{
-		"healthy":       {embedded, func(r *record) { r.LagMS, r.ReadLagMS, r.WaitMS = new(2.0), new(1.0), new(0.0) }, "", ""},
-		"simulated":     {Run{Simulated: true}, func(*record) {}, "simulated", "simulator"},
-		"short":         {Run{}, func(r *record) { r.OutputTokens = new(3) }, "short_outputs", "3.0 tokens of the 10.0"},
-		"capped":        {Run{}, func(r *record) { r.OutputTokens, r.Capped = new(3), true }, "", ""},
-		"estimated":     {embedded, estimate, "estimated_tokens", "20 of 20"},
-		"own tokenizer": {Run{Tokenizer: "gpt2"}, estimate, "", ""},
-		"truncated":     {Run{}, func(r *record) { r.Truncated = r.Turn > 6 }, "prompt_truncated", "from turn 7"},
-		"backlog":       {Run{}, func(r *record) { r.WaitMS = new(900.0) }, "backlog", "900 ms"},
-		"late sends":    {Run{}, func(r *record) { r.LagMS = new(40.0) }, "client_overloaded", "only the schedule"},
-		"late reads":    {Run{}, func(r *record) { r.ReadLagMS = new(40.0) }, "client_overloaded", "timings suffered"},
-		"late warm-up":  {Run{}, func(r *record) { r.WaitMS, r.LagMS, r.Warmup = new(900.0), new(40.0), true }, "", ""},
+		"healthy":           {embedded, func(r *record) { r.LagMS, r.ReadLagMS, r.WaitMS = new(2.0), new(1.0), new(0.0) }, "", ""},
+		"simulated":         {Run{Simulated: true}, func(*record) {}, "simulated", "simulator"},
+		"short":             {Run{}, func(r *record) { r.OutputTokens = new(3) }, "short_outputs", "3.0 tokens of the 10.0"},
+		"capped":            {Run{}, func(r *record) { r.OutputTokens, r.Capped = new(3), true }, "", ""},
+		"estimated":         {embedded, estimate, "estimated_tokens", "20 of 20"},
+		"own tokenizer":     {Run{Tokenizer: "gpt2"}, estimate, "", ""},
+		"truncated":         {Run{}, func(r *record) { r.Truncated = r.Turn > 6 }, "prompt_truncated", "from turn 7"},
+		"backlog":           {Run{}, func(r *record) { r.WaitMS = new(900.0) }, "backlog", "900 ms"},
+		"late sends":        {Run{}, func(r *record) { r.LagMS = new(40.0) }, "client_overloaded", "only the schedule"},
+		"late reads":        {Run{}, func(r *record) { r.ReadLagMS = new(40.0) }, "client_overloaded", "kept the timings true"},
+		"merged reads":      {Run{}, func(r *record) { r.ReadLagMS, r.StampsMerged = new(40.0), true }, "client_overloaded", "timings suffered"},
+		"merged in time":    {Run{}, func(r *record) { r.ReadLagMS, r.StampsMerged = new(1.0), true }, "", ""},
+		"backlog at a rate": {Run{Load: Load{Rate: 2.5, Concurrency: 4}}, func(r *record) { r.Turn, r.WaitMS = 1, new(900.0) }, "backlog", "--session-rate from 2.5"},
+		"late warm-up":      {Run{}, func(r *record) { r.WaitMS, r.LagMS, r.Warmup = new(900.0), new(40.0), true }, "", ""},
 		"failures": {Run{}, func(r *record) {
 			r.Status = session.Failed
 			r.Error = &session.Failure{Kind: session.KindHTTP, HTTPStatus: 400 + min(r.Turn, 9), Message: fmt.Sprint("no\x1b", r.Turn)}

@@ -23,6 +23,8 @@ type row struct {
 	turn     int32
 	inFlight float32 // the mean over this turn's lifetime, itself included
 
+	url uint16 // its place in urlTally.urls, from 1; 0 is none
+
 	ok, failed, warmup bool // a turn that is neither ok nor failed was cancelled
 }
 
@@ -54,7 +56,7 @@ func micros(ms float64) int64 { return millis.Duration(ms).Microseconds() }
 
 func seconds(micros int64) float64 { return float64(micros) / 1e6 }
 
-func newRow(r *session.Record) row {
+func newRow(r *session.Record, url uint16) row {
 	unknown := math.NaN()
 	sent := r.Sent.UnixMicro()
 	ttft := valueOr(r.TTFTMS, unknown)
@@ -74,6 +76,7 @@ func newRow(r *session.Record) row {
 		cached:      tokensOf(r.CachedTokens),
 		reusable:    tokensOf(r.ReusableTokens),
 		turn:        int32(r.Turn),
+		url:         url,
 		ok:          r.Status == session.OK,
 		failed:      r.Status == session.Failed,
 		warmup:      r.Warmup,

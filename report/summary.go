@@ -21,9 +21,12 @@ type Summary struct {
 	Warmup    int     `json:"warmup_turns"` // these are in Counts, and in no metric
 	Counts    Counts  `json:"counts"`
 
+	DelaysCapped int `json:"delays_capped"` // think times that reached Load.MaxDelayMS, among the turns sent
+
 	Metrics  Metrics   `json:"metrics"`
 	Turns    []Turn    `json:"turns"`
 	Ranges   []Turn    `json:"turn_ranges,omitempty"` // Turns with the deep ones pooled; nil if they are few
+	URLs     []URL     `json:"urls,omitempty"`        // nil unless there are several
 	Steady   *Steady   `json:"steady"`                // nil if the load was whole too briefly
 	Findings []Finding `json:"findings"`
 }
@@ -81,6 +84,7 @@ func Summarize(dirs ...string) (*Summary, error) {
 		return nil, err
 	}
 	all := collector{rows: make([]row, 0, lines)}
+	all.urls.expect(run.URLs)
 	torn, err := readRecords(path, all.add)
 	if err != nil {
 		return nil, err
@@ -98,6 +102,8 @@ type collector struct {
 	rows             []row
 	counts           Counts
 	sessions, warmup int
+	delaysCapped     int
+	urls             urlTally
 	evidence         evidence
 }
 
@@ -107,13 +113,17 @@ func (c *collector) add(r *session.Record) {
 	if r.Turn == 1 {
 		c.sessions++
 	}
+	url := c.urls.add(r)
 	if r.Status == session.Skipped || r.Sent.IsZero() {
 		return
 	}
 	if r.Warmup {
 		c.warmup++
 	}
-	c.rows = append(c.rows, newRow(r))
+	if r.DelayCapped {
+		c.delaysCapped++
+	}
+	c.rows = append(c.rows, newRow(r, url))
 	// Left alone, the garbage of parsing grows as large as the rows before it is collected.
 	// Collecting sooner is cheap, since rows hold no pointers.
 	if len(c.rows)%collectEvery == 0 {
@@ -127,10 +137,12 @@ func (c *collector) summarize(run Run) *Summary {
 	s := &Summary{
 		Run: run, Format: Format, Stopped: run.Stopped,
 		Sessions: c.sessions, DurationS: whole.seconds(), Warmup: c.warmup, Counts: c.counts,
+		DelaysCapped: c.delaysCapped,
 	}
 	setInFlight(c.rows)
 	rows := slices.DeleteFunc(c.rows, func(r row) bool { return r.warmup })
 	scratch := make(column, len(rows))
+	s.URLs = c.urls.breakdown(rows, scratch)
 	s.Turns, s.Ranges = scratch.turns(rows)
 	s.Metrics = scratch.metrics(rows, served(rows).work(rows))
 	s.Steady = scratch.steady(rows, steady, whole.from)

@@ -66,14 +66,21 @@ func (c column) groupTurns(sorted []row, endOfGroup func(turn int) int) []Turn {
 	return turns
 }
 
+func cachedShare(rows []row) *float64 {
+	var cached mean
+	for r := range okRows(rows) {
+		cached.add(min(r.cached.float(), r.prompt.float()), r.prompt.float())
+	}
+	return cached.value()
+}
+
 func (c column) turn(sorted []row) Turn {
-	var inFlight, prompt, cached, reusable mean
+	var inFlight, prompt, reusable mean
 	for i := range sorted {
 		inFlight.add(float64(sorted[i].inFlight), 1)
 	}
 	for r := range okRows(sorted) {
 		prompt.add(r.prompt.float(), 1)
-		cached.add(min(r.cached.float(), r.prompt.float()), r.prompt.float())
 		// Reusable tokens are reckoned from the turn before, and may overshoot this prompt by a few.
 		reusable.add(min(r.reusable.float(), r.prompt.float()), r.prompt.float())
 	}
@@ -81,7 +88,7 @@ func (c column) turn(sorted []row) Turn {
 	t := Turn{
 		Turn: int(sorted[0].turn), Count: counts.OK, Failed: counts.Failed,
 		InFlight: inFlight.value(), PromptTokens: prompt.value(),
-		CachedShare: cached.value(), ReusableShare: reusable.value(),
+		CachedShare: cachedShare(sorted), ReusableShare: reusable.value(),
 		Metrics: c.metrics(sorted, work{}),
 	}
 	if t.InFlight != nil {

@@ -18,7 +18,7 @@ const leastAbove = 5
 func Terminal(w io.Writer, s *report.Summary) error {
 	blocks := []string{heading(s)}
 	thin := false
-	for _, t := range []table{statistics(s), perTurn(s)} {
+	for _, t := range []table{statistics(s), perTurn(s), perURL(s)} {
 		if len(t) > 1 {
 			blocks = append(blocks, t.String())
 			thin = thin || t.hasThinMark()
@@ -35,17 +35,12 @@ func Terminal(w io.Writer, s *report.Summary) error {
 }
 
 func heading(s *report.Summary) string {
-	load := plural(s.Sessions, "session")
-	if limit := s.Run.Load.Concurrency; limit > 0 {
-		load += ", "
-		if s.Run.Load.RampUpMS > 0 {
-			load += "ramping to "
-		}
-		load += integer(min(limit, s.Sessions)) + " at once"
-	}
-	parts := []string{plain(target(s.Run)), load}
+	parts := []string{plain(target(s.Run)), loadShape(s)}
 	if ratio := s.Run.Load.DelayRatio; ratio != 1 {
 		parts = append(parts, fmt.Sprintf("delays ×%g", ratio))
+	}
+	if s.DelaysCapped > 0 {
+		parts = append(parts, plural(s.DelaysCapped, "delay")+" capped at "+setting(s.Run.Load.MaxDelayMS))
 	}
 	took := number(s.DurationS, 1) + " s"
 	if s.DurationS >= 10 {
@@ -64,6 +59,30 @@ func heading(s *report.Summary) string {
 		}
 	}
 	return wrap(parts, " · ")
+}
+
+func loadShape(s *report.Summary) string {
+	load, text := s.Run.Load, plural(s.Sessions, "session")
+	if load.DurationMS > 0 {
+		text += " over " + setting(load.DurationMS)
+	}
+	limit := integer(min(load.Concurrency, s.Sessions)) + " at once"
+	switch {
+	case load.Rate > 0:
+		text += fmt.Sprintf(", arriving at %g a second", load.Rate)
+		limit = "at most " + integer(load.Concurrency) + " at once"
+	case load.Speedup == 1:
+		text += ", on the trace's clock"
+	case load.Speedup > 0:
+		text += fmt.Sprintf(", on the trace's clock at %g× speed", load.Speedup)
+	}
+	switch {
+	case load.Concurrency == 0:
+		return text
+	case load.RampUpMS > 0:
+		return text + ", ramping to " + limit
+	}
+	return text + ", " + limit
 }
 
 func target(run report.Run) string {
@@ -134,6 +153,24 @@ func perTurn(s *report.Summary) table {
 	return t
 }
 
+func perURL(s *report.Summary) table {
+	const widestName = 34
+	t := table{{"URL", "Sessions", "Ok", "Failed", "Cached"}}
+	if s.Run.Streaming {
+		t[0] = append(t[0], "TTFT p50", "p90")
+	}
+	t[0] = append(t[0], "Latency p50", "p90")
+	for _, u := range s.URLs {
+		name := elide(plain(strings.TrimPrefix(u.URL, "http://")), widestName)
+		row := []string{name, integer(u.Sessions), integer(u.Counts.OK), integer(u.Counts.Failed), share(u.CachedShare)}
+		if s.Run.Streaming {
+			row = append(row, percentiles(u.Metrics[report.TimeToFirstToken].Distribution, 1, 50, 90)...)
+		}
+		t = append(t, append(row, percentiles(u.Metrics[report.RequestLatency].Distribution, 1, 50, 90)...))
+	}
+	return t
+}
+
 func turnName(t report.Turn) string {
 	if t.LastTurn != 0 {
 		return fmt.Sprintf("%4s", fmt.Sprintf("%d-%d", t.Turn, t.LastTurn))
@@ -178,6 +215,9 @@ func notes(s *report.Summary) (text string) {
 	if !s.Complete {
 		text += paragraph("!", "This run is incomplete: it was killed, could not be saved, or is still going. "+
 			"The figures cover the turns that reached the disk.")
+	}
+	if s.Warmup > 0 && len(s.Turns) == 0 {
+		text += paragraph("!", "Every turn was sent during warm-up, so there are no figures. Shorten --warmup-duration, or run for longer.")
 	}
 	for _, f := range s.Findings {
 		text += paragraph("!", f.Message)

@@ -133,3 +133,22 @@ func TestFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestLoadShapesURLsAndWarmup(t *testing.T) {
+	s := sample(t, 5000)
+	s.DelaysCapped, s.Warmup, s.Turns = 3, 5, nil
+	s.URLs = []report.URL{{URL: "https://" + strings.Repeat("h", 90) + ":8001", Counts: s.Counts, Metrics: s.Metrics}, {URL: "http://b:1"}}
+	for want, load := range map[string]report.Load{
+		"60 sessions over 5m, arriving at 2.5 a second, at most 80 at once": {Rate: 2.5, Concurrency: 80, DurationMS: 300e3},
+		"60 sessions, on the trace's clock at 4× speed":                     {Speedup: 4},
+		"3 delays capped at 10m ":                                           {MaxDelayMS: 600e3},
+		"hh:8001 ":                                                          {},
+		"sent during warm-up":                                               {},
+	} {
+		load.DelayRatio = 1
+		s.Run.Load = load
+		if got := terminal(t, s); !strings.Contains(strings.ReplaceAll(got, "\n", " "), want) {
+			t.Errorf("no %q in\n%s", want, got)
+		}
+	}
+}

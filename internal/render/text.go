@@ -7,6 +7,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"example.com/parley/internal/millis"
 )
 
 const (
@@ -27,6 +29,15 @@ func plain(s string) string {
 		}
 		return r
 	}, s)
+}
+
+// elide cuts the middle out of a text that is wider than most.
+func elide(s string, most int) string {
+	runes := []rune(s)
+	if len(runes) <= most {
+		return s
+	}
+	return string(runes[:most/2]) + "…" + string(runes[len(runes)-(most-1)/2:])
 }
 
 // wrap joins pieces with sep into lines that fit the page, and indents all but the first.
@@ -86,6 +97,11 @@ func plural(n int, noun string) string {
 		return "1 " + noun
 	}
 	return integer(n) + " " + noun + "s"
+}
+
+// setting writes milliseconds as a flag would take them: 10m, 1m30s, 500ms.
+func setting(ms float64) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(millis.Duration(ms).String())
 }
 
 // span writes a duration in whole seconds, or in minutes if it is long.

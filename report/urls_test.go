@@ -1,0 +1,38 @@
+package report
+
+import (
+	"testing"
+	"unsafe"
+
+	"example.com/parley/session"
+)
+
+func TestBreakdownByURL(t *testing.T) {
+	at := func(url string, r session.Record) session.Record { r.URL = url; return r }
+	warm, failed := at("a", okTurn(1, 0, 9000)), at("b", okTurn(2, 1000, 5))
+	warm.Warmup, failed.Status, failed.DelayCapped = true, session.Failed, true
+	s := summarize(t, Run{URLs: []string{"a", "b", "idle"}},
+		at("b", okTurn(1, 0, 1000)), warm, at("a", okTurn(2, 0, 100)), failed, at("a", okTurn(1, 1700, 300)),
+		session.Record{Turn: 3, Status: session.Skipped})
+	if len(s.URLs) != 3 || s.DelaysCapped != 1 {
+		t.Fatalf("got %+v", s)
+	}
+	a, b := s.URLs[0], s.URLs[1]
+	if a.Sessions != 2 || a.Counts != (Counts{Planned: 3, OK: 3}) || b.Counts != (Counts{Planned: 2, OK: 1, Failed: 1}) {
+		t.Errorf("got %+v and %+v", a, b)
+	}
+	near(t, "latency of a", a.Metrics[RequestLatency].Avg, 200)
+	near(t, "latency of b", b.Metrics[RequestLatency].Avg, 1000)
+	near(t, "throughput of a", a.Metrics[RequestThroughput].Avg, 1)
+	near(t, "throughput of b", b.Metrics[RequestThroughput].Avg, 0.5)
+
+	if one := summarize(t, Run{URLs: []string{"a"}}, warm); one.URLs != nil {
+		t.Errorf("a breakdown of one URL: %+v", one.URLs)
+	}
+}
+
+func TestRowStaysSmall(t *testing.T) {
+	if size := unsafe.Sizeof(row{}); size > 112 {
+		t.Errorf("a row takes %d bytes", size)
+	}
+}
