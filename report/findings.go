@@ -132,6 +132,9 @@ func backlog(s *Summary, e *evidence) string {
 	if load := s.Run.Load; load.Rate > 0 {
 		cure = fmt.Sprintf("Raise --session-concurrency from %d, or lower --session-rate from %g.", load.Concurrency, load.Rate)
 	}
+	if s.Run.Load.DurationMS > 0 {
+		cure = "Any still waiting at the deadline are in no figure. " + cure
+	}
 	return fmt.Sprintf("%d of %d sessions waited for a free slot, for up to %.0f ms, so users waited longer than TTFT shows "+
 		"(see user_wait). %s", e.waited, e.started, e.longestWaitMS, cure)
 }
