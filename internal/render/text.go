@@ -63,9 +63,9 @@ func wrap(pieces []string, sep string) string {
 	return done.String() + line + "\n"
 }
 
-// paragraph wraps text of any origin behind a mark.
-func paragraph(mark, text string) string {
-	return wrap(append([]string{mark}, strings.Fields(plain(text))...), " ")
+// paragraph wraps text of any origin behind an exclamation mark.
+func paragraph(text string) string {
+	return wrap(append([]string{"!"}, strings.Fields(plain(text))...), " ")
 }
 
 // fixed writes v with commas between thousands.
