@@ -210,10 +210,10 @@ func share(v *float64) string {
 
 func notes(s *report.Summary) (text string) {
 	if s.Stopped != "" {
-		text += paragraph("The run stopped early: "+strings.TrimSuffix(s.Stopped, ".")+".")
+		text += paragraph("The run stopped early: " + strings.TrimSuffix(s.Stopped, ".") + ".")
 	}
 	if !s.Complete {
-		text += paragraph("This run is incomplete: it was killed, could not be saved, or is still going. "+
+		text += paragraph("This run is incomplete: it was killed, could not be saved, or is still going. " +
 			"The figures cover the turns that reached the disk.")
 	}
 	if s.Warmup > 0 && len(s.Turns) == 0 {
