@@ -23,9 +23,12 @@ func (a *additions) set(name string, v value) (err error) {
 		err = a.setPrefix(v, what)
 	case "messages":
 		a.messages, err = list(v, what, func(v value) (Message, error) { return readMessage(v, what+"[]") })
-	case "reply":
-		a.reply = new(Message)
-		*a.reply, err = readMessage(v, what)
+	case "reply", "recorded":
+		err = a.readReply(v, what, name == "recorded")
+	case "block_size":
+		if a.blockSize, err = v.tokens(what); err == nil && a.blockSize == 0 {
+			err = errors.New("parley.block_size is 0; write the tokens that each of hash_ids stands for")
+		}
 	case "reset":
 		a.reset, err = v.boolean(what)
 	case "cap":
@@ -36,9 +39,46 @@ func (a *additions) set(name string, v value) (err error) {
 	case "no_delay":
 		a.noDelay, err = v.boolean(what)
 	default:
-		err = unknownKey("parley", name, "system, prefix, messages, reply, reset, cap, think or no_delay")
+		err = unknownKey("parley", name, "system, prefix, messages, reply, recorded, block_size, reset, cap, think or no_delay")
 	}
 	return err
+}
+
+func (a *additions) readReply(v value, what string, live bool) error {
+	if a.hasReply() {
+		return errors.New("parley has both reply and recorded; keep one")
+	}
+	m, err := readMessage(v, what)
+	a.setReply(m)
+	a.live = live
+	return err
+}
+
+// absorbAdditions moves into r what a row can hold by itself, so that a converted trace stays small.
+func (r *row) absorbAdditions() {
+	a := r.more
+	if a == nil {
+		return
+	}
+	r.blockSize, r.reset = a.blockSize, a.reset
+	if a.system == "" && a.prefix == nil && a.messages == nil && !a.hasReply() && a.think == nil && !a.cap && !a.noDelay {
+		r.more = nil
+	}
+}
+
+// fitSizedBlocks checks the input of a row with parley.block_size, which may go on past its last block.
+func (r *row) fitSizedBlocks() error {
+	whole := int64(len(r.blocks)) * int64(r.blockSize)
+	switch {
+	case r.input == 0 && whole > maxTokens:
+		return fmt.Errorf("hash_ids has %d ids; keep a turn within %d tokens", len(r.blocks), maxTokens)
+	case r.input == 0:
+		r.input = int32(whole)
+	case int64(r.input) <= whole-int64(r.blockSize):
+		return fmt.Errorf("input_length is %d, which ends before the last of %d hash_ids; give one id for every %d tokens",
+			r.input, len(r.blocks), r.blockSize)
+	}
+	return nil
 }
 
 func (a *additions) setPrefix(v value, what string) error {

@@ -26,19 +26,21 @@ type Options struct {
 	DelayPosition string           // whether a row's delay comes "before" or "after" it; "" goes by the file
 	History       string           // whose replies enter the history, "live" or "recorded"; "" is live unless a session has tool calls
 	CountTokens   func(string) int // measures recorded replies; nil is the embedded tokenizer
+	KeepRows      bool             // makes Write give back a native file's own rows, key for key, at a cost in memory
 	Stdin         io.Reader        // read when the path is "-"; nil is os.Stdin
 }
 
 // File is the Source that a file holds.
 type File struct {
-	Format string   // what the file was read as, such as "native"
-	Notes  []string // one-line remarks on how it was understood, for the user
+	Format  string   // what the file was read as, such as "native"
+	Notes   []string // one-line remarks on how it was understood, for the user
+	Skipped Skipped  // rows left out, such as failed requests; a note says so
 
 	table *table
 }
 
 // Len returns the number of sessions.
-func (f *File) Len() int { return len(f.table.sessions) }
+func (f *File) Len() int { return f.table.sessions.len() }
 
 // At builds session i. Sessions are in order of first appearance.
 func (f *File) At(i int) Session { return f.table.session(i) }
@@ -79,7 +81,7 @@ func read(in io.Reader, o Options) (*File, error) {
 			} else if f = guessFormat(rec); f == nil {
 				return unknownFormat(rec)
 			}
-			r = f.newReader(t, o)
+			r = keepingRows(f.newReader(t, o), f, t, o)
 		}
 		return r.read(rec)
 	})
@@ -93,6 +95,7 @@ func read(in io.Reader, o Options) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	notes = append(notes, applyHistory(t, o.History)...)
 	t.finish()
 	return &File{Format: f.name, Notes: notes, table: t}, nil
 }

@@ -24,6 +24,15 @@ type format struct {
 // formats is in order of trial: the first that matches a file's first record wins.
 // Native rows may hold any key, so that format comes last.
 var formats = []format{
+	{"bailian", "Bailian trace: whole prompts, chained by parent_chat_id", matchesBailian, newBailianReader},
+	{"weka", "WEKA coding-agent trace: whole prompts, a session for each agent", matchesWEKA, newWEKAReader},
+	{"azure", "Azure trace: single requests with dates", matchesAzure, newAzureReader},
+	{"burstgpt", "BurstGPT trace: whole prompts, times in seconds", matchesBurstGPT, newBurstReader},
+	{"mooncake", "Mooncake trace: whole prompts from hash_ids", matchesMooncake, newMooncakeReader},
+	{"openai_batch", "OpenAI Batch API requests", isBatch, newBatchReader},
+	{"openai_messages", "conversations as OpenAI messages", isMessages, newMessagesReader},
+	{"sharegpt", "ShareGPT conversations", isShareGPT, newShareGPTReader},
+	{"mtbench", "MT-Bench questions", isMTBench, newMTBenchReader},
 	{"native", "one turn a row", matchesNative, newNativeReader},
 }
 

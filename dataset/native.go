@@ -105,6 +105,7 @@ func (r *nativeRow) set(f field) (err error) {
 		r.blocks, err = list(f.value, "hash_ids", blockKey)
 	case "parley":
 		r.more, err = readAdditions(f.value)
+		r.absorbAdditions()
 	}
 	return err
 }
@@ -150,6 +151,9 @@ func (r *nativeRow) check() error {
 		r.blocks = nil
 		return nil
 	}
+	if r.blockSize != 0 {
+		return r.fitSizedBlocks()
+	}
 	return r.fitBlocks()
 }
 
@@ -192,13 +196,12 @@ func (n *nativeReader) checkDelays() error {
 	if n.firstDelay == 0 {
 		return nil
 	}
-	for i := range n.table.rows {
-		r := &n.table.rows[i]
+	for r := range n.table.rows.all() {
 		if r.next != 0 && r.think == unset && (r.more == nil || !r.more.noDelay) {
 			return lineError{int(r.line), fmt.Errorf(
 				`delay is missing, though the session goes on at line %d and line %d has a delay; `+
 					`add the milliseconds to wait after this row's reply ("delay": 0 for none)`,
-				n.table.rows[r.next].line, n.firstDelay)}
+				n.table.rows.at(r.next).line, n.firstDelay)}
 		}
 	}
 	return nil
@@ -206,9 +209,9 @@ func (n *nativeReader) checkDelays() error {
 
 // shiftDelays turns each row's wait after it into the next row's wait before it.
 func shiftDelays(t *table) {
-	for _, s := range t.sessions {
+	for s := range t.sessions.all() {
 		before := unset
-		if more := t.rows[s.first].more; more != nil && more.think != nil {
+		if more := t.rows.at(s.first).more; more != nil && more.think != nil {
 			before = *more.think
 		}
 		for r := range t.rowsOf(s) {

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"encoding/json"
 	"iter"
 	"strconv"
@@ -8,7 +9,7 @@ import (
 )
 
 const (
-	blockTokens = 512               // the length of a hash_ids block
+	blockTokens = 512               // the usual length of a hash_ids block
 	unset       = time.Duration(-1) // a time that a row does not give
 )
 
@@ -23,6 +24,8 @@ type row struct {
 	input, output int32 // tokens; 0 if not given
 	line          int32
 	next          int32 // the session's next row, or 0 after its last
+	blockSize     int32 // tokens in each block; 0 is blockTokens. Input past the last block is the turn's own.
+	reset         bool  // the input is the whole prompt
 }
 
 // additions is what few rows have, kept apart so that the others stay small.
@@ -32,9 +35,12 @@ type additions struct {
 	prefixRole string
 	messages   []Message // if not nil, the whole input
 	reply      *Message
-	reset, cap bool
+	replyText  string         // in place of reply, for a plain one
 	think      *time.Duration // before a session's first turn
-	noDelay    bool           // the row lacks a delay on purpose
+	blockSize  int32          // of a native row, until absorbAdditions
+	live       bool           // the reply is not sent; the server's own is
+	reset, cap bool
+	noDelay    bool // the row lacks a delay on purpose
 }
 
 // chain is a session: a list of rows linked by next.
@@ -45,71 +51,139 @@ type chain struct {
 
 // table holds a file's rows, grouped into sessions.
 type table struct {
-	file     string // the path of the file being read
-	rows     []row
-	sessions []chain
-	byID     map[string]int32 // index into sessions, until finish
+	rows     chunked[row]
+	sessions chunked[chain]
+	byID     idIndex
+	latest   int32  // the session of the latest row
+	file     string // the file being read
+	skipped  Skipped
+	kept     []json.RawMessage // each native row as written, with Options.KeepRows
+
+	linesRepeat bool // so a line cannot name a session, as in a folder or a one-line array
 }
 
-func newTable() *table { return &table{byID: map[string]int32{}} }
+// Skipped counts the rows of a file that are not replayed, and sums their lengths.
+type Skipped struct {
+	Rows, Input, Output int
+}
+
+func newTable() *table { return new(table) }
 
 // add appends r to the session id, or makes it a session of its own if id is empty.
 // It reports whether r is its session's first row.
 func (t *table) add(id []byte, r row) (first bool) {
-	at := int32(len(t.rows))
-	t.rows = append(t.rows, r)
-	if i, ok := t.byID[string(id)]; ok {
-		s := &t.sessions[i]
-		t.rows[s.last].next = at
-		s.last = at
-		s.turns++
+	if len(id) == 0 {
+		t.start("", r)
+		return true
+	}
+	if t.rows.len() > 0 && t.sessions.at(t.latest).id == string(id) {
+		t.extend(t.latest, r)
 		return false
 	}
-	s := chain{id: string(id), first: at, last: at, turns: 1}
-	if s.id != "" {
-		t.byID[s.id] = int32(len(t.sessions))
+	if i, ok := t.find(id); ok {
+		t.extend(i, r)
+		return false
 	}
-	t.sessions = append(t.sessions, s)
+	t.byID.insert(idSlot{hashID(id), t.start(string(id), r)})
 	return true
 }
 
-// finish names each session that has no id after its line, avoiding the file's own ids.
-func (t *table) finish() {
-	for i := range t.sessions {
-		s := &t.sessions[i]
-		if s.id != "" {
-			continue
+// find returns the index of the session id.
+func (t *table) find(id []byte) (int32, bool) {
+	return t.byID.find(hashID(id), func(i int32) bool { return t.sessions.at(i).id == string(id) })
+}
+
+// start makes r the first row of a new session, and returns the session's index.
+func (t *table) start(id string, r row) int32 {
+	if n := t.rows.n; n > 0 && r.line <= t.rows.at(n-1).line {
+		t.linesRepeat = true
+	}
+	return t.open(id, t.rows.push(r))
+}
+
+// open starts a session with a row that is stored already.
+func (t *table) open(id string, at int32) int32 {
+	t.latest = t.sessions.push(chain{id: id, first: at, last: at, turns: 1})
+	return t.latest
+}
+
+// extend appends r to session i.
+func (t *table) extend(i int32, r row) {
+	if r.line < t.rows.at(t.rows.n-1).line {
+		t.linesRepeat = true
+	}
+	t.link(i, t.rows.push(r))
+}
+
+// link appends a row that is stored already to session i.
+func (t *table) link(i, at int32) {
+	s := t.sessions.at(i)
+	t.rows.at(s.last).next = at
+	s.last = at
+	s.turns++
+	t.latest = i
+}
+
+// finish ends the reading.
+func (t *table) finish() { t.file = "" }
+
+// name returns the id of s. One that has none is named after its place, avoiding the file's own ids.
+func (t *table) name(s *chain) string {
+	if s.id != "" {
+		return s.id
+	}
+	id := "line-" + strconv.Itoa(int(t.rows.at(s.first).line))
+	if t.linesRepeat {
+		id = "row-" + strconv.Itoa(int(s.first)+1)
+	}
+	return t.freeID(id)
+}
+
+// freeID returns id, with a mark if a session has it already.
+func (t *table) freeID(id string) string {
+	for free, n := id, 2; ; n++ {
+		if _, taken := t.find([]byte(free)); !taken {
+			return free
 		}
-		s.id = "line-" + strconv.Itoa(int(t.rows[s.first].line))
-		for _, taken := t.byID[s.id]; taken; _, taken = t.byID[s.id] {
-			s.id += "+"
+		if free = id + "+"; n > 2 {
+			free += strconv.Itoa(n)
 		}
 	}
-	t.byID = nil
+}
+
+// HasHashIDs reports whether some turn's text is built from hash_ids.
+func (f *File) HasHashIDs() bool {
+	for r := range f.table.rows.all() {
+		if len(r.blocks) > 0 && r.blockSize != oneRecipe {
+			return true
+		}
+	}
+	return false
 }
 
 // rowsOf yields the rows of s in order.
-func (t *table) rowsOf(s chain) iter.Seq[*row] {
+func (t *table) rowsOf(s *chain) iter.Seq[*row] {
 	return func(yield func(*row) bool) {
-		r := &t.rows[s.first]
+		r := t.rows.at(s.first)
 		for yield(r) && r.next != 0 {
-			r = &t.rows[r.next]
+			r = t.rows.at(r.next)
 		}
 	}
 }
 
 func (t *table) session(i int) Session {
-	s := t.sessions[i]
+	s := t.sessions.at(int32(i))
 	turns := make([]Turn, 0, s.turns)
 	for r := range t.rowsOf(s) {
 		turns = append(turns, r.turn())
 	}
-	return Session{ID: s.id, Turns: turns}
+	return Session{ID: t.name(s), Turns: turns}
 }
 
 func (r *row) turn() Turn {
 	turn := Turn{
 		Input:  []Message{{Role: "user", Parts: r.parts()}},
+		Reset:  r.reset,
 		Output: int(r.output),
 		Think:  optional(r.think),
 		At:     optional(r.at),
@@ -119,7 +193,7 @@ func (r *row) turn() Turn {
 	}
 	if more := r.more; more != nil {
 		turn.Input = more.input(turn.Input[0])
-		turn.Reply, turn.Reset, turn.Cap = more.reply, more.reset, more.cap
+		turn.Reply, turn.Reset, turn.Cap = more.historyReply(), r.reset || more.reset, more.cap
 	}
 	return turn
 }
@@ -132,9 +206,14 @@ func (r *row) parts() []Part {
 	if len(r.blocks) == 0 {
 		return []Part{{Tokens: int(r.input)}}
 	}
-	parts := make([]Part, len(r.blocks))
+	size, left := int(cmp.Or(r.blockSize, blockTokens)), int(r.input)
+	parts := make([]Part, len(r.blocks), len(r.blocks)+1)
 	for i, key := range r.blocks {
-		parts[i] = Part{Tokens: min(blockTokens, int(r.input)-i*blockTokens), Key: key}
+		parts[i] = Part{Tokens: min(size, left), Key: key}
+		left -= size
+	}
+	if left > 0 {
+		parts = append(parts, Part{Tokens: left})
 	}
 	return parts
 }

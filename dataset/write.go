@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,14 +25,16 @@ type rowJSON struct {
 }
 
 type additionsJSON struct {
-	System   string        `json:"system,omitempty"`
-	Prefix   *partJSON     `json:"prefix,omitempty"`
-	Messages []messageJSON `json:"messages,omitzero"`
-	Reply    *messageJSON  `json:"reply,omitempty"`
-	Reset    bool          `json:"reset,omitempty"`
-	Cap      bool          `json:"cap,omitempty"`
-	Think    json.Number   `json:"think,omitempty"`
-	NoDelay  bool          `json:"no_delay,omitempty"`
+	System    string        `json:"system,omitempty"`
+	Prefix    *partJSON     `json:"prefix,omitempty"`
+	Messages  []messageJSON `json:"messages,omitzero"`
+	Reply     *messageJSON  `json:"reply,omitempty"`
+	Recorded  *messageJSON  `json:"recorded,omitempty"`
+	BlockSize int32         `json:"block_size,omitempty"`
+	Reset     bool          `json:"reset,omitempty"`
+	Cap       bool          `json:"cap,omitempty"`
+	Think     json.Number   `json:"think,omitempty"`
+	NoDelay   bool          `json:"no_delay,omitempty"`
 }
 
 type messageJSON struct {
@@ -50,10 +53,24 @@ type partJSON struct {
 
 // Write writes src as native JSONL, which Open reads back to equal sessions, with the JSON of each
 // Extra compacted. It refuses a session that a file cannot hold, such as one that repeats an id.
+// A *File also keeps the recorded replies that its history leaves out; see Options.KeepRows too.
 func Write(w io.Writer, src Source) error {
 	out := bufio.NewWriter(w)
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
+	var err error
+	if file, ok := src.(*File); ok && file.Format == "native" && file.table.kept != nil {
+		err = writeKept(encoder, file.table)
+	} else {
+		err = writeSessions(encoder, src)
+	}
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+func writeSessions(encoder *json.Encoder, src Source) error {
 	hasDelays := sync.OnceValue(func() bool { return anyDelay(src) })
 	seen := map[string]bool{}
 	for i := range src.Len() {
@@ -62,13 +79,21 @@ func Write(w io.Writer, src Source) error {
 			return fmt.Errorf("session %d (%q): %w", i+1, s.ID, err)
 		}
 		seen[s.ID] = true
-		for n := range s.Turns {
-			if err := encoder.Encode(encodeRow(s, n, hasDelays)); err != nil {
+		for n, origin := range origins(src, i, len(s.Turns)) {
+			if err := encoder.Encode(encodeRow(s, n, origin, hasDelays)); err != nil {
 				return err
 			}
 		}
 	}
-	return out.Flush()
+	return nil
+}
+
+// origins returns the rows that the turns of session i were read from, or empty ones if src is no file.
+func origins(src Source, i, turns int) []*row {
+	if file, ok := src.(*File); ok {
+		return slices.Collect(file.table.rowsOf(file.table.sessions.at(int32(i))))
+	}
+	return slices.Repeat([]*row{{}}, turns)
 }
 
 // anyDelay reports whether some row of src is written with a delay.
@@ -83,7 +108,7 @@ func anyDelay(src Source) bool {
 	return false
 }
 
-func encodeRow(s Session, n int, hasDelays func() bool) rowJSON {
+func encodeRow(s Session, n int, origin *row, hasDelays func() bool) rowJSON {
 	turn := s.Turns[n]
 	r := rowJSON{
 		SessionID:    s.ID,
@@ -91,7 +116,7 @@ func encodeRow(s Session, n int, hasDelays func() bool) rowJSON {
 		OutputLength: turn.Output,
 		Extra:        turn.Extra,
 	}
-	if !r.setPlainInput(turn.Input) {
+	if !r.setBlocks(origin) && !r.setPlainInput(turn.Input) {
 		r.Parley.Messages = make([]messageJSON, len(turn.Input))
 		for i, m := range turn.Input {
 			r.Parley.Messages[i] = encodeMessage(m)
@@ -100,6 +125,8 @@ func encodeRow(s Session, n int, hasDelays func() bool) rowJSON {
 	r.Parley.Reset, r.Parley.Cap = turn.Reset, turn.Cap
 	if turn.Reply != nil {
 		r.Parley.Reply = new(encodeMessage(*turn.Reply))
+	} else if origin.more.hasReply() {
+		r.Parley.Recorded = new(encodeMessage(*origin.more.recorded()))
 	}
 	if n == 0 {
 		r.Parley.Think = formatMillis(turn.Think)
@@ -109,6 +136,22 @@ func encodeRow(s Session, n int, hasDelays func() bool) rowJSON {
 		r.Parley.NoDelay = r.Delay == "" && hasDelays()
 	}
 	return r
+}
+
+// setBlocks writes the input as hash_ids, and reports whether that is all that origin has.
+func (r *rowJSON) setBlocks(origin *row) bool {
+	if a := origin.more; len(origin.blocks) == 0 || origin.text != "" ||
+		a != nil && (a.system != "" || a.prefix != nil || a.messages != nil) {
+		return false
+	}
+	r.InputLength = int(origin.input)
+	for _, key := range origin.blocks {
+		r.HashIDs = append(r.HashIDs, key^blockMask)
+	}
+	if size := cmp.Or(origin.blockSize, blockTokens); size != blockTokens || r.InputLength > len(r.HashIDs)*blockTokens {
+		r.Parley.BlockSize = size
+	}
+	return true
 }
 
 // setPlainInput writes input as the row's own user message, with at most a system message or
