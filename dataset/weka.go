@@ -1,0 +1,189 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	wekaBlock     = 64 // tokens, unless the trace says otherwise
+	maxAgentDepth = 100
+)
+
+// wekaReader reads WEKA's coding-agent traces. A record is a whole conversation, with its sub-agents nested in it.
+type wekaReader struct {
+	trace
+	traces, subAgents int
+
+	// Of the current conversation:
+	line      int
+	blockSize int32
+	idOffset  uint64 // moves local hash ids clear of those of other conversations
+}
+
+// wekaAgent is the main agent of a conversation, or a sub-agent.
+type wekaAgent struct {
+	id     string
+	start  time.Duration // on the conversation's clock
+	origin time.Duration // what its requests' times count from; unset until the first is seen
+	depth  int
+}
+
+func matchesWEKA(r record) bool {
+	v, ok := r.get("requests")
+	return ok && v[0] == '[' && (r.has("block_size") || r.has("hash_id_scope") || r.has("tool_tokens"))
+}
+
+func newWEKAReader(t *table, _ Options) reader {
+	return &wekaReader{trace: trace{table: t, input: "in", output: "out"}}
+}
+
+func (w *wekaReader) read(rec record) (err error) {
+	w.traces++
+	w.line = rec.line
+	if err := w.readScope(rec); err != nil {
+		return err
+	}
+	w.blockSize = wekaBlock
+	if v, ok := rec.get("block_size"); ok {
+		if w.blockSize, err = v.tokens("block_size"); err != nil {
+			return err
+		}
+		if w.blockSize == 0 {
+			return errors.New("block_size is 0; write the tokens that each hash id stands for")
+		}
+	}
+	id, err := nameOr(rec, "id", "trace-"+strconv.Itoa(w.traces))
+	if err != nil {
+		return err
+	}
+	return w.readAgent(rec, wekaAgent{id: id})
+}
+
+func (w *wekaReader) readScope(rec record) error {
+	switch v, ok := rec.get("hash_id_scope"); {
+	case !ok || string(v) == `"local"`:
+		w.idOffset = uint64(w.traces) << 32
+	case string(v) == `"global"`:
+		w.idOffset = 0
+	default:
+		return fmt.Errorf(`hash_id_scope is %v; write "local" or "global"`, v)
+	}
+	return nil
+}
+
+func nameOr(rec record, key, fallback string) (string, error) {
+	v, ok := rec.get(key)
+	if !ok {
+		return fallback, nil
+	}
+	id, err := v.id(key)
+	return string(id), err
+}
+
+// readAgent makes a session of the requests in rec.
+func (w *wekaReader) readAgent(rec record, agent wekaAgent) error {
+	v, err := need(rec, "requests")
+	if err != nil {
+		return err
+	}
+	entries, err := list(v, "requests", func(v value) (value, error) { return v, nil })
+	if err != nil {
+		return err
+	}
+	agent.id = w.table.freeID(agent.id)
+	entry := record{line: w.line}
+	for i, v := range entries {
+		if entry.fields, err = v.appendFields(entry.fields[:0], "the entry"); err == nil {
+			err = w.readEntry(entry, &agent, i)
+		}
+		if err != nil {
+			return fmt.Errorf("requests[%d]: %w", i, err)
+		}
+	}
+	return nil
+}
+
+func (w *wekaReader) readEntry(entry record, agent *wekaAgent, index int) error {
+	at, err := needSeconds(entry, "t")
+	if err != nil {
+		return err
+	}
+	if at = agent.clock(at); at < 0 || at > maxMillis*time.Millisecond {
+		return errors.New("t is too large; write seconds from the start of the conversation")
+	}
+	if kind, _ := entry.get("type"); string(kind) != `"subagent"` {
+		return w.readRequest(entry, []byte(agent.id), at)
+	}
+	if agent.depth == maxAgentDepth {
+		return fmt.Errorf("sub-agents nest over %d deep; flatten them", maxAgentDepth)
+	}
+	name, err := nameOr(entry, "agent_id", "agent-"+strconv.Itoa(index))
+	if err != nil {
+		return err
+	}
+	w.subAgents++
+	return w.readAgent(entry, wekaAgent{id: agent.id + "/" + name, start: at, origin: unset, depth: agent.depth + 1})
+}
+
+// clock puts the time of one of the agent's entries on the conversation's clock. Some traces count a
+// sub-agent's times from its own start, others from the conversation's: its first is then near 0, or near its start.
+func (a *wekaAgent) clock(t time.Duration) time.Duration {
+	if a.origin == unset {
+		a.origin = 0
+		if t < a.start/2 {
+			a.origin = a.start
+		}
+	}
+	return a.origin + t
+}
+
+func (w *wekaReader) readRequest(entry record, session []byte, at time.Duration) error {
+	r, err := w.lengths(entry)
+	if err != nil || w.skips(r) {
+		return err
+	}
+	r.at = at
+	if r.think, err = optionalSeconds(entry, "think_time"); err != nil {
+		return err
+	}
+	if v, ok := entry.get("hash_ids"); ok {
+		if err := r.readBlocks(v, w.blockSize); err != nil {
+			return err
+		}
+	}
+	for i, key := range r.blocks {
+		r.blocks[i] = cmp.Or(((key^blockMask)+w.idOffset)^blockMask, key)
+	}
+	if i, found := w.table.find(session); found {
+		r.blocks = shareStart(w.table.rows.at(w.table.sessions.at(i).last).blocks, r.blocks)
+	} else {
+		r.think = unset // no reply came before it
+	}
+	w.table.add(session, r)
+	return nil
+}
+
+// shareStart returns blocks, in the memory of before if it only adds to that. An agent's
+// prompts mostly do, and a list for each would take memory in the square of its turns.
+func shareStart(before, blocks []uint64) []uint64 {
+	if n := len(before); n <= len(blocks) && slices.Equal(before, blocks[:n]) {
+		return append(before, blocks[n:]...)
+	}
+	return blocks
+}
+
+func (w *wekaReader) finish() ([]string, error) {
+	notes, err := w.trace.finish()
+	if w.subAgents > 0 {
+		notes = append(notes, fmt.Sprintf("each sub-agent (%d in all) is a session of its own, which its parent does not wait for", w.subAgents))
+	}
+	if w.traces > 1 {
+		notes = append(notes, fmt.Sprintf("all %d conversations count time from 0, so on the trace's clock they start together", w.traces))
+	}
+	return notes, err
+}
