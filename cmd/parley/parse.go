@@ -22,6 +22,7 @@ type commands struct {
 	Report  reportCmd  `cmd:"" help:"Rebuild the report of a saved run."`
 	Synth   synthCmd   `cmd:"" help:"Write synthetic sessions as a native JSONL file."`
 	Convert convertCmd `cmd:"" help:"Rewrite a file of sessions as native JSONL."`
+	Inspect inspectCmd `cmd:"" help:"Describe a file of sessions: its format, lengths, times and ideal cache hit ratio."`
 	Serve   serveCmd   `cmd:"" help:"Run the simulated server."`
 }
 

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"example.com/parley/internal/render"
+	"example.com/parley/internal/tokens"
+	"example.com/parley/internal/workload"
+)
+
+type inspectCmd struct {
+	Path string    `arg:"" name:"file" help:"A file of sessions, a folder of traces, or - for standard input."`
+	JSON bool      `help:"Print only the description, as JSON."`
+	File fileFlags `embed:""`
+}
+
+func (*inspectCmd) Help() string {
+	return "Example:\n\n  parley inspect examples/mooncake.jsonl"
+}
+
+func (c *inspectCmd) Run(call *invocation) error {
+	file, err := c.File.open(call, c.Path, nil)
+	if err != nil {
+		return err
+	}
+	inspection := workload.Inspect(file, tokens.Count)
+	if c.JSON {
+		return render.InspectionJSON(call.stdout, inspection)
+	}
+	return render.Inspection(call.stdout, inspection)
+}

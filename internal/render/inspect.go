@@ -1,0 +1,66 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"example.com/parley/internal/workload"
+)
+
+// InspectionJSON describes a file of sessions for scripts.
+func InspectionJSON(w io.Writer, in *workload.Inspection) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(in)
+}
+
+// Inspection describes a file of sessions for people.
+func Inspection(w io.Writer, in *workload.Inspection) error {
+	about := ""
+	if in.Estimated {
+		about = "about "
+	}
+	heading := []string{in.Format, plural(in.Sessions, "session"), plural(in.Turns, "turn")}
+	if in.SkippedRows > 0 {
+		heading = append(heading, plural(in.SkippedRows, "failed row")+" left out")
+	}
+	heading = append(heading, about+plural(in.Input, "input token"), plural(in.Output, "output token"))
+
+	ratio := "unknown, as the file does not say what prompts share"
+	if in.HitRatio != nil {
+		ratio = fmt.Sprintf("%s%.1f%% (%s)", about, 100**in.HitRatio, plural(*in.HitTokens, "prompt token"))
+	}
+	facts := fmt.Sprintf("Longest context: %s%s, reply included\nIdeal cache hit ratio: %s\n",
+		about, plural(in.LongestContext, "token"), ratio)
+	if in.Estimated {
+		facts += "Text was counted with the embedded tokenizer; a model's own will differ.\n"
+	}
+	if in.OpenTurns > 0 {
+		facts += fmt.Sprintf("In %s a length is left to the flags or the server, and counts as 0 here.\n", plural(in.OpenTurns, "turn"))
+	}
+	_, err := io.WriteString(w, strings.Join([]string{wrap(heading, " · "), spreads(in.Distributions).String(), facts}, "\n"))
+	return err
+}
+
+func spreads(d workload.Distributions) table {
+	t := table{{"Distribution", "avg", "min", "p50", "p90", "p99", "max"}}
+	add := func(label string, s *workload.Spread, decimals int) {
+		if s == nil {
+			return
+		}
+		row := []string{label, number(s.Avg, max(decimals, 1))}
+		for _, v := range []float64{s.Min, s.P50, s.P90, s.P99, s.Max} {
+			row = append(row, number(v, decimals))
+		}
+		t = append(t, row)
+	}
+	add("Turns per session", d.Turns, 0)
+	add("New input (tokens)", d.NewInput, 0)
+	add("Whole prompt (tokens)", d.Prompt, 0)
+	add("Output (tokens)", d.Output, 0)
+	add("Think time (s)", d.Think, 2)
+	add("Gap between session starts (s)", d.ArrivalGap, 2)
+	return t
+}

@@ -1,0 +1,191 @@
+package workload
+
+import (
+	"slices"
+	"time"
+
+	"github.com/goccy/go-json"
+	"github.com/montanaflynn/stats"
+
+	"example.com/parley/dataset"
+)
+
+// Inspection describes a file of sessions. Lengths are in tokens, without a chat template.
+type Inspection struct {
+	Format      string `json:"format"`
+	Sessions    int    `json:"sessions"`
+	Turns       int    `json:"turns"`        // that are replayed
+	SkippedRows int    `json:"skipped_rows"` // that are not; the two sums include them
+	Input       int    `json:"input_tokens"`
+	Output      int    `json:"output_tokens"`
+	Estimated   bool   `json:"estimated"`         // some text was counted with a tokenizer
+	OpenTurns   int    `json:"open_length_turns"` // that leave a length to the flags or the server; it counts as 0
+
+	LongestContext int      `json:"longest_context"`       // the largest prompt plus its reply
+	HitRatio       *float64 `json:"ideal_cache_hit_ratio"` // nil if the file does not say what prompts share
+	HitTokens      *int     `json:"ideal_cache_hit_tokens"`
+
+	Distributions Distributions `json:"distributions"`
+}
+
+// Distributions holds the spread of each quantity, or nil if the file never gives it.
+type Distributions struct {
+	Turns      *Spread `json:"turns_per_session"`
+	NewInput   *Spread `json:"new_input_tokens"`
+	Prompt     *Spread `json:"prompt_tokens"`
+	Output     *Spread `json:"output_tokens"`
+	Think      *Spread `json:"think_time_s"`
+	ArrivalGap *Spread `json:"arrival_gap_s"` // between the starts of sessions
+}
+
+// Spread sums up a set of values. Percentiles interpolate as NumPy's do.
+type Spread struct {
+	Count int     `json:"count"`
+	Avg   float64 `json:"avg"`
+	Min   float64 `json:"min"`
+	P50   float64 `json:"p50"`
+	P90   float64 `json:"p90"`
+	P99   float64 `json:"p99"`
+	Max   float64 `json:"max"`
+}
+
+func spreadOf(values []float64) *Spread {
+	if len(values) == 0 {
+		return nil
+	}
+	slices.Sort(values)
+	// The stats package fails only on an empty input.
+	avg, _ := stats.Mean(values)
+	p := func(percent float64) float64 {
+		v, _ := stats.Percentile(values, percent)
+		return v
+	}
+	return &Spread{Count: len(values), Avg: avg, Min: values[0], P50: p(50), P90: p(90), P99: p(99), Max: values[len(values)-1]}
+}
+
+// inspector gathers an Inspection, session by session.
+type inspector struct {
+	Inspection
+	count func(string) int
+	cache idealCache
+
+	turns, newInput, prompt, output, think []float64
+	starts                                 []time.Duration
+
+	lastTools dataset.Part // turns often repeat their tools
+}
+
+// Inspect describes file, counting the tokens of its text with count.
+func Inspect(file *dataset.File, count func(string) int) *Inspection {
+	in := &inspector{count: count, cache: newIdealCache(file), Inspection: Inspection{
+		Format: file.Format, Sessions: file.Len(),
+		SkippedRows: file.Skipped.Rows, Input: file.Skipped.Input, Output: file.Skipped.Output,
+	}}
+	for i := range file.Len() {
+		in.addSession(file.At(i))
+	}
+	if hits, total := in.cache.result(); total > 0 {
+		in.HitTokens, in.HitRatio = &hits, new(float64(hits)/float64(total))
+	}
+	in.Distributions = Distributions{
+		Turns: spreadOf(in.turns), NewInput: spreadOf(in.newInput), Prompt: spreadOf(in.prompt),
+		Output: spreadOf(in.output), Think: spreadOf(in.think), ArrivalGap: spreadOf(gaps(in.starts)),
+	}
+	return new(in.Inspection)
+}
+
+func (in *inspector) addSession(s dataset.Session) {
+	in.turns = append(in.turns, float64(len(s.Turns)))
+	if at := s.Turns[0].At; at != nil {
+		in.starts = append(in.starts, *at)
+	}
+	var at time.Duration
+	history := 0 // the messages so far, replies included
+	for n, turn := range s.Turns {
+		if turn.At != nil {
+			at = *turn.At
+		}
+		p := prompt{at: at, opens: n == 0 || turn.Reset, tools: in.tools(turn.Extra), pieces: in.pieces(turn.Input)}
+		input, output := p.input(), limit(turn)
+		added := input
+		if turn.Reset {
+			added = max(input-history, 0)
+		} else {
+			p.history = history
+		}
+		in.addTurn(turn, p, added, output)
+		history = p.history + input + output
+		if turn.Reply != nil {
+			history = p.history + input + prompt{pieces: in.pieces([]dataset.Message{*turn.Reply})}.input()
+		}
+	}
+}
+
+func (in *inspector) addTurn(turn dataset.Turn, p prompt, added, output int) {
+	in.Turns++
+	in.Input += p.input()
+	in.Output += output
+	in.LongestContext = max(in.LongestContext, p.whole()+output)
+	in.cache.add(p)
+
+	drawn := slices.ContainsFunc(turn.Input, func(m dataset.Message) bool { return slices.Contains(m.Parts, dataset.Part{}) })
+	if drawn || output == 0 {
+		in.OpenTurns++
+	}
+	if !drawn {
+		in.newInput, in.prompt = append(in.newInput, float64(added)), append(in.prompt, float64(p.whole()))
+	}
+	if output > 0 {
+		in.output = append(in.output, float64(output))
+	}
+	if turn.Think != nil {
+		in.think = append(in.think, turn.Think.Seconds())
+	}
+}
+
+// pieces measures the parts of messages, and their further fields, such as tool calls.
+func (in *inspector) pieces(messages []dataset.Message) []piece {
+	var pieces []piece
+	for _, m := range messages {
+		pieces = slices.Grow(pieces, len(m.Parts))
+		for _, p := range m.Parts {
+			if p.Text != "" {
+				p.Tokens = in.tokens(p.Text)
+			}
+			pieces = append(pieces, piece{m.Role, p})
+		}
+		if extra := string(m.Extra); extra != "" {
+			pieces = append(pieces, piece{m.Role, dataset.Part{Text: extra, Tokens: in.tokens(extra)}})
+		}
+	}
+	return pieces
+}
+
+// tools measures the tool definitions among a turn's body fields.
+func (in *inspector) tools(extra []byte) dataset.Part {
+	var body struct {
+		Tools json.RawMessage `json:"tools"`
+	}
+	if len(extra) == 0 || json.Unmarshal(extra, &body) != nil || len(body.Tools) == 0 {
+		return dataset.Part{}
+	}
+	if string(body.Tools) != in.lastTools.Text {
+		in.lastTools = dataset.Part{Text: string(body.Tools), Tokens: in.tokens(string(body.Tools))}
+	}
+	return in.lastTools
+}
+
+func (in *inspector) tokens(text string) int {
+	in.Estimated = true
+	return in.count(text)
+}
+
+// gaps returns the seconds between one time and the next.
+func gaps(times []time.Duration) []float64 {
+	slices.Sort(times)
+	var seconds []float64
+	for i := 1; i < len(times); i++ {
+		seconds = append(seconds, (times[i] - times[i-1]).Seconds())
+	}
+	return seconds
+}
