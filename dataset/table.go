@@ -57,7 +57,9 @@ type table struct {
 	latest   int32  // the session of the latest row
 	file     string // the file being read
 	skipped  Skipped
-	kept     []json.RawMessage // each native row as written, with Options.KeepRows
+
+	delaysBefore bool              // flat rows turned out to be AIPerf's
+	kept         []json.RawMessage // each native row as written, with Options.KeepRows
 
 	linesRepeat bool // so a line cannot name a session, as in a folder or a one-line array
 }
@@ -164,8 +166,9 @@ func (f *File) HasHashIDs() bool {
 // rowsOf yields the rows of s in order.
 func (t *table) rowsOf(s *chain) iter.Seq[*row] {
 	return func(yield func(*row) bool) {
+		// Counted, since rows that were linked out of file order may lead to row 0.
 		r := t.rows.at(s.first)
-		for yield(r) && r.next != 0 {
+		for left := s.turns - 1; yield(r) && left > 0; left-- {
 			r = t.rows.at(r.next)
 		}
 	}
