@@ -89,14 +89,15 @@ func (w *Watch) note(now, age, stalledSince int64) {
 // conn reports its reads and writes to its watch. Only one goroutine may read at a time.
 type conn struct {
 	net.Conn
-	stamps *stampReader // nil if the kernel gives no stamps
-	pulse  *pulse
-	watch  atomic.Pointer[Watch]
+	stamped bool // the kernel gives stamps
+	stamps  stampReader
+	pulse   *pulse
+	watch   atomic.Pointer[Watch]
 }
 
 func (c *conn) Read(p []byte) (n int, err error) {
 	var stamp int64
-	if c.stamps != nil {
+	if c.stamped {
 		n, stamp, err = c.stamps.read(p)
 	} else {
 		n, err = c.Conn.Read(p)
@@ -143,11 +144,21 @@ func (d *Dialer) KernelStamps() bool { return d.keeper != nil }
 
 // DialContext connects as net.Dialer does.
 func (d *Dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	c, err := d.dial(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (d *Dialer) dial(ctx context.Context, network, address string) (*conn, error) {
 	c, err := d.dialer.DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	return &conn{Conn: c, stamps: newStampReader(c), pulse: d.pulse}, nil
+	watched := &conn{Conn: c, pulse: d.pulse}
+	watched.stamped = watched.stamps.init(c)
+	return watched, nil
 }
 
 // Close releases the Dialer. Its connections stay open.

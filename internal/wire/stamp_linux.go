@@ -43,26 +43,26 @@ type stampReader struct {
 	errno syscall.Errno
 }
 
-// newStampReader returns nil if c cannot give stamps.
-func newStampReader(c net.Conn) *stampReader {
+// init reports whether c can give stamps. r must not move afterwards.
+func (r *stampReader) init(c net.Conn) bool {
 	socket, ok := c.(syscall.Conn)
 	if !ok {
-		return nil
+		return false
 	}
 	raw, err := socket.SyscallConn()
 	if err != nil {
-		return nil
+		return false
 	}
 	var refused error
 	if raw.Control(func(fd uintptr) { refused = enableStamps(int(fd)) }) != nil || refused != nil {
-		return nil
+		return false
 	}
-	r := &stampReader{raw: raw}
+	r.raw = raw
 	r.callback = r.receive
 	r.header.Iov = &r.vector
 	r.header.SetIovlen(1)
 	r.header.Control = (*byte)(unsafe.Pointer(&r.control))
-	return r
+	return true
 }
 
 // receive reports false if there is nothing to read yet.

@@ -14,6 +14,6 @@ type stampReader struct{}
 
 func keepStamping() io.Closer { return nil }
 
-func newStampReader(net.Conn) *stampReader { return nil }
+func (*stampReader) init(net.Conn) bool { return false }
 
 func (*stampReader) read([]byte) (int, int64, error) { return 0, 0, errors.ErrUnsupported }

@@ -25,6 +25,7 @@ type api interface {
 }
 
 type decoder interface {
+	// The content of the delta may share the memory of data, and is then valid only as long.
 	decode(data []byte) (delta, error)
 }
 

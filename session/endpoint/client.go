@@ -78,9 +78,9 @@ type Client struct {
 	fakePrompt      int     // the prompt tokens that the server reports whatever it is sent, or 0
 	weighedByServer bool    // tokensPerWord is the server's figure
 
-	dialer *wire.Dialer
-	pooled *http.Transport
-	fresh  *http.Transport // never reuses a connection
+	dialer  *wire.Dialer
+	proxied *http.Transport // for the targets that have no pool of their own
+	fresh   *http.Transport // never reuses a connection
 }
 
 // New checks config and returns a Client. It sends nothing.
@@ -118,8 +118,13 @@ func New(config Config) (*Client, error) {
 	}
 	c.secrets = findSecrets(config)
 	c.dialer = wire.NewDialer(connectTimeout)
-	c.pooled, c.fresh = newTransport(c.dialer, config.TLS), newTransport(c.dialer, config.TLS)
+	c.proxied, c.fresh = newTransport(c.dialer, config.TLS), newTransport(c.dialer, config.TLS)
 	c.fresh.DisableKeepAlives = true
+	for _, t := range c.targets {
+		if proxy, err := c.proxied.Proxy(&http.Request{URL: t.generate}); proxy == nil && err == nil {
+			t.pool = wire.NewPool(c.dialer, t.generate, config.TLS)
+		}
+	}
 	return c, nil
 }
 
@@ -137,7 +142,7 @@ func newTransport(dialer *wire.Dialer, security *tls.Config) *http.Transport {
 		TLSHandshakeTimeout:    connectTimeout,
 		DisableCompression:     true,
 		MaxIdleConnsPerHost:    1 << 20,
-		MaxResponseHeaderBytes: 1 << 20,
+		MaxResponseHeaderBytes: wire.MaxHeader,
 		ReadBufferSize:         1024,
 		WriteBufferSize:        2048,
 	}
@@ -173,13 +178,13 @@ func (c *Client) Reach(ctx context.Context) error {
 }
 
 func (c *Client) dial(ctx context.Context, t *target) error {
-	proxy, err := c.pooled.Proxy(&http.Request{URL: t.generate})
+	proxy, err := c.proxied.Proxy(&http.Request{URL: t.generate})
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
-	conn, err := c.dialer.DialContext(ctx, "tcp", address(cmp.Or(proxy, t.generate)))
+	conn, err := c.dialer.DialContext(ctx, "tcp", wire.Address(cmp.Or(proxy, t.generate)))
 	if err != nil {
 		return err
 	}
@@ -187,7 +192,7 @@ func (c *Client) dial(ctx context.Context, t *target) error {
 	if proxy != nil || t.generate.Scheme != "https" {
 		return nil
 	}
-	security := cmp.Or(c.pooled.TLSClientConfig, new(tls.Config)).Clone()
+	security := cmp.Or(c.proxied.TLSClientConfig, new(tls.Config)).Clone()
 	security.ServerName = cmp.Or(security.ServerName, t.generate.Hostname())
 	if err := tls.Client(conn, security).HandshakeContext(ctx); ctx.Err() == nil {
 		return err
@@ -214,7 +219,12 @@ func (c *Client) Clock() string {
 
 // Close closes the idle connections.
 func (c *Client) Close() {
-	c.pooled.CloseIdleConnections()
+	for _, t := range c.targets {
+		if t.pool != nil {
+			t.pool.CloseIdleConnections()
+		}
+	}
+	c.proxied.CloseIdleConnections()
 	c.dialer.Close()
 }
 

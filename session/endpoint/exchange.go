@@ -83,7 +83,11 @@ func (t *target) newRequest(ctx context.Context, method string, u *url.URL, more
 // run sends the request and reads the reply.
 func (c *Client) run(ctx context.Context, x *exchange) {
 	ctx, cancel := context.WithTimeoutCause(ctx, c.config.Timeout, errTimeout)
-	response, err := x.try(ctx, c.pooled)
+	var reusing http.RoundTripper = c.proxied
+	if x.target.pool != nil {
+		reusing = x.target.pool
+	}
+	response, err := x.try(ctx, reusing)
 	if err != nil && ctx.Err() == nil && x.attempt.reused && !x.attempt.answered.Load() {
 		// The server had closed the idle connection. Others in the pool may be closed too.
 		x.bodyInUse = !x.attempt.written.Load()
@@ -119,7 +123,7 @@ func (c *Client) run(ctx context.Context, x *exchange) {
 	x.bodyInUse = x.bodyInUse || !x.attempt.written.Load()
 }
 
-func (x *exchange) try(ctx context.Context, transport *http.Transport) (*http.Response, error) {
+func (x *exchange) try(ctx context.Context, transport http.RoundTripper) (*http.Response, error) {
 	began := time.Now()
 	if x.resent = x.attempt != nil; x.resent {
 		began = x.attempt.began // the lost try is part of getting a connection, not of Parley's own lag

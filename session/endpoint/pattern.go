@@ -3,6 +3,7 @@ package endpoint
 import (
 	"bytes"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // patterned is a decoder that saves parsing. Most servers send frame after frame that differ only
@@ -12,7 +13,8 @@ type patterned struct {
 	decoder
 	before, after []byte // around the content; before is empty if there is no pattern
 	id            string
-	fruitless     int // tries at learning since a frame last matched
+	fruitless     int       // tries at learning since a frame last matched
+	room          [384]byte // for a usual pattern, where it costs no cache miss of its own
 }
 
 // maxFruitless stops the learning on servers whose frames all differ, as each try costs a parse.
@@ -22,7 +24,7 @@ func (p *patterned) decode(data []byte) (delta, error) {
 	content, framed := p.between(data)
 	if framed && literal(content) {
 		p.fruitless = 0
-		return delta{id: p.id, content: string(content)}, nil
+		return delta{id: p.id, content: unsafe.String(&content[0], len(content))}, nil // no copy: see decoder
 	}
 	d, err := p.decoder.decode(data)
 	if err == nil && !framed && d.content != "" && d.finish == "" && p.fruitless < maxFruitless {
@@ -53,6 +55,7 @@ func (p *patterned) learn(data []byte, d delta) {
 	other := d.content + "?"
 	trial := bytes.Join([][]byte{data[:start], after}, []byte(other))
 	if got, err := p.decoder.decode(trial); err == nil && got.content == other && got.onlyContent() {
+		trial = append(p.room[:0], trial...)
 		p.before, p.after, p.id = trial[:start], trial[start+len(other):], got.id
 	}
 }

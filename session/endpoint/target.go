@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -12,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"example.com/parley/internal/wire"
 )
 
 // target is one server.
@@ -20,6 +21,7 @@ type target struct {
 	base     *url.URL // up to and including /v1, with the user's query
 	generate *url.URL
 	header   http.Header
+	pool     *wire.Pool // nil behind a proxy
 	dialect  dialect
 	window   int // of the context, in tokens; 0 is unknown
 }
@@ -72,12 +74,6 @@ func parseURL(raw string) (*url.URL, error) {
 		return nil, errors.New("the server URL has a port above 65535: " + cure)
 	}
 	return u, nil
-}
-
-// address returns the host and port that u is dialled at.
-func address(u *url.URL) string {
-	usual := map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), usual[u.Scheme]))
 }
 
 // headerFor returns the headers that every request to a URL with this user (or none) has.

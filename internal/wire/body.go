@@ -1,0 +1,92 @@
+package wire
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+)
+
+// body is the body of a response. It frees its connection at its end, and closes it otherwise.
+type body struct {
+	pool     *Pool
+	link     *link
+	reader   *bufio.Reader // nil once released
+	content  io.Reader     // nil for a chunked body, which is read from conn
+	conn     net.Conn
+	buffered int // bytes that were read with the header
+	chunks   dechunker
+	reusable bool
+	stop     func() bool // the watch on the request's context
+	err      error       // that ended it
+}
+
+func (b *body) readHeader(request *http.Request, trace *httptrace.ClientTrace) (*http.Response, error) {
+	b.link.headerRoom = MaxHeader
+	if _, err := b.reader.Peek(1); err != nil {
+		return nil, err
+	}
+	trace.GotFirstResponseByte()
+	for {
+		response, err := http.ReadResponse(b.reader, request)
+		if err != nil || response.StatusCode >= http.StatusOK || response.StatusCode == http.StatusSwitchingProtocols {
+			b.link.headerRoom = -1
+			return response, err
+		}
+	}
+}
+
+func (b *body) Read(p []byte) (n int, err error) {
+	if b.err != nil {
+		return 0, b.err
+	}
+	if b.content != nil {
+		n, b.err = b.content.Read(p)
+	}
+	for b.content == nil && n == 0 && b.err == nil && len(p) > 0 {
+		n, b.err = b.readChunked(p)
+	}
+	if b.err != nil {
+		b.release(b.reusable && errors.Is(b.err, io.EOF))
+	}
+	return n, b.err
+}
+
+func (b *body) readChunked(p []byte) (n int, readErr error) {
+	if b.buffered > 0 {
+		n, readErr = b.reader.Read(p)
+		b.buffered -= n
+	} else {
+		n, readErr = b.conn.Read(p)
+	}
+	n, surplus, err := b.chunks.strip(p[:n])
+	b.reusable = b.reusable && !surplus && readErr == nil
+	if errors.Is(readErr, io.EOF) {
+		readErr = io.ErrUnexpectedEOF
+	}
+	return n, cmp.Or(err, readErr)
+}
+
+func (b *body) Close() error {
+	if b.err == nil {
+		b.err = http.ErrBodyReadAfterClose
+		b.release(false)
+	}
+	return nil
+}
+
+func (b *body) release(reuse bool) {
+	if b.stop() && reuse && b.reader.Buffered() == 0 {
+		b.pool.mu.Lock()
+		b.pool.idle = append(b.pool.idle, b.link)
+		b.pool.mu.Unlock()
+	} else {
+		_ = b.link.socket.Close()
+	}
+	b.reader.Reset(nil)
+	readers.Put(b.reader)
+	b.reader = nil
+}
