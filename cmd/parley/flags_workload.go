@@ -75,6 +75,7 @@ func (s *sessions) takeFile(call *invocation, file dataset.Source, spec synth.Sp
 	laterTurns := own.Turns - own.Sessions
 	switch {
 	case own.Timed || own.Delays > 0 && own.Delays >= laterTurns:
+		s.maxDelay = 0 // a preset caps only what it draws
 		noteUnusedFlags(call, "the file has its own times", "session-turn-delay-mean", "session-turn-delay-stddev")
 	case own.Delays == 0 && laterTurns > 0:
 		call.notef("The file has no delays, so think time comes from the flags: %.0f ms on average.", spec.Think.Mean)

@@ -106,11 +106,7 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	if err := writer.Close(stopReason(runErr)); err != nil {
 		runErr = err
 	}
-	result, err := finish(folder.Path, runErr)
-	if err == nil && result.Summary.Warmup > 0 && len(result.Summary.Turns) == 0 {
-		render.Note(log, "Warning: every turn was warm-up, so there are no figures; run for longer, or warm up for less.")
-	}
-	return result, err
+	return finish(folder.Path, runErr)
 }
 
 // meet makes sure that the server can be used, and returns what was learnt of it.

@@ -15,10 +15,9 @@ import (
 func announcePlan(v workload.Survey, cfg Config, log io.Writer) render.Plan {
 	least, limit := leastTime(v, cfg.Load), cfg.Load.Duration
 	if cfg.Sample != nil {
-		per := func(n int) float64 { return float64(n) / float64(v.Sessions) }
-		output := fmt.Sprintf("%.0f output tokens", per(v.Output))
-		render.Note(log, fmt.Sprintf("Plan: sessions for %v, each with about %.1f turns, %.0f new input tokens and %s.",
-			limit, per(v.Turns), per(v.Input), limitedOr(v, output)))
+		output := render.Count(v.Output/v.Sessions, "output token")
+		render.Note(log, fmt.Sprintf("Plan: sessions for %v, each with about %.1f turns, %s and %s.",
+			limit, float64(v.Turns)/float64(v.Sessions), render.Count(v.Input/v.Sessions, "new input token"), limitedOr(v, output)))
 		return render.Plan{Least: limit}
 	}
 	input := render.Count(v.Input, "new input token")

@@ -32,7 +32,7 @@ func pair(t *testing.T) (client, server net.Conn, w *Watch) {
 
 func TestLateReadKeepsArrivalTime(t *testing.T) {
 	client, server, w := pair(t)
-	if client.(*conn).stamps == nil {
+	if !client.(*conn).stamped {
 		t.Skip("no kernel stamps here")
 	}
 	const delay = 50 * time.Millisecond
