@@ -132,7 +132,7 @@ func TestBatchRequestIsOneTurn(t *testing.T) {
 func TestChatFaults(t *testing.T) {
 	const good = `{"messages":[{"role":"user","content":"a"}]}` + "\n"
 	for text, want := range map[string]string{
-		good + `{"text":"a"}`:                                            ":2: messages is missing",
+		good + `{"text":"a"}`:                                            ":2: the row looks like the format native",
 		good + `{"messages":"a"}`:                                        ":2: messages is \"a\"",
 		`{"messages":[{"content":"a"}]}`:                                 ":1: messages, message 1: it has no role",
 		`{"messages":[{"role":"user"}]}`:                                 "it has no content",

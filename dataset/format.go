@@ -29,6 +29,8 @@ var formats = []format{
 	{"azure", "Azure trace: single requests with dates", matchesAzure, newAzureReader},
 	{"burstgpt", "BurstGPT trace: whole prompts, times in seconds", matchesBurstGPT, newBurstReader},
 	{"mooncake", "Mooncake trace: whole prompts from hash_ids", matchesMooncake, newMooncakeReader},
+	{"multi_turn", "AIPerf sessions, one a row", matchesMultiTurn, newMultiTurnReader},
+	{"mooncake_trace", "AIPerf turns, one a row", matchesMooncakeTrace, newMooncakeTraceReader},
 	{"openai_batch", "OpenAI Batch API requests", isBatch, newBatchReader},
 	{"openai_messages", "conversations as OpenAI messages", isMessages, newMessagesReader},
 	{"sharegpt", "ShareGPT conversations", isShareGPT, newShareGPTReader},
@@ -51,7 +53,7 @@ func formatNamed(name string) (*format, error) {
 			return &formats[i], nil
 		}
 	}
-	return nil, fmt.Errorf("the format %q is unknown; use one of %s", name, strings.Join(Formats(), ", "))
+	return nil, fmt.Errorf("--input-format %q is unknown; use one of %s", name, strings.Join(Formats(), ", "))
 }
 
 // guessFormat returns the format that r looks like, or nil.
@@ -62,6 +64,21 @@ func guessFormat(r record) *format {
 		}
 	}
 	return nil
+}
+
+// admits reports whether a file of format f may hold r, which by itself looks like other.
+// The formats with one turn a row differ in how a whole file is meant, not in each row.
+func (f *format) admits(other *format, r record) bool {
+	_, inSession := r.get("session_id")
+	switch f.name {
+	case "native":
+		return other.name == "mooncake_trace"
+	case "mooncake_trace":
+		return other.name == "native" || other.name == "mooncake" || other.name == "openai_messages" && inSession
+	case "mooncake":
+		return (other.name == "native" || other.name == "mooncake_trace") && !inSession
+	}
+	return false
 }
 
 func unknownFormat(r record) error {

@@ -3,11 +3,9 @@ package dataset
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
-	"unicode/utf8"
 )
 
 // JSON decoders hide what a file must be checked for: they let the last of two equal keys win,
@@ -16,18 +14,6 @@ import (
 
 // value is one valid JSON value with no space around it.
 type value []byte
-
-// parse checks that text, which is trimmed and not empty, is one JSON value in UTF-8.
-func parse(text []byte) (value, error) {
-	if !utf8.Valid(text) {
-		return nil, errors.New("the line is not valid UTF-8; save the file as uncompressed UTF-8 text")
-	}
-	if !json.Valid(text) {
-		err := json.Unmarshal(text, new(json.RawMessage))
-		return nil, fmt.Errorf("bad JSON: %w; write each turn as one JSON object on one line", err)
-	}
-	return text, nil
-}
 
 func (v value) isNull() bool   { return v[0] == 'n' }
 func (v value) isString() bool { return v[0] == '"' }
@@ -101,6 +87,9 @@ func (v value) appendFields(fields []field, what string) ([]field, error) {
 		name, err := key.bytes("a key")
 		if err != nil {
 			return nil, err
+		}
+		if len(fields) == maxKeys {
+			return nil, fmt.Errorf("%s has more than %d keys; remove some", what, maxKeys)
 		}
 		fields, key = append(fields, newField(name, child)), nil
 	}

@@ -14,53 +14,51 @@ import (
 // whose words are never shared.
 const blockMask = 0xb10c_b10c_b10c_b10c
 
-// nativeReader reads JSONL with one turn a line.
+// nativeReader reads rows of one turn each, Parley's or AIPerf's.
 type nativeReader struct {
-	table      *table
-	body       []field         // of the current line, and those of them for the request body
-	bodyKeys   map[string]bool // of the whole file
-	lastExtra  string
-	knownKey   bool // some row has a key of this format
-	firstDelay int  // the first line with a delay, or 0
+	table     *table
+	options   Options
+	body      []field         // the current row's fields for the request body
+	bodyKeys  map[string]bool // of the whole file
+	checked   map[string]bool // the keys that checkBodyKey has passed
+	lastExtra string
+	hasDelay  bool
+	isAIPerf  bool
+	rewritten bool   // some row has a key that only AIPerf writes
+	chats     *chats // reads messages, once a row has them
 }
 
-// nativeRow is a line being read. Its think holds the delay after it, until shiftDelays.
+// nativeRow is a row being read. Its think holds its own delay, until placeDelays.
 type nativeRow struct {
 	row
-	id []byte
+	id     []byte
+	aiperf aiperfInput
 }
 
-func matchesNative(record) bool { return true }
+func newNativeReader(t *table, o Options) reader { return newFlatReader(t, o) }
 
-func newNativeReader(t *table, _ Options) reader {
-	return &nativeReader{table: t, bodyKeys: map[string]bool{}}
+func newFlatReader(t *table, o Options) *nativeReader {
+	return &nativeReader{table: t, options: o, bodyKeys: map[string]bool{}, checked: map[string]bool{}}
 }
 
 func (n *nativeReader) finish() ([]string, error) {
-	if err := n.checkDelays(); err != nil {
-		return nil, err
+	notes, err := n.placeDelays()
+	if n.table.delaysBefore = n.isAIPerf; n.isAIPerf || n.rewritten {
+		n.table.kept = nil // as they stand, the rows would not be native
 	}
-	shiftDelays(n.table)
-	return n.notes(), nil
+	if len(n.bodyKeys) > 0 {
+		notes = append(notes, "these keys go into the request body: "+listNames(n.bodyKeys))
+	}
+	if n.chats != nil && len(n.chats.ignored) > 0 {
+		notes = append(notes, "these keys of messages are ignored: "+listNames(n.chats.ignored))
+	}
+	return notes, err
 }
 
-func (n *nativeReader) read(rec record) (err error) {
-	line := rec.line
-	r := nativeRow{row: row{line: int32(line), think: unset, at: unset}}
-	n.body = n.body[:0]
-	for _, f := range rec.fields {
-		if err := n.readField(&r, f); err != nil {
-			return err
-		}
-	}
-	if err := r.check(); err != nil {
+func (n *nativeReader) read(rec record) error {
+	r, err := n.readRow(rec)
+	if err != nil {
 		return err
-	}
-	if r.extra, err = n.extra(); err != nil {
-		return err
-	}
-	if r.think != unset && n.firstDelay == 0 {
-		n.firstDelay = line
 	}
 	if first := n.table.add(r.id, r.row); !first && r.more != nil && r.more.think != nil {
 		return errors.New("parley.think is for a session's first row; give the row before this one a delay instead")
@@ -68,27 +66,71 @@ func (n *nativeReader) read(rec record) (err error) {
 	return nil
 }
 
-func (n *nativeReader) readField(r *nativeRow, f field) (err error) {
-	switch f.key() {
+func (n *nativeReader) readRow(rec record) (r nativeRow, err error) {
+	r.row = row{line: int32(rec.line), think: unset, at: unset}
+	n.body = n.body[:0]
+	known := false
+	for _, f := range rec.fields {
+		isNative, err := n.readField(&r, f)
+		if err != nil {
+			return r, err
+		}
+		known = known || isNative
+	}
+	if !known {
+		return r, fmt.Errorf("the row has no key that Parley knows (found: %s); give each turn text or input_length", rec.keyList())
+	}
+	if err := r.check(); err != nil {
+		return r, err
+	}
+	if err := r.aiperf.apply(&r.row); err != nil {
+		return r, err
+	}
+	n.hasDelay = n.hasDelay || r.think != unset
+	r.extra, err = n.extra()
+	return r, err
+}
+
+func (n *nativeReader) readField(r *nativeRow, f field) (isNative bool, err error) {
+	switch string(f.folded) {
 	case "session_id", "delay", "timestamp", "input_length", "output_length", "text", "text_input", "hash_ids", "parley":
-		n.knownKey = true
 		if !f.isNull() {
 			err = r.set(f)
+		}
+	case "role", "texts", "messages":
+		if !f.isNull() {
+			err = n.readAIPerfField(&r.aiperf, f)
 		}
 	case "extra":
 		if !f.isNull() {
 			n.body, err = f.appendFields(n.body, "extra")
 		}
-	case "messages":
-		err = errors.New("messages would replace the session's history; use text, or move it to parley.messages")
 	default:
-		n.body = append(n.body, f)
+		return false, n.readBodyField(f)
 	}
-	return err
+	return true, err
+}
+
+func (n *nativeReader) readBodyField(f field) error {
+	if f.isNull() {
+		return nil
+	}
+	if isTypeTag(f) {
+		n.rewritten, n.isAIPerf = true, n.isAIPerf || f.plain() == "mooncake_trace"
+		return nil
+	}
+	if !n.checked[string(f.folded)] {
+		if err := checkBodyKey(f); err != nil {
+			return err
+		}
+		n.checked[f.key()] = true
+	}
+	n.body = append(n.body, f)
+	return nil
 }
 
 func (r *nativeRow) set(f field) (err error) {
-	switch f.key() {
+	switch string(f.folded) {
 	case "session_id":
 		r.id, err = f.id("session_id")
 	case "delay":
@@ -111,7 +153,7 @@ func (r *nativeRow) set(f field) (err error) {
 }
 
 func (r *nativeRow) setText(f field) error {
-	text, err := f.text(string(f.name))
+	text, err := f.text("text")
 	if text != "" && r.text != "" {
 		return errors.New("the row has both text and text_input; keep one")
 	}
@@ -121,6 +163,7 @@ func (r *nativeRow) setText(f field) error {
 
 // blockKey reads a hash id: an integer of 64 bits, signed or not.
 func blockKey(v value) (uint64, error) {
+	v = v.unquoted().whole()
 	id, err := strconv.ParseUint(string(v), 10, 64)
 	if err != nil {
 		var signed int64
@@ -128,7 +171,7 @@ func blockKey(v value) (uint64, error) {
 		id = uint64(signed)
 	}
 	if err != nil {
-		return 0, fmt.Errorf("hash_ids holds %v; write whole numbers of at most 64 bits, without quotes", v)
+		return 0, fmt.Errorf("hash_ids holds %v; write whole numbers of at most 64 bits", v)
 	}
 	if id == blockMask {
 		return 0, fmt.Errorf("hash_ids holds %v, which is reserved; use another id", v)
@@ -189,42 +232,6 @@ func (n *nativeReader) extra() (string, error) {
 		n.lastExtra = string(extra)
 	}
 	return n.lastExtra, nil
-}
-
-// checkDelays finds the first row that lacks the delay before its next turn, in a file that has delays.
-func (n *nativeReader) checkDelays() error {
-	if n.firstDelay == 0 {
-		return nil
-	}
-	for r := range n.table.rows.all() {
-		if r.next != 0 && r.think == unset && (r.more == nil || !r.more.noDelay) {
-			return lineError{int(r.line), fmt.Errorf(
-				`delay is missing, though the session goes on at line %d and line %d has a delay; `+
-					`add the milliseconds to wait after this row's reply ("delay": 0 for none)`,
-				n.table.rows.at(r.next).line, n.firstDelay)}
-		}
-	}
-	return nil
-}
-
-// shiftDelays turns each row's wait after it into the next row's wait before it.
-func shiftDelays(t *table) {
-	for s := range t.sessions.all() {
-		before := unset
-		if more := t.rows.at(s.first).more; more != nil && more.think != nil {
-			before = *more.think
-		}
-		for r := range t.rowsOf(s) {
-			r.think, before = before, r.think
-		}
-	}
-}
-
-func (n *nativeReader) notes() []string {
-	if len(n.bodyKeys) == 0 {
-		return nil
-	}
-	return []string{"these keys go into the request body: " + listNames(n.bodyKeys)}
 }
 
 // listNames returns a set of names in order, on one line of bounded length.

@@ -67,15 +67,15 @@ func TestExampleFile(t *testing.T) {
 func TestRows(t *testing.T) {
 	file := mustRead(t, "\ufeff"+`{"session_id": 123456789012345678901234567890, "delay": 0.25, "text": " a\n\"}\\ud83d\ud83d\ude00 ", "input_length": 9}`+"\r\n"+`
 {"input_length": 50.0, "output_length": 1e1, "timestamp": 1700000000000.001, "delay": null}
-{"session_id": "line-3", "text": "", "text_input": "b", "hash_ids": [1], "priority": 1, "extra": {"stop": [ "]" ], "seed": null}}
-{"session_id": "123456789012345678901234567890", "delay": 7, "priority": 2}`)
+{"session_id": "row-2", "text": "", "text_input": "b", "hash_ids": [1], "priority": 1, "extra": {"stop": [ "]" ], "seed": null}}
+{"session_id": "123456789012345678901234567890", "priority": 2}`)
 	wantSessions(t, file, Sessions{
 		{"123456789012345678901234567890", []Turn{
 			{Input: user(Part{Text: " a\n\"}\\ud83d😀 "})},
 			{Input: user(Part{}), Think: new(250 * time.Microsecond), Extra: json.RawMessage(`{"priority":2}`)},
 		}},
-		{"line-3+", []Turn{{Input: user(Part{Tokens: 50}), Output: 10, At: new(1700000000000001 * time.Microsecond)}}},
-		{"line-3", []Turn{{Input: user(Part{Text: "b"}), Extra: json.RawMessage(`{"priority":1,"stop":["]"],"seed":null}`)}}},
+		{"row-2+", []Turn{{Input: user(Part{Tokens: 50}), Output: 10, At: new(1700000000000001 * time.Microsecond)}}},
+		{"row-2", []Turn{{Input: user(Part{Text: "b"}), Extra: json.RawMessage(`{"priority":1,"stop":["]"],"seed":null}`)}}},
 	})
 	if want := []string{`these keys go into the request body: "priority", "seed", "stop"`}; !reflect.DeepEqual(file.Notes, want) {
 		t.Errorf("notes %q, want %q", file.Notes, want)
@@ -109,9 +109,9 @@ func TestAdditions(t *testing.T) {
 
 var faults = []struct{ text, want string }{
 	{" \n\n", ": the file has no turns"},
-	{`{"prompt": "hi"}`, `:1: no row has a key that Parley knows (found: "prompt")`},
+	{`{"prompt": "hi"}`, `:1: the format is not one that Parley knows (keys found: "prompt")`},
 	{"{\"delay\": 1}\n\n{\"delay\": -1}", ":3: delay is negative (-1)"},
-	{`{"delay": "1s"}`, `:1: delay is "1s"; write a number of milliseconds`},
+	{`{"delay": "1s"}`, `:1: delay is "1s"; write a plain number of milliseconds`},
 	{`{"timestamp": 1e999}`, ":1: timestamp is too large"},
 	{`{"input_length": 1.5}`, ":1: input_length has a fraction"},
 	{`{"output_length": 4294967297}`, ":1: output_length is too large"},
@@ -124,10 +124,7 @@ var faults = []struct{ text, want string }{
 	{`{"session_id": ""}`, ":1: session_id is empty"},
 	{`{"session_id": [1]}`, ":1: session_id is [1]"},
 	{`{"text": "a"`, ":1: bad JSON"},
-	{`{"text": "a"} {"text": "b"}`, ":1: bad JSON"},
-	{`{"text": "a", "x": ` + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000) + "}", ":1: bad JSON"},
-	{`[{"text": "a"}]`, ":1: the line is ["},
-	{`{"messages": []}`, ":1: messages would replace"},
+	{`{"text": "a", "x": ` + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000) + "}", ":1: the JSON nests more than 1000 deep"},
 	{`{"extra": 1}`, ":1: extra is 1"},
 	{`{"hash_ids": [1.5]}`, ":1: hash_ids holds 1.5"},
 	{`{"hash_ids": [1, 2], "input_length": 512}`, ":1: input_length is 512, but hash_ids covers 513 to 1024"},
@@ -139,7 +136,7 @@ var faults = []struct{ text, want string }{
 	{`{"parley": {"messages": [{"text": "a"}]}}`, ":1: parley.messages[] has no role"},
 	{`{"parley": {"messages": []}, "text": "a"}`, ":1: parley.messages is the turn's whole input"},
 	{`{"session_id": 1}` + "\n" + `{"session_id": 1, "parley": {"think": 1}}`, ":2: parley.think is for a session's first row"},
-	{`{"session_id": 1}` + "\n" + `{"session_id": 2, "delay": 5}` + "\n" + `{"session_id": 1}`, ":1: delay is missing, though the session goes on at line 3"},
+	{`{"session_id": 1}` + "\n" + `{"session_id": 2, "delay": 5}` + "\n" + `{"session_id": 1}`, ":1: delay is missing, though the session goes on"},
 }
 
 func TestFaultsNamePlaceCauseAndCure(t *testing.T) {
@@ -200,4 +197,4 @@ func BenchmarkRead(b *testing.B) {
 	runtime.KeepAlive(&text)
 }
 
-func readNative(in io.Reader) (*File, error) { return read(in, Options{Format: "native"}) }
+func readNative(in io.Reader) (*File, error) { return Open("-", Options{Format: "native", Stdin: in}) }

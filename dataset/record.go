@@ -30,7 +30,11 @@ func fold(name []byte) []byte {
 	for _, c := range name {
 		if (c < 'a' || c > 'z') && c != '_' && (c < '0' || c > '9') {
 			isGap := func(r rune) bool { return r == '-' || unicode.IsSpace(r) }
-			return bytes.Join(bytes.FieldsFunc(bytes.ToLower(name), isGap), []byte("_"))
+			name = bytes.Join(bytes.FieldsFunc(bytes.ToLower(name), isGap), []byte("_"))
+			if key, ok := camelKeys[string(name)]; ok {
+				return []byte(key)
+			}
+			break
 		}
 	}
 	return name

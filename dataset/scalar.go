@@ -64,7 +64,10 @@ func (v value) text(what string) (string, error) {
 // id reads a string, or a number with all its digits. The result may share memory with v.
 func (v value) id(what string) ([]byte, error) {
 	if v.isNumber() {
-		return v, nil
+		if bytes.Contains(v, []byte("E+")) || bytes.Contains(v, []byte("e+")) {
+			return nil, fmt.Errorf("%s is %v, which seems to have lost digits in a spreadsheet; save ids as text", what, v)
+		}
+		return v.whole(), nil
 	}
 	if string(v) == `""` {
 		return nil, fmt.Errorf("%s is empty; give a name or leave the key out", what)
@@ -72,7 +75,18 @@ func (v value) id(what string) ([]byte, error) {
 	return v.bytes(what)
 }
 
+// whole returns the number v without a fraction of zeros, as in 1000.0.
+func (v value) whole() value {
+	if digits, fraction, ok := bytes.Cut(v, []byte(".")); ok && len(bytes.TrimLeft(fraction, "0")) == 0 {
+		return digits
+	}
+	return v
+}
+
 func (v value) boolean(what string) (bool, error) {
+	if s := strings.ToLower(string(v[:min(len(v), 7)])); s == `"true"` || s == `"false"` {
+		return s == `"true"`, nil
+	}
 	if v[0] != 't' && v[0] != 'f' {
 		return false, fmt.Errorf("%s is %v; write true or false", what, v)
 	}
@@ -93,9 +107,12 @@ func (v value) unquoted() value {
 // amount reads a number of units from 0 to most.
 func (v value) amount(what, units string, most float64) (float64, error) {
 	if v = v.unquoted(); !v.isNumber() {
+		if text := v.plain(); twoWays.MatchString(text) {
+			return 0, fmt.Errorf("%s is %s, whose mark may set off thousands or decimals; write it with no mark, or with more decimals", what, text)
+		}
 		return 0, fmt.Errorf("%s is %v; write a plain number of %s", what, v, units)
 	}
-	x, _ := strconv.ParseFloat(string(v), 64) // only the range can fail, and then x is infinite
+	x := v.float()
 	switch {
 	case x < 0:
 		return 0, fmt.Errorf("%s is negative (%v); write 0 or more %s", what, v, units)
@@ -103,6 +120,20 @@ func (v value) amount(what, units string, most float64) (float64, error) {
 		return 0, fmt.Errorf("%s is too large (%v); write at most %.0f %s", what, v, most, units)
 	}
 	return x, nil
+}
+
+// float returns the number v, which is infinite if it is out of range.
+func (v value) float() float64 {
+	const exactDigits = 15
+	n := 0.0
+	for i, c := range v {
+		if c < '0' || c > '9' || i == exactDigits {
+			x, _ := strconv.ParseFloat(string(v), 64) // only the range can fail
+			return x
+		}
+		n = n*10 + float64(c-'0')
+	}
+	return n
 }
 
 func (v value) tokens(what string) (int32, error) {
