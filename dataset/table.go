@@ -60,8 +60,6 @@ type table struct {
 
 	delaysBefore bool              // flat rows turned out to be AIPerf's
 	kept         []json.RawMessage // each native row as written, with Options.KeepRows
-
-	linesRepeat bool // so a line cannot name a session, as in a folder or a one-line array
 }
 
 // Skipped counts the rows of a file that are not replayed, and sums their lengths.
@@ -97,9 +95,6 @@ func (t *table) find(id []byte) (int32, bool) {
 
 // start makes r the first row of a new session, and returns the session's index.
 func (t *table) start(id string, r row) int32 {
-	if n := t.rows.n; n > 0 && r.line <= t.rows.at(n-1).line {
-		t.linesRepeat = true
-	}
 	return t.open(id, t.rows.push(r))
 }
 
@@ -111,9 +106,6 @@ func (t *table) open(id string, at int32) int32 {
 
 // extend appends r to session i.
 func (t *table) extend(i int32, r row) {
-	if r.line < t.rows.at(t.rows.n-1).line {
-		t.linesRepeat = true
-	}
 	t.link(i, t.rows.push(r))
 }
 
@@ -129,16 +121,13 @@ func (t *table) link(i, at int32) {
 // finish ends the reading.
 func (t *table) finish() { t.file = "" }
 
-// name returns the id of s. One that has none is named after its place, avoiding the file's own ids.
+// name returns the id of s. One that has none is named after its row, which unlike
+// its line does not depend on how the file was saved.
 func (t *table) name(s *chain) string {
 	if s.id != "" {
 		return s.id
 	}
-	id := "line-" + strconv.Itoa(int(t.rows.at(s.first).line))
-	if t.linesRepeat {
-		id = "row-" + strconv.Itoa(int(s.first)+1)
-	}
-	return t.freeID(id)
+	return t.freeID("row-" + strconv.Itoa(int(s.first)+1))
 }
 
 // freeID returns id, with a mark if a session has it already.

@@ -45,9 +45,9 @@ func outline(t *testing.T, src Source) string {
 func TestTraceExamples(t *testing.T) {
 	for name, want := range map[string]string{
 		"mooncake.jsonl": `
-line-1 at 0s 512#0 188#1 > 20
-line-2 at 150ms 512#0 512#2 > 30
-line-3 at 900ms 512#0 512#2 252#3 > 10`,
+row-1 at 0s 512#0 188#1 > 20
+row-2 at 150ms 512#0 512#2 > 30
+row-3 at 900ms 512#0 512#2 252#3 > 10`,
 		"bailian.jsonl": `
 1 at 500ms 16#7 4#8 > 10
 1 at 1.25s 16#7 16#a 16#b > 15
@@ -58,13 +58,13 @@ fix-a-test at 1.5s after 750ms 64#100000001 64#100000002 64#100000004 8 > 30
 fix-a-test/search at 500ms 64#100000003 > 10
 fix-a-test/search at 750ms after 100ms 64#100000003 32 > 10`,
 		"azure.csv": `
-line-2 at 0s 300 > 20
-line-3 at 250.0001ms 120 > 35
-line-4 at 750ms 980 > 5`,
+row-1 at 0s 300 > 20
+row-2 at 250.0001ms 120 > 35
+row-3 at 750ms 980 > 5`,
 		"burstgpt.csv": `
 a at 1m40s 200#0 > 30
 a at 1m43s after 2s 250#0 > 20
-line-3 at 1m41s 50 > 10`,
+row-2 at 1m41s 50 > 10`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			file, err := Open("../examples/"+name, Options{})
@@ -111,7 +111,7 @@ func TestTraceOddities(t *testing.T) {
 		{"prompts that grow, shrink and branch", wekaLine("global", `{"t":0,"in":8,"out":1,"hash_ids":[1,2]},`+
 			`{"t":1,"in":12,"out":1,"hash_ids":[1,2,3]},{"t":2,"in":8,"out":1,"hash_ids":[1,2]},{"t":3,"in":12,"out":1,"hash_ids":[1,2,4]}`),
 			"\nw at 0s 4#1 4#2 > 1\nw at 1s 4#1 4#2 4#3 > 1\nw at 2s 4#1 4#2 > 1\nw at 3s 4#1 4#2 4#4 > 1", ""},
-		{"zones, out of order", azureHead + "2024-01-01 01:00:02+01:00,1,1\n2024-01-01T00:00:00Z,2,2\n", "\nline-2 at 2s 1 > 1\nline-3 at 0s 2 > 2", ""},
+		{"zones, out of order", azureHead + "2024-01-01 01:00:02+01:00,1,1\n2024-01-01T00:00:00Z,2,2\n", "\nrow-1 at 2s 1 > 1\nrow-2 at 0s 2 > 2", ""},
 		{"a follow-up before the reply ended", burstHead + "1,s,9,5,1\n2.0,s,1,4,1\n", "\ns at 1s 5#0 > 1\ns at 2s after 0s 4#0 > 1", "start alike"},
 		{"rows on one line", `[{"timestamp":0,"hash_ids":[1]},{"timestamp":0,"hash_ids":[2]}]`, "\nrow-1 at 0s 512#1 > 0\nrow-2 at 0s 512#2 > 0", ""},
 	} {
