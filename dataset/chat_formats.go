@@ -49,9 +49,10 @@ func hasList(rec record, key string) bool {
 	return ok && v[0] == '['
 }
 
-// isMessages leaves a row that also gives its input another way to the formats that know those keys.
+// isMessages leaves a row that is one turn of a trace, or gives its input another way too, to
+// the formats that know those keys.
 func isMessages(first record) bool {
-	return hasList(first, "messages") && !slices.ContainsFunc(first.fields, func(f field) bool {
+	return hasList(first, "messages") && !first.has("timestamp", "output_length") && !slices.ContainsFunc(first.fields, func(f field) bool {
 		return slices.Contains([]string{"input_length", "text_input", "hash_ids", "parley", "delay"}, f.key())
 	})
 }

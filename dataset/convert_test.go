@@ -83,6 +83,8 @@ func TestKeptRows(t *testing.T) {
 		{name: "no ids", in: `
 {"timestamp":1700000000000,"input_length":5}
 {"timestamp":1700000000001,"text":"a"}`},
+		{name: "nothing given", in: `
+{"text":null}`},
 		{name: "grouped and clean", in: `
 {"Session ID": 12345678901234567890, "input_length": "10", "output_length": null}
 {"session_id": "b", "input_length": 1000.0}

@@ -26,24 +26,32 @@ func (k rowKeeper) read(rec record) error {
 	if err := k.reader.read(rec); err != nil {
 		return err
 	}
-	r := k.table.rows.at(int32(k.table.rows.len() - 1))
 	var fields []field
 	for _, f := range rec.fields {
-		if f, ok := tidy(f, r); ok {
-			fields = append(fields, f)
+		if !f.isNull() {
+			fields = append(fields, tidy(f))
 		}
 	}
-	text := object(fields)
-	if text == nil {
-		text = []byte("{}")
+	if !slices.ContainsFunc(fields, isNativeKey) {
+		fields = append(fields, newField([]byte("text"), value("null"))) // a row must have one
 	}
-	k.table.kept = append(k.table.kept, text)
+	k.table.kept = append(k.table.kept, object(fields))
 	return nil
 }
 
-// tidy returns a field of r as a clean file would spell it, or false if it stands for nothing.
-// The reader has checked the field, so nothing here can fail.
-func tidy(f field, r *row) (field, bool) {
+func isNativeKey(f field) bool {
+	switch f.key() {
+	case "session_id", "text", "text_input", "delay", "timestamp", "input_length", "output_length", "hash_ids", "extra", "parley":
+		return true
+	}
+	return false
+}
+
+// tidy returns f as a clean file would spell it. The reader has checked f, so nothing here can fail.
+func tidy(f field) field {
+	if !isNativeKey(f) {
+		return f
+	}
 	v := f.value
 	switch f.key() {
 	case "session_id", "text", "text_input":
@@ -57,26 +65,11 @@ func tidy(f field, r *row) (field, bool) {
 	case "hash_ids":
 		var ids [][]byte
 		for _, id := range v.items() {
-			whole, _, _ := bytes.Cut(id.unquoted(), []byte("."))
-			if bytes.ContainsAny(id, "eE") {
-				whole = id
-			}
-			ids = append(ids, whole)
+			ids = append(ids, id.unquoted().whole())
 		}
 		v = jsonList(ids)
-	case "extra", "parley":
-	default:
-		return f, !f.isNull() || hasKey(value(r.extra), f.name)
 	}
-	return newField(f.folded, v), !f.isNull()
-}
-
-func hasKey(object value, name []byte) bool {
-	if len(object) == 0 {
-		return false
-	}
-	fields, _ := object.appendFields(nil, "")
-	return slices.ContainsFunc(fields, func(f field) bool { return bytes.Equal(f.name, name) })
+	return newField(f.folded, v)
 }
 
 // quoted returns text as a JSON string.
