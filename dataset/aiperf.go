@@ -157,6 +157,8 @@ func (m *multiTurnReader) readTurn(turn value, id []byte, first bool) (err error
 		return err
 	case r.id != nil:
 		return errors.New("it has a session_id; move that beside turns")
+	case r.text == "" && r.input == 0 && r.more == nil:
+		return errors.New("it has no text; add text or input_length")
 	case first:
 		m.table.add(id, r.row)
 	default:

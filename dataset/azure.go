@@ -56,6 +56,7 @@ func (a *azureReader) finish() ([]string, error) {
 func (v value) date(what string) (time.Time, error) {
 	if text, err := v.text(what); err == nil {
 		text = strings.Replace(strings.TrimSpace(text), "T", " ", 1)
+		text = strings.Replace(text, "/", "-", 2) // year first is never ambiguous
 		layout := time.DateTime
 		if len(text) > len(layout) && strings.ContainsAny(text[len(layout):], "Z+-") {
 			layout = time.DateTime + "Z07:00"

@@ -47,7 +47,9 @@ func (n *nativeReader) placeDelays() (notes []string, err error) {
 	}
 	if position == "" {
 		switch p := findDelayPattern(n.table); {
-		case p.sessions == 0 || p.laterLacks || p.ours:
+		case p.sessions == 0:
+			notes = append(notes, "no session has a second turn, so the delays are unused; rows with the same session_id make a session")
+		case p.laterLacks || p.ours:
 		case p.firsts == p.sessions:
 			notes = append(notes, "every row has a delay: each is taken as the wait after its row, as in GenAI-Perf; "+
 				"for AIPerf's meaning, give --delay-position before")
@@ -115,4 +117,22 @@ func (r *row) openingWait() time.Duration {
 		return unset
 	}
 	return *r.more.think
+}
+
+// checkStarts refuses a file in which only some sessions say when they start.
+func checkStarts(t *table) error {
+	var untimed *row
+	timed := false
+	for s := range t.sessions.all() {
+		if first := t.rows.at(s.first); first.at != unset {
+			timed = true
+		} else {
+			untimed = cmp.Or(untimed, first)
+		}
+	}
+	if timed && untimed != nil {
+		return lineError{int(untimed.line), errors.New("timestamp is missing, though other sessions start with one; " +
+			"add it, or give --input-format native to start such sessions at once")}
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -82,7 +83,10 @@ func (f *format) admits(other *format, r record) bool {
 }
 
 func unknownFormat(r record) error {
-	return fmt.Errorf("the format is not one that Parley knows (keys found: %s); "+
-		"give each turn text or input_length, or use one of these formats: %s",
-		r.keyList(), strings.Join(Formats(), ", "))
+	cure := "give each turn text or input_length"
+	if i := slices.IndexFunc(r.fields, isForeign); i >= 0 {
+		cure = fmt.Sprintf("rewrite %q in the native keys (text, input_length, output_length, timestamp, delay, session_id)", r.fields[i].name)
+	}
+	return fmt.Errorf("the format is not one that Parley knows (keys found: %s); %s, or use one of these formats: %s",
+		r.keyList(), cure, strings.Join(Formats(), ", "))
 }

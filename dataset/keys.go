@@ -92,12 +92,16 @@ func matchesNative(r record) bool {
 		case "timestamp": // too common to go by, unless it is all there is
 			found = found || len(r.fields) == 1
 		default:
-			if !f.isNull() && (f.key() == "messages" || slices.Contains(foreignKeys, f.key())) {
+			if isForeign(*f) {
 				return false
 			}
 		}
 	}
 	return found || slices.ContainsFunc(r.fields, func(f field) bool { return isNearLongKey(f.key()) || slices.Contains(mediaKeys, f.key()) })
+}
+
+func isForeign(f field) bool {
+	return !f.isNull() && (f.key() == "messages" || slices.Contains(foreignKeys, f.key()))
 }
 
 // isNearLongKey leaves out short keys such as text, which are close to many ordinary words.

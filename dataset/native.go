@@ -42,6 +42,11 @@ func newFlatReader(t *table, o Options) *nativeReader {
 }
 
 func (n *nativeReader) finish() ([]string, error) {
+	if n.options.Format != "native" {
+		if err := checkStarts(n.table); err != nil {
+			return nil, err
+		}
+	}
 	notes, err := n.placeDelays()
 	if n.table.delaysBefore = n.isAIPerf; n.isAIPerf || n.rewritten {
 		n.table.kept = nil // as they stand, the rows would not be native

@@ -54,7 +54,10 @@ func tidy(f field) field {
 	}
 	v := f.value
 	switch f.key() {
-	case "session_id", "text", "text_input":
+	case "session_id":
+		id, _ := v.id("")
+		v = quoted(string(id))
+	case "text", "text_input":
 		v = quoted(v.plain())
 	case "delay", "timestamp":
 		d, _ := v.duration("")

@@ -1,14 +1,11 @@
 package dataset
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"reflect"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -166,35 +163,8 @@ func TestDocumentedRowsAreValid(t *testing.T) {
 	}
 	for _, block := range blocks {
 		rows, _, _ := strings.Cut(block, "```")
-		mustRead(t, rows)
+		mustGuess(t, rows, Options{})
 	}
-}
-
-// BenchmarkRead reports time and retained memory for each row, when every row is a session.
-func BenchmarkRead(b *testing.B) {
-	const rows = 1_000_000
-	var text bytes.Buffer
-	for i := range rows {
-		fmt.Fprintf(&text, `{"session_id": "%036d", "delay": 1000, "input_length": %d, "output_length": 10}`+"\n", i, i%900)
-	}
-	heap := func() float64 {
-		var m runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&m)
-		return float64(m.HeapAlloc)
-	}
-	before := heap()
-	var file *File
-	for b.Loop() {
-		var err error
-		if file, err = readNative(bytes.NewReader(text.Bytes())); err != nil {
-			b.Fatal(err)
-		}
-	}
-	b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows), "ns/row")
-	b.ReportMetric((heap()-before)/rows, "B/row")
-	runtime.KeepAlive(file)
-	runtime.KeepAlive(&text)
 }
 
 func readNative(in io.Reader) (*File, error) { return Open("-", Options{Format: "native", Stdin: in}) }

@@ -3,6 +3,8 @@ package dataset
 import (
 	"bytes"
 	"cmp"
+	"strconv"
+	"strings"
 	"unicode"
 )
 
@@ -69,9 +71,13 @@ next:
 
 // keyList returns r's names for a message.
 func (r record) keyList() string {
-	names := map[string]bool{}
-	for _, f := range r.fields {
-		names[string(f.name)] = true
+	const most = 60
+	var names []string
+	for _, f := range r.fields[:min(most, len(r.fields))] {
+		names = append(names, value(strconv.Quote(string(f.name))).String())
 	}
-	return cmp.Or(listNames(names), "none")
+	if len(r.fields) > most {
+		names = append(names, "…")
+	}
+	return cmp.Or(strings.Join(names, ", "), "none")
 }

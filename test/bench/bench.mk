@@ -3,3 +3,8 @@
 .PHONY: bench
 bench: build
 	CGO_ENABLED=0 go run ./test/bench -parley ./parley $(BENCH)
+
+# Reads a million rows, against Python's json; needs python3.
+.PHONY: bench-load
+bench-load:
+	go test ./dataset -run '^$$' -bench '^BenchmarkLoad$$' -benchtime 1x
