@@ -94,7 +94,7 @@ func (n *nativeReader) checkDelays() error {
 	for r := range n.table.rows.all() {
 		if r.next != 0 && r.think == unset && (r.more == nil || !r.more.noDelay) {
 			return lineError{int(r.line), errors.New(
-				`delay is missing, though the session goes on and other rows have one; add the milliseconds to wait after `+
+				`delay is missing, though the session goes on and other rows have one; add the milliseconds to wait after ` +
 					`this row's reply ("delay": 0 for none), or give --delay-position before if delays come before their rows`)}
 		}
 	}

@@ -262,3 +262,10 @@ func FuzzOpen(f *testing.F) {
 		wantSessions(t, again, want)
 	})
 }
+
+func TestAzureAsASpreadsheetSavesIt(t *testing.T) {
+	file := mustGuess(t, "Timestamp;Context Tokens;Generated Tokens\n2024/03/01 10:00:00;5;6\n2024/03/01 10:00:02;7;8\n", Options{})
+	if turn := file.At(1).Turns[0]; file.Format != "azure" || *turn.At != 2*time.Second || turn.Output != 8 {
+		t.Errorf("got %s, %+v", file.Format, turn)
+	}
+}

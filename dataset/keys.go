@@ -30,10 +30,12 @@ var (
 	}
 )
 
-// camelKeys maps the lower case of "sessionId" and the like to their keys.
-var camelKeys = map[string]string{
+// respelt maps keys whose words were joined or parted ("sessionId", "Context Tokens") to those that readers match.
+var respelt = map[string]string{
 	"sessionid": "session_id", "inputlength": "input_length", "outputlength": "output_length", "textinput": "text_input",
 	"hashids": "hash_ids", "chatid": "chat_id", "parentchatid": "parent_chat_id",
+	"requesttokens": "request_tokens", "responsetokens": "response_tokens", "elapsedtime": "elapsed_time",
+	"context_tokens": "contexttokens", "generated_tokens": "generatedtokens",
 }
 
 // nearMiss returns the native key that key seems meant for, or "".

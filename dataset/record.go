@@ -33,7 +33,7 @@ func fold(name []byte) []byte {
 		if (c < 'a' || c > 'z') && c != '_' && (c < '0' || c > '9') {
 			isGap := func(r rune) bool { return r == '-' || unicode.IsSpace(r) }
 			name = bytes.Join(bytes.FieldsFunc(bytes.ToLower(name), isGap), []byte("_"))
-			if key, ok := camelKeys[string(name)]; ok {
+			if key, ok := respelt[string(name)]; ok {
 				return []byte(key)
 			}
 			break
