@@ -158,7 +158,7 @@ func (t *csvTable) eachRow(in io.Reader, use func(record) error) error {
 		switch {
 		case limited.N == 0:
 			return lineError{line, errTooLong}
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		case isBroken:
 			return lineError{parseErr.StartLine + t.line - 1,

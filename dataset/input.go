@@ -88,7 +88,7 @@ func (g *gzipReader) Read(p []byte) (int, error) {
 			gzipFreeBytes>>20, maxGzipRatio)
 	}
 	n, err := g.meter.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = damagedGzip(err)
 	}
 	return n, err
@@ -147,7 +147,7 @@ type utf16Reader struct {
 func (u *utf16Reader) Read(p []byte) (int, error) {
 	for u.out.Len() < len(p) {
 		next, err := u.in.Peek(4)
-		if err != nil && err != io.EOF {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return 0, err
 		}
 		if len(next) == 0 {

@@ -135,7 +135,7 @@ var savedFaults = []struct{ text, want string }{
 	{"session_id,input_length\na,5\nTotal,5\n", `:3: the row "Total" looks like a sum`},
 	{"session_id,input_length\n1.23457E+11,5\n", ":2: session_id is 1.23457E+11, which seems to have lost digits"},
 	{"name,age\nx,3\n", `:2: the format is not one that Parley knows (keys found: "name", "age")`},
-	{`{"input_lenght": 5}`, `:1: the key "input_lenght" is unknown, but close to input_length; write that, or put it under "extra"`},
+	{`{"input_lenght": 5}`, `:1: the key "input_lenght" is unknown, but close to input_length; write that, or put it under "extra"`}, //nolint:misspell // the slip is the test
 	{"text,dealy\na,1\n", `:2: the key "dealy" is unknown, but close to delay`},
 	{`{"text": "a", "delay_ms": 5}`, `:1: the key "delay_ms" is unknown, but close to delay`},
 	{`{"prompt": "a", "output_length": 5}`, ":1: the format is not one that Parley knows"},
