@@ -26,6 +26,9 @@ func (s Sessions) At(i int) Session { return s[i] }
 type Session struct {
 	ID    string
 	Turns []Turn
+	// Played is how many turns came before Turns[0], in a session that starts part-way.
+	// Their history is in its Input. No file holds such a session.
+	Played int
 }
 
 // Turn is one request of a session.

@@ -3,6 +3,8 @@ package report
 import (
 	"math"
 	"slices"
+
+	"example.com/parley/session"
 )
 
 // The keys of Metrics.
@@ -73,6 +75,24 @@ var definitions = []Metric{
 
 // Definitions returns every metric, in the order in which reports show them.
 func Definitions() []Metric { return slices.Clone(definitions) }
+
+// Of returns a metric's value in one turn, if its distribution covers such a turn. Warm-up is for the caller to leave out.
+func (m Metric) Of(r *session.Record) (value float64, known bool) {
+	row := newRow(r, 0)
+	if m.ofTurn == nil || !row.ok || row.empty() {
+		return 0, false
+	}
+	value = m.ofTurn(&row)
+	return value, !math.IsNaN(value)
+}
+
+// Definition returns the metric with this key, or the zero Metric.
+func Definition(key string) Metric {
+	if i := slices.IndexFunc(definitions, func(m Metric) bool { return m.Key == key }); i >= 0 {
+		return definitions[i]
+	}
+	return Metric{}
+}
 
 // Metrics holds figures by their key. A metric with no data is absent.
 type Metrics map[string]Stat

@@ -5,13 +5,16 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"time"
 
 	"example.com/parley/session"
 )
 
 // Summary holds the figures of a run: the content of summary.json.
 type Summary struct {
-	Run Run `json:"-"`
+	Run       Run       `json:"-"`
+	FirstSent time.Time `json:"-"` // the zero of Steady.StartS
+	dirs      []string
 
 	Format    int     `json:"format"`
 	Complete  bool    `json:"complete"`          // false if records may be missing, as after a kill
@@ -90,8 +93,20 @@ func Summarize(dirs ...string) (*Summary, error) {
 		return nil, err
 	}
 	s := all.summarize(run)
+	s.dirs = dirs
 	s.Complete = run.EndedAt != nil && !torn
 	return s, nil
+}
+
+// EachRecord reads the run's records again, in no set order. A record is valid only during the call,
+// and its Sent is set if it was sent.
+func (s *Summary) EachRecord(visit func(*session.Record)) error {
+	for _, dir := range s.dirs {
+		if _, err := readRecords(filepath.Join(dir, turnsFile), visit); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // collectEvery is how many rows leave a few megabytes of garbage.
@@ -110,7 +125,7 @@ type collector struct {
 func (c *collector) add(r *session.Record) {
 	c.counts.add(r.Status)
 	c.evidence.add(r)
-	if r.Turn == 1 {
+	if r.Turn == 1 || r.Resumed {
 		c.sessions++
 	}
 	url := c.urls.add(r)
@@ -138,6 +153,9 @@ func (c *collector) summarize(run Run) *Summary {
 		Run: run, Format: Format, Stopped: run.Stopped,
 		Sessions: c.sessions, DurationS: whole.seconds(), Warmup: c.warmup, Counts: c.counts,
 		DelaysCapped: c.delaysCapped,
+	}
+	if len(c.rows) > 0 {
+		s.FirstSent = time.UnixMicro(whole.from).UTC()
 	}
 	setInFlight(c.rows)
 	rows := slices.DeleteFunc(c.rows, func(r row) bool { return r.warmup })

@@ -31,8 +31,13 @@ type Load struct {
 
 	// Duration is when sending stops; 0 is never. Turns in flight then finish, and unsent ones get no Record.
 	Duration time.Duration
+	// MinTurns puts off the end of Duration until this many turns have ended, warm-up aside.
+	MinTurns int
+
 	// Warmup marks the turns sent in this opening time as warm-up.
 	Warmup time.Duration
+	// WarmupSessions marks the first turn of this many sessions as warm-up too.
+	WarmupSessions int
 }
 
 // Delay returns how long a think time lasts under this load.
@@ -50,7 +55,7 @@ func (l Load) Delay(think time.Duration) time.Duration {
 func (l Load) offset(at time.Duration) time.Duration { return scale(at, 1/cmp.Or(l.Speedup, 1)) }
 
 func (l Load) check() error {
-	if l.Concurrency < 0 || min(l.RampUp, l.MaxDelay, l.Duration, l.Warmup) < 0 ||
+	if min(l.Concurrency, l.MinTurns, l.WarmupSessions) < 0 || min(l.RampUp, l.MaxDelay, l.Duration, l.Warmup) < 0 ||
 		!(min(l.Rate, l.Speedup) >= 0) || l.DelayRatio != nil && !(*l.DelayRatio >= 0) {
 		return errors.New("session: no field of Load may be negative")
 	}

@@ -94,3 +94,16 @@ func TestDurationAndWarmup(t *testing.T) {
 		}
 	})
 }
+
+func TestStepRunsOnUntilItHasItsTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeServer()
+		src := chats(9, 100, 900*time.Millisecond)
+		src[0].Played = 4
+		records := mustRun(t, src, session.Load{Concurrency: 1, Duration: time.Second, MinTurns: 3, WarmupSessions: 1}, f)
+		f.wantSent(t, "1", 1100, 2100)
+		if first := records[0]; len(records) != 4 || first.Turn != 5 || !first.Resumed || !first.Warmup || first.IdleMS != nil {
+			t.Errorf("got %d records, the first %+v; want 4, opening with a resumed turn 5 as warm-up", len(records), first)
+		}
+	})
+}

@@ -91,7 +91,10 @@ func (p *player) playTurn(ctx context.Context, turn dataset.Turn) bool {
 // nextRecord moves on a turn, which counts as skipped until it is sent.
 func (p *player) nextRecord() Record {
 	p.played++
-	return Record{Session: p.ordinal, SessionID: p.session.ID, Turn: p.played, Status: Skipped}
+	return Record{
+		Session: p.ordinal, SessionID: p.session.ID, Status: Skipped,
+		Turn: p.session.Played + p.played, Resumed: p.played == 1 && p.session.Played > 0,
+	}
 }
 
 // end skips the turns that are left.
@@ -117,14 +120,15 @@ func (p *player) send(ctx context.Context, turn dataset.Turn, rec *Record) {
 	}
 
 	rec.SentAt = rec.Sent.UTC().Format(TimeLayout)
-	rec.Warmup = p.load.Warmup > 0 && rec.Sent.Sub(p.start) < p.load.Warmup
+	rec.Warmup = p.load.Warmup > 0 && rec.Sent.Sub(p.start) < p.load.Warmup ||
+		p.played == 1 && p.ordinal < p.load.WarmupSessions
 	rec.WaitMS = new(millis.Of(p.waited))
 	lag := rec.Sent.Sub(due)
 	if rec.ConnectMS != nil {
 		lag -= millis.Duration(*rec.ConnectMS)
 	}
 	rec.LagMS = new(millis.Of(max(lag, 0)))
-	if rec.Turn > 1 {
+	if p.played > 1 {
 		rec.DelayMS = new(millis.Of(p.delay(turn)))
 		rec.DelayCapped = p.load.MaxDelay > 0 && turn.Think != nil && *turn.Think >= p.load.MaxDelay
 		rec.IdleMS = new(millis.Of(rec.Sent.Sub(p.ready)))

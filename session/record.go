@@ -107,6 +107,7 @@ type Record struct {
 	WaitMS  *float64 `json:"wait_ms,omitempty"`
 	LagMS   *float64 `json:"lag_ms,omitempty"`
 
+	Resumed     bool `json:"resumed,omitempty"`      // the first request of a session that starts part-way
 	DelayCapped bool `json:"delay_capped,omitempty"` // the think time reached Load.MaxDelay
 
 	Result

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"example.com/parley/dataset"
@@ -28,11 +29,10 @@ func Run(ctx context.Context, src dataset.Source, load Load, e Endpoint, emit fu
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	r := &runner{load: load, start: time.Now(), abort: abort, emit: emit}
-	r.sending = ctx
+	r.sending, r.stopSending = context.WithCancel(ctx)
+	defer r.stopSending()
 	if load.Duration > 0 {
-		var stop context.CancelFunc
-		r.sending, stop = context.WithDeadline(ctx, r.start.Add(load.Duration))
-		defer stop()
+		defer time.AfterFunc(load.Duration, func() { r.timeIsUp() }).Stop()
 	}
 	r.dispatch(ctx, src, e)
 	return context.Cause(ctx)
@@ -40,10 +40,12 @@ func Run(ctx context.Context, src dataset.Source, load Load, e Endpoint, emit fu
 
 // runner is the state that the sessions of one run share.
 type runner struct {
-	load    Load
-	start   time.Time
-	abort   context.CancelCauseFunc
-	sending context.Context // done once nothing more may be sent
+	load        Load
+	start       time.Time
+	abort       context.CancelCauseFunc
+	sending     context.Context // done once nothing more may be sent
+	stopSending context.CancelFunc
+	measured    atomic.Int64 // turns that have ended, warm-up aside
 
 	mu               sync.Mutex
 	emit             func(Record) error
@@ -91,9 +93,13 @@ func (r *runner) dispatch(ctx context.Context, src dataset.Source, e Endpoint) {
 	}
 }
 
-// timeIsUp reads the clock, since the timer of r.sending may fire after another of the same instant.
+// timeIsUp reports whether Load.Duration is over, and if so wakes whoever waits to send.
 func (r *runner) timeIsUp() bool {
-	return r.load.Duration > 0 && time.Since(r.start) >= r.load.Duration
+	up := r.load.Duration > 0 && time.Since(r.start) >= r.load.Duration && r.measured.Load() >= int64(r.load.MinTurns)
+	if up {
+		r.stopSending()
+	}
+	return up
 }
 
 func (r *runner) record(rec Record) {
@@ -104,6 +110,10 @@ func (r *runner) record(rec Record) {
 	}
 	if rec.Status == OK || rec.Status == Failed {
 		r.watchServer(rec.Error)
+		if !rec.Warmup {
+			r.measured.Add(1)
+			r.timeIsUp()
+		}
 	}
 }
 

@@ -12,11 +12,11 @@ import (
 
 const hidden = "REDACTED"
 
-// command returns a command line that repeats this one, salt included and secrets hidden.
+// command returns the `profile` command line for these flags, but for the salt and with secrets hidden.
 func (c *invocation) command() []string {
 	line := []string{"parley", "profile"}
 	for _, flag := range c.kong.Flags() {
-		if !c.given(flag.Name) && flag.Name != "salt" {
+		if !c.given(flag.Name) || flag.Name == "salt" || flag.Tag.Has("study") {
 			continue
 		}
 		switch value := publicValue(flag).(type) {

@@ -21,6 +21,7 @@ func (f *fileFlags) open(call *invocation, path string, countTokens func(string)
 	path = strings.TrimPrefix(path, "payload:")
 	file, err := dataset.Open(path, dataset.Options{
 		Format: f.InputFormat, DelayPosition: f.DelayPosition, History: f.History, CountTokens: countTokens, KeepRows: f.keepRows,
+		Stdin: call.stdin(),
 	})
 	if err != nil {
 		return nil, usageError{err}

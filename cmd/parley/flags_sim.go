@@ -32,18 +32,22 @@ func (f *simFlags) check(call *invocation) error {
 }
 
 // start starts the simulator, if it was asked for, and points cfg at it.
-func (f *simFlags) start(cfg *endpoint.Config) (stop func(), err error) {
+// Runs with equal settings share one simulator, as they would a real server.
+func (f *simFlags) start(call *invocation, cfg *endpoint.Config) (err error) {
 	if !f.Simulate {
-		return func() {}, nil
+		return nil
 	}
-	server, err := sim.Listen("127.0.0.1:0", f.Config)
-	if err != nil {
-		return nil, err
+	server := call.simulators[f.Config]
+	if server == nil {
+		if server, err = sim.Listen("127.0.0.1:0", f.Config); err != nil {
+			return err
+		}
+		call.simulators[f.Config] = server
 	}
 	cfg.URLs = []string{server.URL}
 	cfg.APIKey = "" // a key from the environment is meant for a real server
 	if len(cfg.Models) == 0 {
 		cfg.Models = []string{f.Config.Model}
 	}
-	return func() { _ = server.Close() }, nil
+	return nil
 }

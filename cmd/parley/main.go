@@ -31,9 +31,8 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	call, err := parse(args, stdout, stderr)
+	call, err := parse(args, newProcess(ctx, stdout, stderr))
 	if err == nil {
-		call.ctx = ctx
 		err = call.run()
 	}
 	switch {

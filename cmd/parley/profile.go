@@ -1,7 +1,7 @@
 package main
 
 import (
-	"crypto/rand"
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -45,11 +45,6 @@ func (c *profileCmd) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
-	stop, err := c.Sim.start(&cfg.Endpoint)
-	if err != nil {
-		return err
-	}
-	defer stop()
 	call.windsDown.Store(true)
 	result, err := bench.Run(call.ctx, cfg, call.stderr)
 	if result == nil {
@@ -62,6 +57,7 @@ func (c *profileCmd) Run(call *invocation) error {
 }
 
 // config checks the flags and the input file, and returns the run that they describe.
+// Under --simulate it starts the simulator, which runs until the command ends.
 func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	if f.Output.MaxErrorRate > 1 {
 		return cfg, usagef("--max-error-rate is a share from 0 to 1; write 5%% as 0.05")
@@ -85,16 +81,15 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	if cfg.Load, err = f.Load.load(call, sessions); err != nil {
 		return cfg, err
 	}
-	if f.Workload.Salt == "" {
-		f.Workload.Salt = strings.ToLower(rand.Text()[:12])
-	}
-	cfg.Endpoint.Salt, cfg.Endpoint.KeepText = f.Workload.Salt, f.Output.SaveText
+	cfg.Endpoint.Salt, cfg.Endpoint.KeepText = cmp.Or(f.Workload.Salt, call.freshSalt), f.Output.SaveText
 	cfg.NoPreflight = f.Server.NoPreflight
 	load := loadName(cfg.Load)
 	cfg.Dir = func(models []string) bench.Folder { return f.folder(models, load) }
-	cfg.About = report.Run{Version: version(), Salt: f.Workload.Salt, Simulated: f.Sim.Simulate, Tokenizer: tokenizer, Command: call.command()}
-	cfg.About.Settings, err = call.settings()
-	return cfg, err
+	cfg.About = report.Run{Version: version(), Simulated: f.Sim.Simulate, Tokenizer: tokenizer, Command: call.command()}
+	if cfg.About.Settings, err = call.settings(); err != nil {
+		return cfg, err
+	}
+	return cfg, f.Sim.start(call, &cfg.Endpoint)
 }
 
 // folder names a run as GenAI-Perf does, since scripts look for it by that name.

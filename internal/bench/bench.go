@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -32,10 +33,11 @@ type Config struct {
 	Load     session.Load
 	Endpoint endpoint.Config
 
+	Isolate     bool // see workload.Isolate
 	NoPreflight bool
 	// Dir names the run folder once the models are known.
 	Dir func(models []string) Folder
-	// About has what only the caller knows: version, salt, tokenizer, command and settings.
+	// About has what only the caller knows: version, tokenizer, command and settings.
 	About report.Run
 }
 
@@ -62,6 +64,9 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	}
 	survey := workload.Measure(ctx, sample, cfg.Load.Delay)
 	cfg.About.Digest = workload.Digest(ctx, sample)
+	if cfg.Isolate {
+		cfg.Source = workload.Isolate(cfg.Source)
+	}
 	if err := checkOpenFiles(openFileLimit(), survey, cfg, log); err != nil {
 		return nil, InputError{err}
 	}
@@ -120,6 +125,8 @@ func meet(ctx context.Context, cfg Config, client *endpoint.Client) (endpoint.Se
 func describeRun(cfg Config, survey workload.Survey, client *endpoint.Client, server endpoint.Server) (about report.Run, err error) {
 	about = cfg.About
 	about.RunID = strings.ToLower(rand.Text())
+	about.Salt = cfg.Endpoint.Salt
+	about.Command = append(slices.Clone(about.Command), "--salt="+about.Salt)
 	about.Models, about.URLs = server.Models, client.URLs()
 	about.Streaming, about.Clock = !cfg.Endpoint.NoStreaming, client.Clock()
 	about.Load = describeLoad(cfg.Load, survey.Timed)

@@ -11,11 +11,11 @@ import (
 	"example.com/parley/report"
 )
 
-// JSON writes the content of summary.json.
-func JSON(w io.Writer, s *report.Summary) error {
+// JSON writes a command's result, such as a summary.
+func JSON[Result any](w io.Writer, result *Result) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(s)
+	return encoder.Encode(result)
 }
 
 // Files writes summary.json and summary.csv into dir.

@@ -22,37 +22,37 @@ func Inspection(w io.Writer, in *workload.Inspection) error {
 	if in.Estimated {
 		about = "about "
 	}
-	heading := []string{in.Format, plural(in.Sessions, "session"), plural(in.Turns, "turn")}
+	Heading := []string{in.Format, Count(in.Sessions, "session"), Count(in.Turns, "turn")}
 	if in.SkippedRows > 0 {
-		heading = append(heading, plural(in.SkippedRows, "failed row")+" left out")
+		Heading = append(Heading, Count(in.SkippedRows, "failed row")+" left out")
 	}
-	heading = append(heading, about+plural(in.Input, "input token"), plural(in.Output, "output token"))
+	Heading = append(Heading, about+Count(in.Input, "input token"), Count(in.Output, "output token"))
 
 	ratio := "unknown, as the file does not say what prompts share"
 	if in.HitRatio != nil {
-		ratio = fmt.Sprintf("%s%.1f%% (%s)", about, 100**in.HitRatio, plural(*in.HitTokens, "prompt token"))
+		ratio = fmt.Sprintf("%s%.1f%% (%s)", about, 100**in.HitRatio, Count(*in.HitTokens, "prompt token"))
 	}
 	facts := fmt.Sprintf("Longest context: %s%s, reply included\nIdeal cache hit ratio: %s\n",
-		about, plural(in.LongestContext, "token"), ratio)
+		about, Count(in.LongestContext, "token"), ratio)
 	if in.Estimated {
 		facts += "Text was counted with the embedded tokenizer; a model's own will differ.\n"
 	}
 	if in.OpenTurns > 0 {
-		facts += fmt.Sprintf("In %s a length is left to the flags or the server, and counts as 0 here.\n", plural(in.OpenTurns, "turn"))
+		facts += fmt.Sprintf("In %s a length is left to the flags or the server, and counts as 0 here.\n", Count(in.OpenTurns, "turn"))
 	}
-	_, err := io.WriteString(w, strings.Join([]string{wrap(heading, " · "), spreads(in.Distributions).String(), facts}, "\n"))
+	_, err := io.WriteString(w, strings.Join([]string{wrap(Heading, " · "), spreads(in.Distributions).String(), facts}, "\n"))
 	return err
 }
 
-func spreads(d workload.Distributions) table {
-	t := table{{"Distribution", "avg", "min", "p50", "p90", "p99", "max"}}
+func spreads(d workload.Distributions) Table {
+	t := Table{{"Distribution", "avg", "min", "p50", "p90", "p99", "max"}}
 	add := func(label string, s *workload.Spread, decimals int) {
 		if s == nil {
 			return
 		}
-		row := []string{label, number(s.Avg, max(decimals, 1))}
+		row := []string{label, Number(s.Avg, max(decimals, 1))}
 		for _, v := range []float64{s.Min, s.P50, s.P90, s.P99, s.Max} {
-			row = append(row, number(v, decimals))
+			row = append(row, Number(v, decimals))
 		}
 		t = append(t, row)
 	}

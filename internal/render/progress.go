@@ -97,19 +97,19 @@ func (p *Progress) line() string {
 	done, failed, ttfts, timed := p.done, p.failed, p.ttfts, p.timed
 	p.mu.Unlock()
 
-	parts := []string{plural(done, "turn")}
+	parts := []string{Count(done, "turn")}
 	if p.plan.Turns > 0 {
-		parts[0] = integer(done) + "/" + plural(p.plan.Turns, "turn")
+		parts[0] = integer(done) + "/" + Count(p.plan.Turns, "turn")
 	}
 	if p.plan.Live != nil {
 		parts = append(parts, integer(p.plan.Live())+" live")
 	}
 	if median, err := stats.Median(ttfts[:min(timed, recentTurns)]); err == nil {
-		parts = append(parts, "TTFT "+number(median, 1)+" ms")
+		parts = append(parts, "TTFT "+Number(median, 1)+" ms")
 	}
 	parts = append(parts, integer(failed)+" failed")
 	if left := p.plan.timeLeft(done, time.Since(p.started)); left > 0 {
-		parts = append(parts, "about "+span(max(left, time.Second))+" left")
+		parts = append(parts, "about "+Span(max(left, time.Second))+" left")
 	}
 	return strings.Join(parts, " · ")
 }

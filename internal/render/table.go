@@ -8,16 +8,16 @@ import (
 // thinMark follows a percentile that has too few samples above it.
 const thinMark = "*"
 
-// table is rows of cells, the header first. The first column is aligned left and the others right,
+// Table is rows of cells, the header first. The first column is aligned left and the others right,
 // with thinMark hanging outside so that digits line up.
-type table [][]string
+type Table [][]string
 
-func (t table) hasThinMark() bool {
+func (t Table) hasThinMark() bool {
 	return slices.ContainsFunc(slices.Concat(t...), func(cell string) bool { return strings.HasSuffix(cell, thinMark) })
 }
 
 // String spaces the columns as widely as the page allows.
-func (t table) String() string {
+func (t Table) String() string {
 	const widestGap = 3
 	widths := make([]int, len(t[0]))
 	for _, row := range t {

@@ -16,9 +16,9 @@ const leastAbove = 5
 
 // Terminal writes the report for people, 100 columns wide.
 func Terminal(w io.Writer, s *report.Summary) error {
-	blocks := []string{heading(s)}
+	blocks := []string{Heading(s)}
 	thin := false
-	for _, t := range []table{statistics(s), perTurn(s), perURL(s)} {
+	for _, t := range []Table{statistics(s), perTurn(s), perURL(s)} {
 		if len(t) > 1 {
 			blocks = append(blocks, t.String())
 			thin = thin || t.hasThinMark()
@@ -34,19 +34,20 @@ func Terminal(w io.Writer, s *report.Summary) error {
 	return err
 }
 
-func heading(s *report.Summary) string {
-	parts := []string{plain(target(s.Run)), loadShape(s)}
+// Heading says in one line what ran, and how it ended.
+func Heading(s *report.Summary) string {
+	parts := []string{Plain(target(s.Run)), loadShape(s)}
 	if ratio := s.Run.Load.DelayRatio; ratio != 1 {
 		parts = append(parts, fmt.Sprintf("delays ×%g", ratio))
 	}
 	if s.DelaysCapped > 0 {
-		parts = append(parts, plural(s.DelaysCapped, "delay")+" capped at "+setting(s.Run.Load.MaxDelayMS))
+		parts = append(parts, Count(s.DelaysCapped, "delay")+" capped at "+setting(s.Run.Load.MaxDelayMS))
 	}
-	took := number(s.DurationS, 1) + " s"
+	took := Number(s.DurationS, 1) + " s"
 	if s.DurationS >= 10 {
-		took = span(time.Duration(s.DurationS * float64(time.Second)))
+		took = Span(time.Duration(s.DurationS * float64(time.Second)))
 	}
-	parts = append(parts, fmt.Sprintf("%s of %s ok in %s", integer(s.Counts.OK), plural(s.Counts.Planned, "turn"), took))
+	parts = append(parts, fmt.Sprintf("%s of %s ok in %s", integer(s.Counts.OK), Count(s.Counts.Planned, "turn"), took))
 	for _, other := range []struct {
 		turns int
 		what  string
@@ -62,7 +63,7 @@ func heading(s *report.Summary) string {
 }
 
 func loadShape(s *report.Summary) string {
-	load, text := s.Run.Load, plural(s.Sessions, "session")
+	load, text := s.Run.Load, Count(s.Sessions, "session")
 	if load.DurationMS > 0 {
 		text += " over " + setting(load.DurationMS)
 	}
@@ -96,7 +97,7 @@ func target(run report.Run) string {
 			server = u.Host
 		}
 	default:
-		server = plural(len(run.URLs), "server")
+		server = Count(len(run.URLs), "server")
 	}
 	if len(run.Models) == 0 {
 		return server
@@ -104,29 +105,29 @@ func target(run report.Run) string {
 	return strings.Join(run.Models, ", ") + " at " + server
 }
 
-func statistics(s *report.Summary) table {
+func statistics(s *report.Summary) Table {
 	backlog := slices.ContainsFunc(s.Findings, func(f report.Finding) bool { return f.Code == "backlog" })
-	t := table{{"Statistic", "avg", "min", "max", "p99", "p90", "p75", "p50"}}
+	t := Table{{"Statistic", "avg", "min", "max", "p99", "p90", "p75", "p50"}}
 	for _, m := range report.Definitions() {
 		stat, has := s.Metrics[m.Key]
 		wanted := m.Headline || backlog && m.Key == report.UserWait
 		if !has || !wanted || m.Streamed && !s.Run.Streaming {
 			continue
 		}
-		row := []string{m.Label + " (" + m.Unit + ")", number(stat.Avg, 2)}
+		row := []string{m.Label + " (" + m.Unit + ")", Number(stat.Avg, 2)}
 		if m.Key == report.RequestCount {
 			row = []string{m.Label, fixed(stat.Avg, 0)}
 		}
 		if d := stat.Distribution; d != nil {
-			row = append(row, number(d.Min, 2), number(d.Max, 2))
-			row = append(row, percentiles(d, 2, 99, 90, 75, 50)...)
+			row = append(row, Number(d.Min, 2), Number(d.Max, 2))
+			row = append(row, Percentiles(d, 2, 99, 90, 75, 50)...)
 		}
 		t = append(t, row)
 	}
 	return t
 }
 
-func perTurn(s *report.Summary) table {
+func perTurn(s *report.Summary) Table {
 	header := []string{"Turn", "Ok", "Failed", "In flight", "Prompt", "Cached", "Reusable"}
 	latencyPercents := []int{50, 90}
 	if s.Run.Streaming {
@@ -139,54 +140,54 @@ func perTurn(s *report.Summary) table {
 	if s.Ranges != nil {
 		turns = s.Ranges
 	}
-	t := table{header}
+	t := Table{header}
 	for _, turn := range turns {
 		row := []string{
-			turnName(turn), integer(turn.Count), integer(turn.Failed), optional(turn.InFlight, 1),
-			optional(turn.PromptTokens, 0), share(turn.CachedShare), share(turn.ReusableShare),
+			TurnName(turn), integer(turn.Count), integer(turn.Failed), Optional(turn.InFlight, 1),
+			Optional(turn.PromptTokens, 0), Share(turn.CachedShare), Share(turn.ReusableShare),
 		}
 		if s.Run.Streaming {
-			row = append(row, percentiles(turn.Metrics[report.TimeToFirstToken].Distribution, 1, 50, 90, 99)...)
+			row = append(row, Percentiles(turn.Metrics[report.TimeToFirstToken].Distribution, 1, 50, 90, 99)...)
 		}
-		t = append(t, append(row, percentiles(turn.Metrics[report.RequestLatency].Distribution, 1, latencyPercents...)...))
+		t = append(t, append(row, Percentiles(turn.Metrics[report.RequestLatency].Distribution, 1, latencyPercents...)...))
 	}
 	return t
 }
 
-func perURL(s *report.Summary) table {
+func perURL(s *report.Summary) Table {
 	const widestName = 34
-	t := table{{"URL", "Sessions", "Ok", "Failed", "Cached"}}
+	t := Table{{"URL", "Sessions", "Ok", "Failed", "Cached"}}
 	if s.Run.Streaming {
 		t[0] = append(t[0], "TTFT p50", "p90")
 	}
 	t[0] = append(t[0], "Latency p50", "p90")
 	for _, u := range s.URLs {
-		name := elide(plain(strings.TrimPrefix(u.URL, "http://")), widestName)
-		row := []string{name, integer(u.Sessions), integer(u.Counts.OK), integer(u.Counts.Failed), share(u.CachedShare)}
+		name := Elide(Plain(strings.TrimPrefix(u.URL, "http://")), widestName)
+		row := []string{name, integer(u.Sessions), integer(u.Counts.OK), integer(u.Counts.Failed), Share(u.CachedShare)}
 		if s.Run.Streaming {
-			row = append(row, percentiles(u.Metrics[report.TimeToFirstToken].Distribution, 1, 50, 90)...)
+			row = append(row, Percentiles(u.Metrics[report.TimeToFirstToken].Distribution, 1, 50, 90)...)
 		}
-		t = append(t, append(row, percentiles(u.Metrics[report.RequestLatency].Distribution, 1, 50, 90)...))
+		t = append(t, append(row, Percentiles(u.Metrics[report.RequestLatency].Distribution, 1, 50, 90)...))
 	}
 	return t
 }
 
-func turnName(t report.Turn) string {
+func TurnName(t report.Turn) string {
 	if t.LastTurn != 0 {
 		return fmt.Sprintf("%4s", fmt.Sprintf("%d-%d", t.Turn, t.LastTurn))
 	}
 	return fmt.Sprintf("%4d", t.Turn)
 }
 
-// percentiles returns a cell for each of percents, which are among 50, 75, 90 and 99. d may be nil.
-func percentiles(d *report.Distribution, decimals int, percents ...int) []string {
+// Percentiles returns a cell for each of percents, which are among 50, 75, 90 and 99. d may be nil.
+func Percentiles(d *report.Distribution, decimals int, percents ...int) []string {
 	if d == nil {
-		return slices.Repeat([]string{unknown}, len(percents))
+		return slices.Repeat([]string{Unknown}, len(percents))
 	}
 	values := map[int]float64{50: d.P50, 75: d.P75, 90: d.P90, 99: d.P99}
 	cells := make([]string, len(percents))
 	for i, percent := range percents {
-		cells[i] = number(values[percent], decimals)
+		cells[i] = Number(values[percent], decimals)
 		if last := d.Count - 1; last-last*percent/100 < leastAbove {
 			cells[i] += thinMark
 		}
@@ -194,33 +195,33 @@ func percentiles(d *report.Distribution, decimals int, percents ...int) []string
 	return cells
 }
 
-func optional(v *float64, decimals int) string {
+func Optional(v *float64, decimals int) string {
 	if v == nil {
-		return unknown
+		return Unknown
 	}
-	return number(*v, decimals)
+	return Number(*v, decimals)
 }
 
-func share(v *float64) string {
+func Share(v *float64) string {
 	if v == nil {
-		return unknown
+		return Unknown
 	}
 	return fixed(*v*100, 0) + "%"
 }
 
 func notes(s *report.Summary) (text string) {
 	if s.Stopped != "" {
-		text += paragraph("The run stopped early: " + strings.TrimSuffix(s.Stopped, ".") + ".")
+		text += Paragraph("The run stopped early: " + strings.TrimSuffix(s.Stopped, ".") + ".")
 	}
 	if !s.Complete {
-		text += paragraph("This run is incomplete: it was killed, could not be saved, or is still going. " +
+		text += Paragraph("This run is incomplete: it was killed, could not be saved, or is still going. " +
 			"The figures cover the turns that reached the disk.")
 	}
 	if s.Warmup > 0 && len(s.Turns) == 0 {
-		text += paragraph("Every turn was sent during warm-up, so there are no figures. Shorten --warmup-duration, or run for longer.")
+		text += Paragraph("Every turn was sent during warm-up, so there are no figures. Shorten --warmup-duration, or run for longer.")
 	}
 	for _, f := range s.Findings {
-		text += paragraph(f.Message)
+		text += Paragraph(f.Message)
 	}
 	return text
 }

@@ -103,8 +103,8 @@ func TestNoStreamingHidesTokenTimes(t *testing.T) {
 
 func TestThinPercentiles(t *testing.T) {
 	for percent, least := range map[int]int{50: 10, 90: 42, 99: 402} {
-		thin := percentiles(&report.Distribution{Count: least - 1}, 0, percent)[0]
-		solid := percentiles(&report.Distribution{Count: least}, 0, percent)[0]
+		thin := Percentiles(&report.Distribution{Count: least - 1}, 0, percent)[0]
+		solid := Percentiles(&report.Distribution{Count: least}, 0, percent)[0]
 		if thin != "0*" || solid != "0" {
 			t.Errorf("p%d of %d and %d samples: %s and %s", percent, least-1, least, thin, solid)
 		}
@@ -117,9 +117,10 @@ func TestFiles(t *testing.T) {
 
 	data, err := os.ReadFile(filepath.Join(dir, "summary.json"))
 	must(t, err)
-	read := &report.Summary{Run: s.Run}
-	must(t, json.Unmarshal(data, read))
-	if !reflect.DeepEqual(read, s) {
+	var read report.Summary
+	must(t, json.Unmarshal(data, &read))
+	if read.Counts != s.Counts || !reflect.DeepEqual(read.Metrics, s.Metrics) || !reflect.DeepEqual(read.Turns, s.Turns) ||
+		!reflect.DeepEqual(read.Steady, s.Steady) || !reflect.DeepEqual(read.Findings, s.Findings) {
 		t.Error("summary.json does not read back as the summary")
 	}
 

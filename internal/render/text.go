@@ -13,13 +13,13 @@ import (
 
 const (
 	pageWidth = 100
-	unknown   = "-"
+	Unknown   = "-"
 )
 
 func width(s string) int { return utf8.RuneCountInString(s) }
 
-// plain makes text from a server or a file safe for a terminal.
-func plain(s string) string {
+// Plain makes text from a server or a file safe for a terminal.
+func Plain(s string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsSpace(r):
@@ -31,8 +31,8 @@ func plain(s string) string {
 	}, s)
 }
 
-// elide cuts the middle out of a text that is wider than most.
-func elide(s string, most int) string {
+// Elide cuts the middle out of a text that is wider than most.
+func Elide(s string, most int) string {
 	runes := []rune(s)
 	if len(runes) <= most {
 		return s
@@ -63,9 +63,9 @@ func wrap(pieces []string, sep string) string {
 	return done.String() + line + "\n"
 }
 
-// paragraph wraps text of any origin behind an exclamation mark.
-func paragraph(text string) string {
-	return wrap(append([]string{"!"}, strings.Fields(plain(text))...), " ")
+// Paragraph wraps text of any origin behind an exclamation mark.
+func Paragraph(text string) string {
+	return wrap(append([]string{"!"}, strings.Fields(Plain(text))...), " ")
 }
 
 // fixed writes v with commas between thousands.
@@ -79,8 +79,8 @@ func fixed(v float64, decimals int) string {
 	return s
 }
 
-// number is fixed, but keeps columns narrow: it drops the decimals from a thousand on, and shortens millions.
-func number(v float64, decimals int) string {
+// Number is fixed, but keeps columns narrow: it drops the decimals from a thousand on, and shortens millions.
+func Number(v float64, decimals int) string {
 	if v >= 1e6 {
 		return fixed(v/1e6, 2) + "M"
 	}
@@ -92,7 +92,8 @@ func number(v float64, decimals int) string {
 
 func integer(n int) string { return fixed(float64(n), 0) }
 
-func plural(n int, noun string) string {
+// Count writes a number of things, such as "1,200 turns".
+func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
@@ -104,8 +105,8 @@ func setting(ms float64) string {
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(millis.Duration(ms).String())
 }
 
-// span writes a duration in whole seconds, or in minutes if it is long.
-func span(d time.Duration) string {
+// Span writes a duration in whole seconds, or in minutes if it is long.
+func Span(d time.Duration) string {
 	seconds := int(d.Round(time.Second).Seconds())
 	switch {
 	case seconds < 120:

@@ -44,6 +44,21 @@ func (l loop) At(i int) dataset.Session {
 	})
 }
 
+// Isolate opens each conversation that starts with the user's own text with one marker. Like all made-up
+// words, the marker depends on the salt: so a run with a fresh salt meets a cold cache, and shared prefixes stay shared.
+func Isolate(src dataset.Source) dataset.Source { return isolated{src} }
+
+type isolated struct{ dataset.Source }
+
+func (s isolated) At(i int) dataset.Session {
+	return changeOpenings(s.Source.At(i), func(_ int, parts []dataset.Part) []dataset.Part {
+		if isRecipe(parts) {
+			return parts
+		}
+		return withMarker(parts, words.Key("isolate"))
+	})
+}
+
 // markerTokens is enough words for no two markers to be alike.
 const markerTokens = 4
 

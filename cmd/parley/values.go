@@ -1,0 +1,56 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/alecthomas/kong"
+)
+
+// largestNumber is far above real use, and keeps products of flags from overflowing.
+const largestNumber = 1e9
+
+// popNumber reads a decimal number. No flag takes a negative one.
+func popNumber(ctx *kong.DecodeContext) (float64, error) {
+	var text string
+	if err := ctx.Scan.PopValueInto("number", &text); err != nil {
+		return 0, err
+	}
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(n >= 0 && n <= largestNumber) {
+		return 0, fmt.Errorf("%q is not a number from 0 to %d", text, int(largestNumber))
+	}
+	return n, nil
+}
+
+func decodeFloat(ctx *kong.DecodeContext, target reflect.Value) error {
+	n, err := popNumber(ctx)
+	target.SetFloat(n)
+	return err
+}
+
+func decodeInt(ctx *kong.DecodeContext, target reflect.Value) error {
+	n, err := popNumber(ctx)
+	if err == nil && n != math.Trunc(n) {
+		err = fmt.Errorf("%v is not a whole number", n)
+	}
+	target.SetInt(int64(n))
+	return err
+}
+
+func decodeDuration(ctx *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := ctx.Scan.PopValueInto("duration", &text); err != nil {
+		return err
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return errors.New(strconv.Quote(text) + " is not a duration; give one with a unit, such as 500ms, 30s or 10m")
+	}
+	target.SetInt(int64(d))
+	return nil
+}
