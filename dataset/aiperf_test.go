@@ -24,12 +24,12 @@ func TestMultiTurnExample(t *testing.T) {
 		t.Fatalf("got %+v, %v", file, err)
 	}
 	wantSessions(t, file, Sessions{
-		{"bread", []Turn{
+		{ID: "bread", Turns: []Turn{
 			{Input: user(Part{Text: "Why did my loaf not rise?"}), Output: 40},
 			{Input: user(Part{Text: "The yeast was new."}), Output: 30, Think: ms(1500)},
 			{Input: user(Part{Text: "How warm should the water be?"}), Output: 20, Think: ms(500)},
 		}},
-		{"train", []Turn{{Input: user(Part{Text: "What should I pack for a night train?"}), Output: 40}}},
+		{ID: "train", Turns: []Turn{{Input: user(Part{Text: "What should I pack for a night train?"}), Output: 40}}},
 	})
 }
 
@@ -68,7 +68,7 @@ func TestDelayPosition(t *testing.T) {
 func TestAIPerfInputs(t *testing.T) {
 	file := mustGuess(t, `{"session_id": "a", "messages": [{"role": "user", "content": "q"}], "output_length": 4, "tools": []}
 {"session_id": "a", "delay": 2, "texts": ["b", "c"], "role": "system"}`, Options{})
-	wantSessions(t, file, Sessions{{"a", []Turn{
+	wantSessions(t, file, Sessions{{ID: "a", Turns: []Turn{
 		{Input: user(Part{Text: "q"}), Reset: true, Output: 4, Extra: []byte(`{"tools":[]}`)},
 		{Input: []Message{{Role: "system", Parts: []Part{{Text: "b"}, {Text: "c"}}}}, Think: ms(2)},
 	}}})

@@ -49,7 +49,7 @@ func TestMessagesAreCutIntoTurns(t *testing.T) {
 	const text = `{"id":7,"source":"x","temperature":0,"max_tokens":9,"model":"m","messages":[{"role":"system","content":"s"},` +
 		`{"Role":"User","content":"a"},{"role":"assistant","content":"four","weight":0,"tool_calls":null},{"role":"user","content":""}]}`
 	extra := json.RawMessage(`{"temperature":0}`)
-	want := Sessions{{"7", []Turn{
+	want := Sessions{{ID: "7", Turns: []Turn{
 		{Input: []Message{said("system", "s"), said("user", "a")}, Output: 4, Extra: extra},
 		{Input: []Message{{Role: "user"}}, Output: 9, Cap: true, Extra: extra},
 	}}}
@@ -70,7 +70,7 @@ func TestToolSessions(t *testing.T) {
 			`{"role":"tool","content":"","tool_call_id":"c"},{"role":"assistant","content":"ok"}]}`
 	)
 	extra := json.RawMessage("{" + tools + "}")
-	want := Sessions{{"chat-1", []Turn{
+	want := Sessions{{ID: "chat-1", Turns: []Turn{
 		{
 			Input: []Message{withExtra(Message{Role: "user"}, "{"+parts+"}")}, Extra: extra,
 			Reply: new(withExtra(Message{Role: "assistant"}, "{"+call+"}")), Output: len(`f{"a": "<é"}`),
@@ -92,7 +92,7 @@ func TestShareGPTTools(t *testing.T) {
 	file := mustOpenChat(t, `{"system":"s","tools":"[{\"name\": \"f\"}]","conversations":[{"from":"human","value":"a"},`+
 		`{"from":"function_call","value":"{\"name\":\"f\",\"arguments\":{\"x\":1}}"},{"from":"observation","value":"2"}]}`, Options{})
 	extra := json.RawMessage(`{"tools":[{"type":"function","function":{"name":"f"}}]}`)
-	wantSessions(t, file, Sessions{{"chat-1", []Turn{
+	wantSessions(t, file, Sessions{{ID: "chat-1", Turns: []Turn{
 		{
 			Input: []Message{said("system", "s"), said("user", "a")}, Extra: extra, Output: len(`f{"x":1}`),
 			Reply: new(withExtra(Message{Role: "assistant"},
@@ -108,8 +108,8 @@ func TestOddConversationsAreCounted(t *testing.T) {
 {"id":"a","conversations":[{"from":"bing","value":"hi"},{"from":"human","value":"q"},{"from":"chatgpt","value":""},{"from":"gpt","value":"rr"}]}
 {"id":"a","conversations":[{"from":"observation","value":"o"}]}`, Options{})
 	wantSessions(t, file, Sessions{
-		{"a", []Turn{{Input: []Message{said("assistant", "hi"), said("user", "q")}, Output: 1}, {Output: 2}}},
-		{"a#2", []Turn{{Input: []Message{said("user", "o")}}}},
+		{ID: "a", Turns: []Turn{{Input: []Message{said("assistant", "hi"), said("user", "q")}, Output: 1}, {Output: 2}}},
+		{ID: "a#2", Turns: []Turn{{Input: []Message{said("user", "o")}}}},
 	})
 	wantChatNotes(t, file, "assistant speaks: 2", "first turn: 1", "in a row: 1", "added: 1", "user messages: 1")
 }
@@ -120,8 +120,8 @@ func TestBatchRequestIsOneTurn(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantSessions(t, file, Sessions{
-		{"sea", []Turn{{Input: []Message{said("user", "Why is the sea salty?")}, Output: 50, Cap: true}}},
-		{"sky", []Turn{{
+		{ID: "sea", Turns: []Turn{{Input: []Message{said("user", "Why is the sea salty?")}, Output: 50, Cap: true}}},
+		{ID: "sky", Turns: []Turn{{
 			Input:  []Message{said("user", "Name a colour."), said("assistant", "Blue."), said("user", "Another.")},
 			Output: 10, Cap: true, Extra: json.RawMessage(`{"temperature":0}`),
 		}}},

@@ -106,7 +106,7 @@ func TestBlockSize(t *testing.T) {
 	const text = `{"session_id":"a","input_length":40,"hash_ids":[1,2],"parley":{"block_size":16,"reset":true}}` + "\n"
 	file := mustOpenChat(t, text, Options{})
 	parts := []Part{{Tokens: 16, Key: 1 ^ blockMask}, {Tokens: 16, Key: 2 ^ blockMask}, {Tokens: 8}}
-	wantSessions(t, file, Sessions{{"a", []Turn{{Input: user(parts...), Reset: true}}}})
+	wantSessions(t, file, Sessions{{ID: "a", Turns: []Turn{{Input: user(parts...), Reset: true}}}})
 	if got := mustWrite(t, file); got != text {
 		t.Errorf("got %s", got)
 	}

@@ -77,11 +77,11 @@ func savedForms() map[string]string {
 
 func TestSavedFormsGiveTheSameSessions(t *testing.T) {
 	want := Sessions{
-		{"7", []Turn{
+		{ID: "7", Turns: []Turn{
 			{Input: user(Part{Text: `42, "é" 😀`})},
 			{Input: user(Part{Tokens: 9, Key: 5 ^ blockMask}), Think: new(1500 * time.Microsecond)},
 		}},
-		{"row-2", []Turn{{Input: user(Part{Tokens: 1200}), Output: 3}}},
+		{ID: "row-2", Turns: []Turn{{Input: user(Part{Tokens: 1200}), Output: 3}}},
 	}
 	for name, text := range savedForms() {
 		t.Run(name, func(t *testing.T) { wantSessions(t, mustGuess(t, text, Options{}), want) })
@@ -103,8 +103,8 @@ func TestObjectsSplitAcrossReads(t *testing.T) {
 func TestCSVTextIsKeptAsWritten(t *testing.T) {
 	file := mustGuess(t, "text;stream_options\n1,50;TRUE\n\" [1]\n\";\n", Options{})
 	wantSessions(t, file, Sessions{
-		{"row-1", []Turn{{Input: user(Part{Text: "1,50"}), Extra: json.RawMessage(`{"stream_options":true}`)}}},
-		{"row-2", []Turn{{Input: user(Part{Text: " [1]\n"})}}},
+		{ID: "row-1", Turns: []Turn{{Input: user(Part{Text: "1,50"}), Extra: json.RawMessage(`{"stream_options":true}`)}}},
+		{ID: "row-2", Turns: []Turn{{Input: user(Part{Text: " [1]\n"})}}},
 	})
 }
 

@@ -49,12 +49,12 @@ func TestExampleFile(t *testing.T) {
 		t.Errorf("format %q, notes %q", file.Format, file.Notes)
 	}
 	wantSessions(t, file, Sessions{
-		{"trip-planning", []Turn{
+		{ID: "trip-planning", Turns: []Turn{
 			{Input: user(Part{Tokens: 50}), Output: 10},
 			{Input: user(Part{Tokens: 50}), Output: 10, Think: ms(1000)},
 			{Input: user(Part{Tokens: 100}), Output: 10, Think: ms(2000)},
 		}},
-		{"quick-question", []Turn{
+		{ID: "quick-question", Turns: []Turn{
 			{Input: user(Part{Tokens: 25}), Output: 20},
 			{Input: user(Part{Tokens: 20}), Output: 20, Think: ms(1000)},
 		}},
@@ -67,12 +67,12 @@ func TestRows(t *testing.T) {
 {"session_id": "row-2", "text": "", "text_input": "b", "hash_ids": [1], "priority": 1, "extra": {"stop": [ "]" ], "seed": null}}
 {"session_id": "123456789012345678901234567890", "priority": 2}`)
 	wantSessions(t, file, Sessions{
-		{"123456789012345678901234567890", []Turn{
+		{ID: "123456789012345678901234567890", Turns: []Turn{
 			{Input: user(Part{Text: " a\n\"}\\ud83d😀 "})},
 			{Input: user(Part{}), Think: new(250 * time.Microsecond), Extra: json.RawMessage(`{"priority":2}`)},
 		}},
-		{"row-2+", []Turn{{Input: user(Part{Tokens: 50}), Output: 10, At: new(1700000000000001 * time.Microsecond)}}},
-		{"row-2", []Turn{{Input: user(Part{Text: "b"}), Extra: json.RawMessage(`{"priority":1,"stop":["]"],"seed":null}`)}}},
+		{ID: "row-2+", Turns: []Turn{{Input: user(Part{Tokens: 50}), Output: 10, At: new(1700000000000001 * time.Microsecond)}}},
+		{ID: "row-2", Turns: []Turn{{Input: user(Part{Text: "b"}), Extra: json.RawMessage(`{"priority":1,"stop":["]"],"seed":null}`)}}},
 	})
 	if want := []string{`these keys go into the request body: "priority", "seed", "stop"`}; !reflect.DeepEqual(file.Notes, want) {
 		t.Errorf("notes %q, want %q", file.Notes, want)
@@ -91,7 +91,7 @@ func TestAdditions(t *testing.T) {
 	file := mustRead(t, `{"session_id": "a", "text": "q", "parley": {"system": "s", "prefix": {"tokens": 5, "key": "18446744073709551615"}, "think": 3, "no_delay": true}}
 {"session_id": "a", "delay": 1, "parley": {"prefix": {"text": "p", "role": "system"}, "cap": true, "reply": {"role": "assistant", "extra": {"tool_calls": [ ]}}}}
 {"session_id": "a", "parley": {"reset": true, "messages": [{"role": "tool", "parts": [{"text": "t"}, {"tokens": 2}]}]}}`)
-	wantSessions(t, file, Sessions{{"a", []Turn{
+	wantSessions(t, file, Sessions{{ID: "a", Turns: []Turn{
 		{Input: []Message{
 			{Role: "system", Parts: []Part{{Text: "s"}}},
 			{Role: "user", Parts: []Part{{Tokens: 5, Key: 1<<64 - 1}, {Text: "q"}}},

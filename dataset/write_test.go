@@ -83,7 +83,7 @@ func TestAnySessionsReadBackEqual(t *testing.T) {
 }
 
 func TestWriteRefusesWhatWouldNotReadBack(t *testing.T) {
-	one := func(turn Turn) Sessions { return Sessions{{"a", []Turn{turn}}} }
+	one := func(turn Turn) Sessions { return Sessions{{ID: "a", Turns: []Turn{turn}}} }
 	for want, sessions := range map[string]Sessions{
 		"repeated":          append(one(Turn{}), one(Turn{})...),
 		"no turns":          {{ID: "a"}},
