@@ -45,7 +45,7 @@ func (e *evidence) add(r *session.Record) {
 	if r.Warmup {
 		return
 	}
-	if r.Turn == 1 && r.Status != session.Skipped {
+	if opens(r) && r.Status != session.Skipped {
 		e.started++
 	}
 	if wait := valueOr(r.WaitMS, 0); wait > backlogMS {

@@ -52,5 +52,8 @@ func readRun(dir string) (Run, error) {
 	if err := json.Unmarshal(data, &run); err != nil {
 		return Run{}, fmt.Errorf("%s is damaged: %w", path, err)
 	}
+	if err := checkLimits(run.Goodput); err != nil {
+		return Run{}, fmt.Errorf("%s is damaged: %w", path, err)
+	}
 	return run, nil
 }

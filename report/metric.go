@@ -22,6 +22,7 @@ const (
 	ReadLag               = "read_lag"
 	OutputTokenThroughput = "output_token_throughput"
 	RequestThroughput     = "request_throughput"
+	RequestGoodput        = "request_goodput"
 	RequestCount          = "request_count"
 )
 
@@ -40,7 +41,7 @@ type Metric struct {
 
 // work is what the server did in a stretch of time.
 type work struct {
-	seconds, requests, outputTokens float64
+	seconds, requests, goodRequests, outputTokens float64
 }
 
 var definitions = []Metric{
@@ -70,6 +71,8 @@ var definitions = []Metric{
 		ofWork: func(w work) float64 { return ratio(w.outputTokens, w.seconds) }},
 	{Key: RequestThroughput, Label: "Request Throughput", Unit: "requests/sec", Headline: true,
 		ofWork: func(w work) float64 { return ratio(w.requests, w.seconds) }},
+	{Key: RequestGoodput, Label: "Request Goodput", Unit: "requests/sec", Headline: true,
+		ofWork: func(w work) float64 { return ratio(w.goodRequests, w.seconds) }},
 	{Key: RequestCount, Label: "Request Count", Unit: "count", Headline: true},
 }
 

@@ -23,9 +23,11 @@ type row struct {
 	turn     int32
 	inFlight float32 // the mean over this turn's lifetime, itself included
 
-	url uint16 // its place in urlTally.urls, from 1; 0 is none
+	url     uint16 // its place in urlTally.urls, from 1; 0 is none
+	verdict verdict
 
 	ok, failed, warmup bool // a turn that is neither ok nor failed was cancelled
+	opens              bool // the first request of its session
 }
 
 // tokens is a count of tokens, negative if unknown.
@@ -56,6 +58,14 @@ func micros(ms float64) int64 { return millis.Duration(ms).Microseconds() }
 
 func seconds(micros int64) float64 { return float64(micros) / 1e6 }
 
+// beforeSend is how long the user had waited when the request was written, in milliseconds.
+func beforeSend(r *session.Record) float64 {
+	return valueOr(r.WaitMS, 0) + valueOr(r.ConnectMS, 0) + valueOr(r.LagMS, 0)
+}
+
+// opens reports whether r is the first request of its session.
+func opens(r *session.Record) bool { return r.Turn == 1 || r.Resumed }
+
 func newRow(r *session.Record, url uint16) row {
 	unknown := math.NaN()
 	sent := r.Sent.UnixMicro()
@@ -68,7 +78,7 @@ func newRow(r *session.Record, url uint16) row {
 		latency:     valueOr(r.LatencyMS, unknown),
 		itl:         valueOr(r.ITLMS, unknown),
 		maxGap:      valueOr(r.MaxGapMS, unknown),
-		userWait:    valueOr(r.WaitMS, 0) + valueOr(r.ConnectMS, 0) + valueOr(r.LagMS, 0) + ttft,
+		userWait:    beforeSend(r) + ttft,
 		lag:         valueOr(r.LagMS, unknown),
 		readLag:     valueOr(r.ReadLagMS, unknown),
 		prompt:      tokensOf(r.PromptTokens),
@@ -80,6 +90,7 @@ func newRow(r *session.Record, url uint16) row {
 		ok:          r.Status == session.OK,
 		failed:      r.Status == session.Failed,
 		warmup:      r.Warmup,
+		opens:       opens(r),
 	}
 }
 

@@ -28,6 +28,7 @@ type Run struct {
 	Clock     string   `json:"clock"`     // of received tokens: "kernel" or "user"
 	Tokenizer string   `json:"tokenizer"` // what counts where the server does not: "embedded" or a name
 	Load      Load     `json:"load"`
+	Goodput   []Limit  `json:"goodput,omitempty"` // at most one for each metric
 
 	Command   []string        `json:"command"`             // repeats the run
 	Settings  json.RawMessage `json:"settings,omitempty"`  // the value of each flag

@@ -8,12 +8,13 @@ import (
 // Steady holds the figures of the turns sent while the load was whole:
 // from the end of ramp and warm-up to the last session's start.
 type Steady struct {
-	StartS    float64 `json:"start_s"` // after the run's first send
-	DurationS float64 `json:"duration_s"`
-	Counts    Counts  `json:"counts"`
-	Metrics   Metrics `json:"metrics"`
-	Turns     []Turn  `json:"turns"`
-	Ranges    []Turn  `json:"turn_ranges,omitempty"` // as in Summary
+	StartS    float64  `json:"start_s"` // after the run's first send
+	DurationS float64  `json:"duration_s"`
+	Counts    Counts   `json:"counts"`
+	Metrics   Metrics  `json:"metrics"`
+	Goodput   *Goodput `json:"goodput,omitempty"`
+	Turns     []Turn   `json:"turns"`
+	Ranges    []Turn   `json:"turn_ranges,omitempty"` // as in Summary
 }
 
 // leastSteadyTurns is how many ok turns must lie wholly in the steady window.
@@ -31,7 +32,7 @@ func steadyWindow(run Run, rows []row) window {
 		if r.warmup {
 			w.from = max(w.from, r.ended)
 		}
-		if r.turn == 1 {
+		if r.opens {
 			w.to = max(w.to, r.sent)
 		}
 	}
@@ -68,7 +69,7 @@ func beforeCancelled(w window, rows []row) window {
 }
 
 // steady returns nil if w is too thin. It overwrites rows.
-func (c column) steady(rows []row, w window, firstSend int64) *Steady {
+func (c column) steady(rows []row, w window, firstSend int64, limits []Limit) *Steady {
 	if tooThin(w, rows) {
 		return nil
 	}
@@ -76,8 +77,8 @@ func (c column) steady(rows []row, w window, firstSend int64) *Steady {
 	rows = slices.DeleteFunc(rows, func(r row) bool { return !w.holds(r.sent) })
 	s := &Steady{
 		StartS: seconds(w.from - firstSend), DurationS: w.seconds(),
-		Counts: countRows(rows), Metrics: c.metrics(rows, done),
+		Counts: countRows(rows), Metrics: c.metrics(rows, done), Goodput: goodput(limits, rows),
 	}
-	s.Turns, s.Ranges = c.turns(rows)
+	s.Turns, s.Ranges = c.turns(rows, limits)
 	return s
 }

@@ -27,6 +27,7 @@ type Summary struct {
 	DelaysCapped int `json:"delays_capped"` // think times that reached Load.MaxDelayMS, among the turns sent
 
 	Metrics  Metrics   `json:"metrics"`
+	Goodput  *Goodput  `json:"goodput,omitempty"` // nil without Run.Goodput
 	Turns    []Turn    `json:"turns"`
 	Ranges   []Turn    `json:"turn_ranges,omitempty"` // Turns with the deep ones pooled; nil if they are few
 	URLs     []URL     `json:"urls,omitempty"`        // nil unless there are several
@@ -86,7 +87,7 @@ func Summarize(dirs ...string) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := collector{rows: make([]row, 0, lines)}
+	all := collector{limits: run.Goodput, rows: make([]row, 0, lines)}
 	all.urls.expect(run.URLs)
 	torn, err := readRecords(path, all.add)
 	if err != nil {
@@ -114,6 +115,7 @@ const collectEvery = 10_000
 
 // collector takes a run's records in any order.
 type collector struct {
+	limits           []Limit
 	rows             []row
 	counts           Counts
 	sessions, warmup int
@@ -125,7 +127,7 @@ type collector struct {
 func (c *collector) add(r *session.Record) {
 	c.counts.add(r.Status)
 	c.evidence.add(r)
-	if r.Turn == 1 || r.Resumed {
+	if opens(r) {
 		c.sessions++
 	}
 	url := c.urls.add(r)
@@ -138,7 +140,9 @@ func (c *collector) add(r *session.Record) {
 	if r.DelayCapped {
 		c.delaysCapped++
 	}
-	c.rows = append(c.rows, newRow(r, url))
+	row := newRow(r, url)
+	row.verdict = judge(c.limits, r, row)
+	c.rows = append(c.rows, row)
 	// Left alone, the garbage of parsing grows as large as the rows before it is collected.
 	// Collecting sooner is cheap, since rows hold no pointers.
 	if len(c.rows)%collectEvery == 0 {
@@ -161,9 +165,10 @@ func (c *collector) summarize(run Run) *Summary {
 	rows := slices.DeleteFunc(c.rows, func(r row) bool { return r.warmup })
 	scratch := make(column, len(rows))
 	s.URLs = c.urls.breakdown(rows, scratch)
-	s.Turns, s.Ranges = scratch.turns(rows)
+	s.Turns, s.Ranges = scratch.turns(rows, c.limits)
+	s.Goodput = goodput(c.limits, rows)
 	s.Metrics = scratch.metrics(rows, served(rows).work(rows))
-	s.Steady = scratch.steady(rows, steady, whole.from)
+	s.Steady = scratch.steady(rows, steady, whole.from, c.limits)
 	s.Findings = findings(s, &c.evidence)
 	return s
 }

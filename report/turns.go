@@ -19,7 +19,8 @@ type Turn struct {
 	CachedShare   *float64 `json:"cached_share"`   // of prompt tokens, from 0 to 1
 	ReusableShare *float64 `json:"reusable_share"` // of prompt tokens, from 0 to 1
 
-	Metrics Metrics `json:"metrics"`
+	Metrics Metrics  `json:"metrics"`
+	Goodput *Goodput `json:"goodput,omitempty"`
 }
 
 // mostSingleTurns is the deepest that sessions may be for each turn to keep a row of its own.
@@ -42,25 +43,25 @@ func endOfRange(turn int) int {
 }
 
 // turns reorders rows, and returns the figures of each turn, and of ranges if sessions are deep.
-func (c column) turns(rows []row) (each, ranges []Turn) {
+func (c column) turns(rows []row, limits []Limit) (each, ranges []Turn) {
 	slices.SortFunc(rows, func(a, b row) int {
 		return cmp.Or(cmp.Compare(a.turn, b.turn), cmp.Compare(a.sent, b.sent), cmp.Compare(a.ended, b.ended))
 	})
-	each = c.groupTurns(rows, singleTurn)
+	each = c.groupTurns(rows, singleTurn, limits)
 	if len(each) > mostSingleTurns {
-		ranges = c.groupTurns(rows, endOfRange)
+		ranges = c.groupTurns(rows, endOfRange, limits)
 	}
 	return each, ranges
 }
 
-func (c column) groupTurns(sorted []row, endOfGroup func(turn int) int) []Turn {
+func (c column) groupTurns(sorted []row, endOfGroup func(turn int) int, limits []Limit) []Turn {
 	turns := []Turn{}
 	for len(sorted) > 0 {
 		last, n := endOfGroup(int(sorted[0].turn)), 1
 		for n < len(sorted) && int(sorted[n].turn) <= last {
 			n++
 		}
-		turns = append(turns, c.turn(sorted[:n]))
+		turns = append(turns, c.turn(sorted[:n], limits))
 		sorted = sorted[n:]
 	}
 	return turns
@@ -74,7 +75,7 @@ func cachedShare(rows []row) *float64 {
 	return cached.value()
 }
 
-func (c column) turn(sorted []row) Turn {
+func (c column) turn(sorted []row, limits []Limit) Turn {
 	var inFlight, prompt, reusable mean
 	for i := range sorted {
 		inFlight.add(float64(sorted[i].inFlight), 1)
@@ -89,7 +90,7 @@ func (c column) turn(sorted []row) Turn {
 		Turn: int(sorted[0].turn), Count: counts.OK, Failed: counts.Failed,
 		InFlight: inFlight.value(), PromptTokens: prompt.value(),
 		CachedShare: cachedShare(sorted), ReusableShare: reusable.value(),
-		Metrics: c.metrics(sorted, work{}),
+		Metrics: c.metrics(sorted, work{}), Goodput: goodput(limits, sorted),
 	}
 	if t.InFlight != nil {
 		*t.InFlight = math.Round(*t.InFlight*1000) / 1000 // a row holds it with few digits

@@ -52,7 +52,7 @@ func (t *urlTally) add(r *session.Record) uint16 {
 	if n > 0 {
 		u := &t.urls[n-1]
 		u.Counts.add(r.Status)
-		if r.Turn == 1 {
+		if opens(r) {
 			u.Sessions++
 		}
 	}

@@ -33,9 +33,13 @@ func (w window) share(from, to int64) float64 {
 // work adds up the ok turns in w. A turn across an edge counts by the share of it that is inside.
 func (w window) work(rows []row) work {
 	done := work{seconds: w.seconds()}
-	counted := false
+	counted, judged := false, false
 	for r := range okRows(rows) {
 		done.requests += w.share(r.sent, r.lastToken())
+		judged = judged || r.verdict != 0
+		if r.verdict == good {
+			done.goodRequests += w.share(r.sent, r.lastToken())
+		}
 		if r.output >= 0 {
 			done.outputTokens += r.output.float() * w.share(r.firstToken(), r.lastToken())
 			counted = true
@@ -43,6 +47,9 @@ func (w window) work(rows []row) work {
 	}
 	if !counted {
 		done.outputTokens = math.NaN()
+	}
+	if !judged {
+		done.goodRequests = math.NaN()
 	}
 	return done
 }

@@ -60,14 +60,20 @@ func publicValue(flag *kong.Flag) any {
 	case string:
 		return publicText(flag, value)
 	case []string:
-		public := make([]string, len(value))
-		for i, item := range value {
-			public[i] = publicText(flag, item)
-		}
-		return public
+		return publicList(flag, value)
+	case spacedList:
+		return publicList(flag, value)
 	default:
 		return value
 	}
+}
+
+func publicList(flag *kong.Flag, items []string) []string {
+	public := make([]string, len(items))
+	for i, item := range items {
+		public[i] = publicText(flag, item)
+	}
+	return public
 }
 
 func publicText(flag *kong.Flag, text string) string {

@@ -20,6 +20,7 @@ type runFlags struct {
 	Server   serverFlags   `embed:"" group:"Server"`
 	Load     loadFlags     `embed:"" group:"Load"`
 	Workload workloadFlags `embed:"" group:"Workload"`
+	Goodput  goodputFlags  `embed:"" group:"Output"`
 	Output   outputFlags   `embed:"" group:"Output"`
 	Sim      simFlags      `embed:"" group:"Simulator"`
 }
@@ -71,6 +72,10 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	if err = f.Load.check(call); err != nil {
 		return cfg, err
 	}
+	limits, err := f.Goodput.limits(f.Server.Streaming)
+	if err != nil {
+		return cfg, err
+	}
 	var tokenizer string
 	tokenizer, cfg.Endpoint.CountTokens = f.Server.loadTokenizer(call)
 	sessions, err := f.Workload.sessions(call, &f.Load, cfg.Endpoint.CountTokens)
@@ -85,7 +90,7 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	cfg.NoPreflight = f.Server.NoPreflight
 	load := loadName(cfg.Load)
 	cfg.Dir = func(models []string) bench.Folder { return f.folder(models, load) }
-	cfg.About = report.Run{Version: version(), Simulated: f.Sim.Simulate, Tokenizer: tokenizer, Command: call.command()}
+	cfg.About = report.Run{Version: version(), Simulated: f.Sim.Simulate, Tokenizer: tokenizer, Goodput: limits, Command: call.command()}
 	if cfg.About.Settings, err = call.settings(); err != nil {
 		return cfg, err
 	}

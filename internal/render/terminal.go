@@ -27,6 +27,9 @@ func Terminal(w io.Writer, s *report.Summary) error {
 	if thin {
 		blocks[len(blocks)-1] += fmt.Sprintf("%s Rough: fewer than %d samples lie above this percentile.\n", thinMark, leastAbove)
 	}
+	if s.Goodput != nil {
+		blocks = append(blocks, goodputLine(s.Goodput))
+	}
 	if text := notes(s); text != "" {
 		blocks = append(blocks, text)
 	}
@@ -128,7 +131,11 @@ func statistics(s *report.Summary) Table {
 }
 
 func perTurn(s *report.Summary) Table {
+	const goodColumn = 3
 	header := []string{"Turn", "Ok", "Failed", "In flight", "Prompt", "Cached", "Reusable"}
+	if s.Goodput != nil {
+		header = slices.Insert(header, goodColumn, "Good")
+	}
 	latencyPercents := []int{50, 90}
 	if s.Run.Streaming {
 		header = append(header, "TTFT p50", "p90", "p99", "Latency p50", "p90")
@@ -145,6 +152,9 @@ func perTurn(s *report.Summary) Table {
 		row := []string{
 			TurnName(turn), integer(turn.Count), integer(turn.Failed), Optional(turn.InFlight, 1),
 			Optional(turn.PromptTokens, 0), Share(turn.CachedShare), Share(turn.ReusableShare),
+		}
+		if s.Goodput != nil {
+			row = slices.Insert(row, goodColumn, Attainment(turn.Goodput, 0))
 		}
 		if s.Run.Streaming {
 			row = append(row, Percentiles(turn.Metrics[report.TimeToFirstToken].Distribution, 1, 50, 90, 99)...)

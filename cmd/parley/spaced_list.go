@@ -1,0 +1,26 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/alecthomas/kong"
+)
+
+// spacedList is a flag that takes several values, as GenAI-Perf's do: -g a b, -g a -g b or --goodput=a.
+type spacedList []string
+
+func (l *spacedList) Decode(ctx *kong.DecodeContext) error {
+	for {
+		var value string
+		if err := ctx.Scan.PopValueInto("list", &value); err != nil {
+			return err
+		}
+		*l = append(*l, value)
+		if next := ctx.Scan.Peek(); !next.IsValue() || strings.HasPrefix(next.String(), "-") {
+			return nil
+		}
+	}
+}
+
+// words also parts the values that were quoted together.
+func (l *spacedList) words() []string { return strings.Fields(strings.Join(*l, " ")) }
