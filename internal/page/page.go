@@ -1,0 +1,73 @@
+// Package page writes a result as one HTML file that needs no network and no script.
+// All text is escaped, and equal pages give equal bytes.
+package page
+
+import (
+	_ "embed"
+	"html/template"
+	"io"
+	"regexp"
+	"strings"
+)
+
+// Page is a whole file.
+type Page struct {
+	Title    string
+	Subtitle string
+	Findings []string // sentences, shown first
+	Sections []Section
+}
+
+// Section shows those of its parts that are set, in the order of the fields.
+type Section struct {
+	Title    string
+	Text     string
+	Charts   []Chart // side by side where the window allows
+	Timeline *Timeline
+	Tables   []Table
+	Code     string
+	Note     string // small print
+}
+
+// Table is rows of cells, the header first.
+type Table [][]string
+
+var (
+	//go:embed page.html
+	markup string
+	//go:embed page.css
+	style string
+
+	layout = template.Must(template.New("page").Funcs(template.FuncMap{
+		"style":    func() template.CSS { return template.CSS(style) },
+		"chart":    Chart.draw,
+		"timeline": (*Timeline).draw,
+		"cells":    Table.cells,
+	}).Parse(markup))
+)
+
+// Write writes the page as HTML.
+func (p *Page) Write(w io.Writer) error { return layout.Execute(w, p) }
+
+type cell struct {
+	Text  string
+	Words bool // in a column of text, which aligns left and may wrap
+}
+
+var figure = regexp.MustCompile(`^[^\pL]*(ms|s)?$`)
+
+func (t Table) cells() [][]cell {
+	words := map[int]bool{0: true}
+	for _, row := range t[min(1, len(t)):] {
+		for column, text := range row {
+			words[column] = words[column] || !figure.MatchString(strings.TrimSpace(text))
+		}
+	}
+	rows := make([][]cell, len(t))
+	for i, row := range t {
+		for column, text := range row {
+			rows[i] = append(rows[i], cell{strings.TrimSpace(text), words[column]})
+		}
+	}
+	return rows
+}

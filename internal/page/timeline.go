@@ -1,0 +1,63 @@
+package page
+
+// Timeline shows what each of several things was doing, one row each.
+type Timeline struct {
+	X     Axis // linear
+	Label string
+	Kinds []string // the legend, in the order of the colours
+	Rows  [][]Span
+}
+
+// Span is a stretch of one row.
+type Span struct {
+	Kind     int // an index into Kinds
+	From, To float64
+	Faint    bool   // drawn thin, so that the other kinds stand out
+	Note     string // shown on hover, after the kind and the length
+}
+
+func (t *Timeline) draw() drawing {
+	d := drawing{XTitle: t.X.title(), YTitle: t.Label, Height: min(max(12*len(t.Rows), 24), 480)}
+	var ends []float64
+	for _, row := range t.Rows {
+		for _, span := range row {
+			if t.holds(span) {
+				ends = append(ends, span.From, span.To)
+			}
+		}
+	}
+	if len(ends) == 0 {
+		return d
+	}
+	x := t.X.fit(ends)
+	d.XTicks = x.across()
+	for kind, name := range t.Kinds {
+		if bars := t.bars(kind, x); len(bars) > 0 {
+			d.Layers = append(d.Layers, layer{Name: name, Colour: kind % colours, Bars: bars})
+		}
+	}
+	return d
+}
+
+func (t *Timeline) holds(s Span) bool { return t.X.holds(s.From) && t.X.holds(s.To) && s.To >= s.From }
+
+func (t *Timeline) bars(kind int, x scale) (bars []mark) {
+	pitch := 100 / place(len(t.Rows))
+	for i, row := range t.Rows {
+		for _, span := range row {
+			if span.Kind != kind || !t.holds(span) {
+				continue
+			}
+			height := pitch * 0.76
+			if span.Faint {
+				height = pitch * 0.24
+			}
+			from, to := place(x.percent(span.From)), place(x.percent(span.To))
+			bars = append(bars, mark{
+				X: from, Width: max(to-from, 0.08), Y: pitch*(place(i)+0.5) - height/2, Height: height,
+				Text: t.Kinds[kind] + ": " + t.X.describe(span.To-span.From) + "\n" + span.Note,
+			})
+		}
+	}
+	return bars
+}
