@@ -36,7 +36,8 @@ type Load struct {
 
 	// Warmup marks the turns sent in this opening time as warm-up.
 	Warmup time.Duration
-	// WarmupSessions marks the first turn of this many sessions as warm-up too.
+	// WarmupSessions marks the first turn of this many sessions as warm-up too. If those that are due
+	// within Warmup outlast it, Warmup and Duration both grow until the last of them has ended.
 	WarmupSessions int
 }
 

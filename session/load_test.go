@@ -3,6 +3,7 @@ package session_test
 import (
 	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"testing"
 	"testing/synctest"
@@ -104,6 +105,36 @@ func TestStepRunsOnUntilItHasItsTurns(t *testing.T) {
 		f.wantSent(t, "1", 1100, 2100)
 		if first := records[0]; len(records) != 4 || first.Turn != 5 || !first.Resumed || !first.Warmup || first.IdleMS != nil {
 			t.Errorf("got %d records, the first %+v; want 4, opening with a resumed turn 5 as warm-up", len(records), first)
+		}
+	})
+}
+
+func TestWarmupLastsUntilTheOpeningTurnsHaveEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeServer()
+		late := chat("late", 10)
+		late.Turns[0].Think = new(time.Hour) // not due within the warm-up, so nobody waits for it
+		src := dataset.Sessions{chat("cold", 2500, time.Hour), chat("quick", 400, slices.Repeat([]time.Duration{600 * time.Millisecond}, 9)...), late}
+		records := mustRun(t, src, session.Load{Concurrency: 3, Warmup: time.Second, Duration: 3 * time.Second, WarmupSessions: 3}, f)
+		f.wantSent(t, "quick", 0, 1000, 2000, 3000, 4000)
+		for _, r := range records {
+			if r.Warmup != (r.Turn <= 3) {
+				t.Errorf("%s, turn %d: warm-up is %v", r.SessionID, r.Turn, r.Warmup)
+			}
+		}
+		if took := time.Since(f.start); took != 4500*time.Millisecond {
+			t.Errorf("the run took %v, want the 2.5s of the cold turn and 2s more", took)
+		}
+	})
+}
+
+func TestStepEndsThoughEveryTurnFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeServer()
+		f.fail = func(string, int) session.Kind { return session.KindTimeout }
+		records := mustRun(t, chats(1000, 100, time.Hour), session.Load{Concurrency: 1, Duration: time.Second, MinTurns: 5, WarmupSessions: 1}, f)
+		if failed := countByStatus(records)[session.Failed]; failed != 6 {
+			t.Errorf("%d turns failed, want 1 of warm-up and 5 more", failed)
 		}
 	})
 }

@@ -17,6 +17,7 @@ type player struct {
 	conversation Conversation
 	done         func(failed bool) // called once, after the last Record
 
+	opens  bool          // its first turn is part of the opening
 	waited time.Duration // for a slot
 	played int           // turns recorded so far
 	ready  time.Time     // when the session got its slot, then when its last reply ended
@@ -109,7 +110,11 @@ func (p *player) end(failed bool) {
 // send sends the prepared turn, and fills in rec.
 func (p *player) send(ctx context.Context, turn dataset.Turn, rec *Record) {
 	due := p.due(turn)
+	opened, _ := p.opening.state()
 	rec.Result = p.conversation.Send(ctx)
+	if p.opens && p.played == 1 {
+		p.endOpeningTurn()
+	}
 	switch {
 	case rec.Error == nil:
 		rec.Status = OK
@@ -120,7 +125,7 @@ func (p *player) send(ctx context.Context, turn dataset.Turn, rec *Record) {
 	}
 
 	rec.SentAt = rec.Sent.UTC().Format(TimeLayout)
-	rec.Warmup = p.load.Warmup > 0 && rec.Sent.Sub(p.start) < p.load.Warmup ||
+	rec.Warmup = !opened || p.load.Warmup > 0 && rec.Sent.Sub(p.start) < p.load.Warmup ||
 		p.played == 1 && p.ordinal < p.load.WarmupSessions
 	rec.WaitMS = new(millis.Of(p.waited))
 	lag := rec.Sent.Sub(due)

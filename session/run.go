@@ -29,10 +29,12 @@ func Run(ctx context.Context, src dataset.Source, load Load, e Endpoint, emit fu
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	r := &runner{load: load, start: time.Now(), abort: abort, emit: emit}
+	r.opening.planned = r.start.Add(load.Warmup)
 	r.sending, r.stopSending = context.WithCancel(ctx)
 	defer r.stopSending()
 	if load.Duration > 0 {
-		defer time.AfterFunc(load.Duration, func() { r.timeIsUp() }).Stop()
+		r.deadline = time.AfterFunc(load.Duration, func() { r.timeIsUp() })
+		defer r.deadline.Stop()
 	}
 	r.dispatch(ctx, src, e)
 	return context.Cause(ctx)
@@ -46,6 +48,8 @@ type runner struct {
 	sending     context.Context // done once nothing more may be sent
 	stopSending context.CancelFunc
 	measured    atomic.Int64 // turns that have ended, warm-up aside
+	opening     opening
+	deadline    *time.Timer // nil without Load.Duration
 
 	mu               sync.Mutex
 	emit             func(Record) error
@@ -81,6 +85,9 @@ func (r *runner) dispatch(ctx context.Context, src dataset.Source, e Endpoint) {
 		if open {
 			p.waited = ready.Sub(due)
 		}
+		if p.opens = i < r.load.WarmupSessions && len(s.Turns) > 0 && p.delay(s.Turns[0]) <= r.load.Warmup; p.opens {
+			r.opening.add()
+		}
 		p.done = func(failed bool) {
 			if failed {
 				sleepUntil(starting, time.Now().Add(restAfterFailure))
@@ -95,11 +102,22 @@ func (r *runner) dispatch(ctx context.Context, src dataset.Source, e Endpoint) {
 
 // timeIsUp reports whether Load.Duration is over, and if so wakes whoever waits to send.
 func (r *runner) timeIsUp() bool {
-	up := r.load.Duration > 0 && time.Since(r.start) >= r.load.Duration && r.measured.Load() >= int64(r.load.MinTurns)
+	if r.load.Duration == 0 {
+		return false
+	}
+	opened, overrun := r.opening.state()
+	up := opened && time.Since(r.start) >= r.load.Duration+overrun && r.measured.Load() >= int64(r.load.MinTurns)
 	if up {
 		r.stopSending()
 	}
 	return up
+}
+
+// endOpeningTurn gives back to Load.Duration what the opening has taken of it.
+func (r *runner) endOpeningTurn() {
+	if overrun := r.opening.done(); r.deadline != nil {
+		r.deadline.Reset(time.Until(r.start.Add(r.load.Duration + overrun)))
+	}
 }
 
 func (r *runner) record(rec Record) {
