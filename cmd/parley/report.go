@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"example.com/parley/internal/render"
 	"example.com/parley/report"
@@ -35,6 +37,10 @@ func printSummary(call *invocation, dir string, summary *report.Summary, asJSON 
 	if err := render.Terminal(call.stdout, summary); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(call.stdout, "\nReport: %s\n", dir)
+	path := filepath.Join(dir, render.PageFile)
+	if _, err := os.Stat(path); err != nil {
+		path = dir // the page could not be written
+	}
+	_, err := fmt.Fprintf(call.stdout, "\nReport: %s\n", path)
 	return err
 }

@@ -2,7 +2,7 @@ package page
 
 // Timeline shows what each of several things was doing, one row each.
 type Timeline struct {
-	X     Axis // linear
+	X     Axis // linear; a span that starts before it is cut there
 	Label string
 	Kinds []string // the legend, in the order of the colours
 	Rows  [][]Span
@@ -22,7 +22,7 @@ func (t *Timeline) draw() drawing {
 	for _, row := range t.Rows {
 		for _, span := range row {
 			if t.holds(span) {
-				ends = append(ends, span.From, span.To)
+				ends = append(ends, span.To)
 			}
 		}
 	}
@@ -52,9 +52,9 @@ func (t *Timeline) bars(kind int, x scale) (bars []mark) {
 			if span.Faint {
 				height = pitch * 0.24
 			}
-			from, to := place(x.percent(span.From)), place(x.percent(span.To))
+			from, to := place(x.percent(max(span.From, x.low))), place(x.percent(span.To))
 			bars = append(bars, mark{
-				X: from, Width: max(to-from, 0.08), Y: pitch*(place(i)+0.5) - height/2, Height: height,
+				X: from, Width: max(to-from, 0.15), Y: pitch*(place(i)+0.5) - height/2, Height: height,
 				Text: t.Kinds[kind] + ": " + t.X.describe(span.To-span.From) + "\n" + span.Note,
 			})
 		}

@@ -1,4 +1,4 @@
-// Package render shows a run to people and to scripts: on a terminal, as JSON and as CSV.
+// Package render shows a run to people and to scripts: on a terminal, as JSON, as CSV and as HTML.
 package render
 
 import (
@@ -18,12 +18,18 @@ func JSON[Result any](w io.Writer, result *Result) error {
 	return encoder.Encode(result)
 }
 
-// Files writes summary.json and summary.csv into dir.
+// PageFile is the name of a run's page in its folder.
+const PageFile = "report.html"
+
+// Files writes summary.json, summary.csv and the page into dir.
 func Files(dir string, s *report.Summary) error {
 	if err := writeFile(filepath.Join(dir, "summary.json"), s, JSON); err != nil {
 		return err
 	}
-	return writeFile(filepath.Join(dir, "summary.csv"), s, writeCSV)
+	if err := writeFile(filepath.Join(dir, "summary.csv"), s, writeCSV); err != nil {
+		return err
+	}
+	return writeFile(filepath.Join(dir, PageFile), s, writeHTML)
 }
 
 func writeFile(path string, s *report.Summary, write func(io.Writer, *report.Summary) error) error {

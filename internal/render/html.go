@@ -1,0 +1,131 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/parley/internal/page"
+	"example.com/parley/report"
+)
+
+// These limits, and those of the samples, keep the page under 2 MB whatever the run.
+const (
+	longestSentence = 1000
+	longestCommand  = 20_000
+	mostTableRows   = 40
+)
+
+// writeHTML writes report.html. It reads the run's records once more.
+func writeHTML(w io.Writer, s *report.Summary) error {
+	d := newDetail(s)
+	if err := s.EachRecord(d.add); err != nil {
+		return err
+	}
+	title, subtitle, _ := strings.Cut(unwrap(Heading(s)), " · ")
+	p := page.Page{Title: excerpt(title, 200), Subtitle: excerpt(subtitle, longestSentence), Findings: pageFindings(s)}
+	for _, section := range []*page.Section{
+		statisticsSection(s), turnSection(s, d), cacheSection(s), d.overTime.section(s),
+		d.timeline.section(s), slowestSection(d), d.failures.section(), commandSection(s.Run),
+	} {
+		if section != nil {
+			p.Sections = append(p.Sections, *section)
+		}
+	}
+	return p.Write(w)
+}
+
+// unwrap undoes the terminal's wrapping of parts joined by dots.
+func unwrap(text string) string {
+	return strings.ReplaceAll(strings.TrimSpace(text), "\n  ", " · ")
+}
+
+// excerpt bounds text of any origin. The copy lets go of the line that the text was parsed from.
+func excerpt(text string, most int) string { return strings.Clone(Plain(Elide(text, most))) }
+
+func pageFindings(s *report.Summary) (sentences []string) {
+	// The terminal's notes: one paragraph behind each exclamation mark.
+	for line := range strings.Lines(strings.ReplaceAll(notes(s), "\n  ", " ")) {
+		sentences = append(sentences, Elide(strings.TrimSpace(strings.TrimPrefix(line, "!")), longestSentence))
+	}
+	if len(sentences) == 0 {
+		return []string{"No findings: Parley saw nothing to warn of."}
+	}
+	return sentences
+}
+
+// withTables adds those tables that have rows, and explains their marks.
+func withTables(section page.Section, tables ...Table) *page.Section {
+	thin := false
+	for _, t := range tables {
+		if len(t) > mostTableRows+1 {
+			section.Note += fmt.Sprintf(" The table shows %d of %s.", mostTableRows, Count(len(t)-1, "row"))
+			t = t[:mostTableRows+1]
+		}
+		if len(t) > 1 {
+			section.Tables = append(section.Tables, page.Table(t))
+			thin = thin || t.hasThinMark()
+		}
+	}
+	if thin {
+		section.Note += fmt.Sprintf(" %s Rough: fewer than %d samples lie above this percentile.", thinMark, leastAbove)
+	}
+	return &section
+}
+
+func statisticsSection(s *report.Summary) *page.Section {
+	section := page.Section{Title: "Statistics"}
+	if len(s.Metrics) == 0 {
+		section.Text = "No measured turn ended with a reply, so there are no timings."
+	}
+	if s.Goodput != nil {
+		section.Text = strings.TrimSpace(section.Text + " " + unwrap(goodputLine(s.Goodput)))
+	}
+	t := statistics(s)
+	for i, row := range t {
+		t[i] = append(row, make([]string, len(t[0])-len(row))...)
+	}
+	return withTables(section, t, perURL(s))
+}
+
+func commandSection(run report.Run) *page.Section {
+	if len(run.Command) == 0 {
+		return nil
+	}
+	section := &page.Section{Title: "Repeat this run", Code: shellLine(run.Command)}
+	if len(section.Code) > longestCommand {
+		section.Code, section.Text = "", `The command is too long to show. It is "command" in run.json.`
+	}
+	section.Note = "With the same --salt the words are the same, so a server that still caches this run will answer sooner. " +
+		"Leave it out for a cold cache."
+	if slices.ContainsFunc(run.Command, func(arg string) bool { return strings.Contains(arg, "REDACTED") }) {
+		section.Note += " Put your secrets back where it says REDACTED."
+	}
+	return section
+}
+
+var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// shellLine quotes a command for a POSIX shell, and breaks lines between arguments.
+func shellLine(command []string) string {
+	var out strings.Builder
+	column := 0
+	for i, arg := range command {
+		if !shellSafe.MatchString(arg) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		switch {
+		case i > 0 && column+width(arg)+len("  \\") > pageWidth:
+			out.WriteString(" \\\n  ")
+			column = 2
+		case i > 0:
+			out.WriteString(" ")
+			column++
+		}
+		out.WriteString(arg)
+		column += width(arg)
+	}
+	return out.String()
+}
