@@ -23,6 +23,7 @@ type evidence struct {
 	lateSends, lateReads     int // by more than lateMS
 	lateMerged               int // late reads that no kernel stamp made good
 	asked, got, askedTurns   int // output tokens, where a length was asked for
+	cache                    cacheVerdict
 }
 
 // cause is a group of failures with one kind and HTTP status, and the first one's message.

@@ -37,6 +37,8 @@ var rules = []struct {
 	{"client_overloaded", clientOverloaded},
 	{"backlog", backlog},
 	{"prompt_truncated", promptTruncated},
+	{"cache_unused", func(_ *Summary, e *evidence) string { return e.cache.unused }},
+	{"cache_evicted", func(_ *Summary, e *evidence) string { return e.cache.evicted }},
 	{"short_outputs", shortOutputs},
 	{"estimated_tokens", estimatedTokens},
 	{"simulated", simulated},

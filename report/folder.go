@@ -13,9 +13,10 @@ import (
 
 // The files of a run folder that this package keeps.
 const (
-	runFile   = "run.json"
-	turnsFile = "turns.jsonl"
-	textFile  = "text.jsonl"
+	runFile    = "run.json"
+	turnsFile  = "turns.jsonl"
+	textFile   = "text.jsonl"
+	serverFile = "server_metrics.jsonl"
 )
 
 func writeRun(dir string, run Run) error {

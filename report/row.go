@@ -22,12 +22,15 @@ type row struct {
 
 	turn     int32
 	inFlight float32 // the mean over this turn's lifetime, itself included
+	idle     float32 // seconds since the last reply of its session, NaN if there was none
 
 	url     uint16 // its place in urlTally.urls, from 1; 0 is none
 	verdict verdict
 
-	ok, failed, warmup bool // a turn that is neither ok nor failed was cancelled
-	opens              bool // the first request of its session
+	ok, failed, warmup   bool // a turn that is neither ok nor failed was cancelled
+	opens                bool // the first request of its session
+	truncated, estimated bool
+	unqueued             bool // see setUnqueued
 }
 
 // tokens is a count of tokens, negative if unknown.
@@ -91,6 +94,9 @@ func newRow(r *session.Record, url uint16) row {
 		failed:      r.Status == session.Failed,
 		warmup:      r.Warmup,
 		opens:       opens(r),
+		idle:        float32(valueOr(r.IdleMS, unknown) / 1000),
+		truncated:   r.Truncated,
+		estimated:   r.TokenSource == session.CountedByTokenizer,
 	}
 }
 

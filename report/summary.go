@@ -15,6 +15,7 @@ type Summary struct {
 	Run       Run       `json:"-"`
 	FirstSent time.Time `json:"-"` // the zero of Steady.StartS
 	dirs      []string
+	measured  window // from the first send after warm-up to the last end
 
 	Format    int     `json:"format"`
 	Complete  bool    `json:"complete"`          // false if records may be missing, as after a kill
@@ -26,13 +27,15 @@ type Summary struct {
 
 	DelaysCapped int `json:"delays_capped"` // think times that reached Load.MaxDelayMS, among the turns sent
 
-	Metrics  Metrics   `json:"metrics"`
-	Goodput  *Goodput  `json:"goodput,omitempty"` // nil without Run.Goodput
-	Turns    []Turn    `json:"turns"`
-	Ranges   []Turn    `json:"turn_ranges,omitempty"` // Turns with the deep ones pooled; nil if they are few
-	URLs     []URL     `json:"urls,omitempty"`        // nil unless there are several
-	Steady   *Steady   `json:"steady"`                // nil if the load was whole too briefly
-	Findings []Finding `json:"findings"`
+	Metrics  Metrics      `json:"metrics"`
+	Goodput  *Goodput     `json:"goodput,omitempty"` // nil without Run.Goodput
+	Turns    []Turn       `json:"turns"`
+	Ranges   []Turn       `json:"turn_ranges,omitempty"` // Turns with the deep ones pooled; nil if they are few
+	URLs     []URL        `json:"urls,omitempty"`        // nil unless there are several
+	Steady   *Steady      `json:"steady"`                // nil if the load was whole too briefly
+	Cache    *Cache       `json:"cache,omitempty"`       // nil if no later turn had reusable tokens
+	Servers  []ServerLoad `json:"server_metrics,omitempty"`
+	Findings []Finding    `json:"findings"`
 }
 
 // Counts says how turns ended. Planned is the sum of the others.
@@ -96,6 +99,9 @@ func Summarize(dirs ...string) (*Summary, error) {
 	s := all.summarize(run)
 	s.dirs = dirs
 	s.Complete = run.EndedAt != nil && !torn
+	if s.Servers, err = s.serverLoads(); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 
@@ -162,8 +168,12 @@ func (c *collector) summarize(run Run) *Summary {
 		s.FirstSent = time.UnixMicro(whole.from).UTC()
 	}
 	setInFlight(c.rows)
+	setUnqueued(c.rows)
+	fillUnsaidMisses(c.rows)
 	rows := slices.DeleteFunc(c.rows, func(r row) bool { return r.warmup })
 	scratch := make(column, len(rows))
+	s.measured = extent(rows)
+	s.Cache, c.evidence.cache = scratch.cache(rows), judgeCache(rows, run.Streaming)
 	s.URLs = c.urls.breakdown(rows, scratch)
 	s.Turns, s.Ranges = scratch.turns(rows, c.limits)
 	s.Goodput = goodput(c.limits, rows)

@@ -34,7 +34,7 @@ func Create(dir string, run Run) (*Writer, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
-	for _, name := range []string{runFile, turnsFile, textFile} {
+	for _, name := range []string{runFile, turnsFile, textFile, serverFile} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return nil, fmt.Errorf("%s already holds a run: move it away, or choose another folder", dir)
 		}

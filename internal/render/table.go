@@ -30,6 +30,11 @@ func (t Table) String() string {
 		spare -= w
 	}
 	gap := min(max(spare/(len(widths)-1), 1), widestGap)
+	// In a tight table, what is left goes to the last columns, where the marks are.
+	for i := len(widths) - 1; gap == 1 && i > 0 && spare >= len(widths); i-- {
+		widths[i]++
+		spare--
+	}
 
 	var out strings.Builder
 	for _, row := range t {

@@ -27,6 +27,12 @@ func Terminal(w io.Writer, s *report.Summary) error {
 	if thin {
 		blocks[len(blocks)-1] += fmt.Sprintf("%s Rough: fewer than %d samples lie above this percentile.\n", thinMark, leastAbove)
 	}
+	if t := perIdleGap(s); t != nil {
+		blocks = append(blocks, t.String())
+	}
+	if len(s.Servers) > 0 {
+		blocks = append(blocks, serverLines(s.Servers))
+	}
 	if s.Goodput != nil {
 		blocks = append(blocks, goodputLine(s.Goodput))
 	}
@@ -108,8 +114,12 @@ func target(run report.Run) string {
 	return strings.Join(run.Models, ", ") + " at " + server
 }
 
+func hasFinding(s *report.Summary, code string) bool {
+	return slices.ContainsFunc(s.Findings, func(f report.Finding) bool { return f.Code == code })
+}
+
 func statistics(s *report.Summary) Table {
-	backlog := slices.ContainsFunc(s.Findings, func(f report.Finding) bool { return f.Code == "backlog" })
+	backlog := hasFinding(s, "backlog")
 	t := Table{{"Statistic", "avg", "min", "max", "p99", "p90", "p75", "p50"}}
 	for _, m := range report.Definitions() {
 		stat, has := s.Metrics[m.Key]

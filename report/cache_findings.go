@@ -1,0 +1,161 @@
+package report
+
+import (
+	"fmt"
+	"math"
+)
+
+// The thresholds of the cache findings, as docs/cache.md gives them.
+const (
+	longHistory    = 1024 // reusable tokens; hosted APIs cache no less, and rounding to blocks matters little
+	leastLongTurns = 30
+	leastSideTurns = 8 // on each side of an idle gap
+	poorHits       = 0.5
+	leastHitDrop   = 0.25
+	sigmas         = 3 // standard errors by which evidence must clear chance
+)
+
+const evictionCure = "the server evicts sessions between turns. Give it more KV cache, or fewer users."
+
+// cacheVerdict holds the messages of the two findings, of which at most one is set.
+type cacheVerdict struct{ unused, evicted string }
+
+func (r *row) long() bool { return r.reuses() && r.reusable >= longHistory }
+
+func judgeCache(rows []row, streaming bool) cacheVerdict {
+	long, counted := 0, hitTally{}
+	for r := range okRows(rows) {
+		if r.long() {
+			long++
+			counted.add(r)
+		}
+	}
+	switch {
+	case long < leastLongTurns:
+		return cacheVerdict{}
+	case counted.turns >= leastLongTurns && counted.tokens.parts > 0:
+		return judgeCounts(rows, counted)
+	case !streaming:
+		return judgeZeros(counted, historyCost{})
+	}
+	// Some servers report 0 although they cache, so that too is for timing to settle.
+	if message := evictionByTiming(rows); message != "" {
+		return cacheVerdict{evicted: message}
+	}
+	cost := fitHistoryCost(rows, func(*row) bool { return true })
+	if cost.paid {
+		return cacheVerdict{unused: fmt.Sprintf("The server reports no cache hits, and TTFT grows by %.1f ms for each 1,000 tokens "+
+			"of history, so later turns seem to pay for their whole history. %s", 1000*cost.perToken, unusedCure)}
+	}
+	return judgeZeros(counted, cost)
+}
+
+const unusedCure = "Turn on prefix caching. If it is on, give it more KV cache or fewer users, and keep each session on one replica."
+
+// judgeZeros believes a server that counts no hit at all, unless timing speaks against it.
+func judgeZeros(counted hitTally, cost historyCost) cacheVerdict {
+	if counted.turns < leastLongTurns || cost.cheap {
+		return cacheVerdict{}
+	}
+	return cacheVerdict{unused: fmt.Sprintf("The server reports 0 cached tokens in all %d turns with a long history, so they pay for "+
+		"all of it, unless the server always says 0; timing could not tell. %s", counted.turns, unusedCure)}
+}
+
+func judgeCounts(rows []row, all hitTally) cacheVerdict {
+	if message := evictionByCounts(rows); message != "" {
+		return cacheVerdict{evicted: message}
+	}
+	if all.share() >= poorHits {
+		return cacheVerdict{}
+	}
+	return cacheVerdict{unused: fmt.Sprintf("Only %.0f%% of reusable tokens were cached in %d turns with a long history, so later turns "+
+		"pay for most of it. The cache is on, but loses sessions: give it more KV cache or fewer users, and keep each session "+
+		"on one replica.", 100*all.share(), all.turns)}
+}
+
+// hitTally adds up the turns for which the server gave a count.
+type hitTally struct {
+	turns  int
+	tokens mean
+	idleS  float64
+}
+
+func (t *hitTally) add(r *row) {
+	if r.cached >= 0 {
+		t.turns++
+		t.tokens.add(r.hit(), r.reusable.float())
+		t.idleS += float64(r.idle)
+	}
+}
+
+func (t *hitTally) share() float64    { return ratio(t.tokens.parts, t.tokens.wholes) }
+func (t *hitTally) meanIdle() float64 { return ratio(t.idleS, float64(t.turns)) }
+
+// idleSplit parts turns at an idle gap.
+type idleSplit struct{ soon, late hitTally }
+
+func (s *idleSplit) add(r *row, edge float64) {
+	if r.idleFor(edge) {
+		s.late.add(r)
+	} else {
+		s.soon.add(r)
+	}
+}
+
+// evictionByCounts looks for the idle gap at which hits fall most surely.
+func evictionByCounts(rows []row) (message string) {
+	surest := float64(sigmas)
+	for _, edge := range idleEdges[1:] {
+		var all idleSplit
+		byDepth := make([]idleSplit, deepest+1)
+		for r := range okRows(rows) {
+			if r.long() {
+				all.add(r, edge)
+				byDepth[min(r.turn, deepest)].add(r, edge)
+			}
+		}
+		// One think time that straddles an edge is not two gaps.
+		if min(all.soon.turns, all.late.turns) < leastSideTurns || all.late.meanIdle() < 1.5*all.soon.meanIdle() {
+			continue
+		}
+		drop, weight := dropAtEqualDepth(byDepth)
+		// A share varies most if each turn is all hit or all miss.
+		pooled := ratio(all.soon.tokens.parts+all.late.tokens.parts, all.soon.tokens.wholes+all.late.tokens.wholes)
+		sureness := drop / math.Sqrt(pooled*(1-pooled)/weight)
+		if min(drop, all.soon.share()-all.late.share()) >= leastHitDrop && sureness > surest {
+			surest = sureness
+			message = fmt.Sprintf("After %g s of idle time or more, only %.0f%% of reusable tokens were cached, against %.0f%% sooner: %s",
+				edge, 100*all.late.share(), 100*all.soon.share(), evictionCure)
+		}
+	}
+	return message
+}
+
+// deepest is the turn from which on all count as equally deep.
+const deepest = 32
+
+// dropAtEqualDepth compares only turns of one number, since deep turns may both pause longer and miss for other reasons.
+// weight is the number of turns that the comparison is worth.
+func dropAtEqualDepth(byDepth []idleSplit) (drop, weight float64) {
+	var drops mean
+	for _, s := range byDepth {
+		w := ratio(float64(s.soon.turns*s.late.turns), float64(s.soon.turns+s.late.turns))
+		drops.add(w*(s.soon.share()-s.late.share()), w)
+	}
+	return ratio(drops.parts, drops.wholes), drops.wholes
+}
+
+// evictionByTiming looks for an idle gap under which history is cheap, and over which it is paid for.
+func evictionByTiming(rows []row) string {
+	for _, edge := range idleEdges[1:] {
+		late := fitHistoryCost(rows, func(r *row) bool { return !r.reuses() || r.idleFor(edge) })
+		if !late.paid {
+			continue
+		}
+		if soon := fitHistoryCost(rows, func(r *row) bool { return !r.idleFor(edge) }); soon.perToken < late.perToken/2 && soon.cheap {
+			return fmt.Sprintf("After %g s of idle time or more, each 1,000 tokens of history add %.1f ms to TTFT, against %.1f ms sooner, "+
+				"so it seems that %s", edge, 1000*late.perToken, 1000*max(soon.perToken, 0), evictionCure)
+		}
+	}
+	return ""
+}
