@@ -15,4 +15,5 @@ require (
 	golang.org/x/term v0.48.0 // indirect
 	golang.org/x/text v0.30.0 // indirect
 	golang.org/x/tools v0.37.0 // indirect
+	gonum.org/v1/gonum v0.17.0 // indirect
 )
