@@ -141,7 +141,7 @@ func (m *multiTurnReader) read(rec record) (err error) {
 	m.turn.line = rec.line
 	for i, turn := range turns {
 		if err := m.readTurn(turn, id, i == 0); err != nil {
-			return fmt.Errorf("turn %d: %w", i+1, err)
+			return fmt.Errorf("turn %d: %w", i+1, turn.blame(err))
 		}
 	}
 	return nil

@@ -15,7 +15,7 @@ type chats struct {
 	repeats map[string]int // of each id that came more than once
 	body    bodyFields
 	ignored map[string]bool // keys that are not sent
-	tally   struct{ empty, opened, doubled, renamed, orphans int }
+	tally   struct{ empty, opened, doubled, renamed, orphans, unanswered int }
 }
 
 func newChats(t *table, o Options) *chats {
@@ -127,6 +127,7 @@ func (r *chats) finish() ([]string, error) {
 		{r.tally.doubled, "turns that add no message because the assistant speaks twice in a row"},
 		{r.tally.renamed, "conversations that repeat an id, and stay separate sessions with #2, #3… added"},
 		{r.tally.orphans, "tool results that follow no call, and are sent as user messages"},
+		{r.tally.unanswered, "tool calls that share an observation with another, and get an empty result"},
 	} {
 		if n.count > 0 {
 			notes = append(notes, fmt.Sprintf("%s: %d", n.what, n.count))

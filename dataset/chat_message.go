@@ -13,7 +13,7 @@ var roles = map[string]string{
 	"user": "user", "human": "user",
 	"assistant": "assistant", "gpt": "assistant", "chatgpt": "assistant", "bing": "assistant", "bard": "assistant", "model": "assistant",
 	"tool": "tool", "function": "function",
-	"function_call": "function_call", "observation": "observation", // ShareGPT's, until toolCalls.rewrite
+	"function_call": "function_call", "observation": "observation", // ShareGPT's, until toolCalls.add
 }
 
 // messageKeys are the keys of a message that are sent beside its role and content.
@@ -24,21 +24,24 @@ var messageKeys = []string{
 
 // messages reads a list of messages, with OpenAI's keys or ShareGPT's.
 func (r *chats) messages(v value, what string) ([]Message, error) {
-	var calls toolCalls
-	n := 0
-	messages, err := list(v, what, func(v value) (Message, error) {
-		n++
-		m, err := r.message(v)
+	calls := toolCalls{messages: []Message{}}
+	items, err := list(v, what, func(v value) (value, error) { return v, nil })
+	if err != nil {
+		return nil, err
+	}
+	for i, item := range items {
+		m, err := r.message(item)
 		if err == nil {
-			m, err = calls.rewrite(m)
+			err = calls.add(m)
 		}
 		if err != nil {
-			return m, fmt.Errorf("%s, message %d: %w", what, n, err)
+			return nil, fmt.Errorf("%s, message %d: %w", what, i+1, item.blame(err))
 		}
-		return m, nil
-	})
+	}
+	calls.answerRest()
 	r.tally.orphans += calls.orphans
-	return messages, err
+	r.tally.unanswered += calls.unanswered
+	return calls.messages, nil
 }
 
 func (r *chats) message(v value) (m Message, err error) {

@@ -102,6 +102,34 @@ func TestShareGPTTools(t *testing.T) {
 	}}})
 }
 
+func TestShareGPTParallelCalls(t *testing.T) {
+	const (
+		f, g        = `{\"name\":\"f\"}`, `{\"name\":\"g\",\"parameters\":{\"x\":1}}`
+		call        = `{"from":"function_call","value":"`
+		observation = `"},{"from":"observation","value":"`
+	)
+	reply := withExtra(Message{Role: "assistant"}, `{"tool_calls":[{"id":"call00001","type":"function","function":{"name":"f","arguments":"{}"}},`+
+		`{"id":"call00002","type":"function","function":{"name":"g","arguments":"{\"x\":1}"}}]}`)
+	for _, c := range []struct {
+		messages string
+		second   Message
+		notes    []string
+	}{
+		{call + f + `"},` + call + g + observation + "1" + observation + "2", withExtra(said("tool", "2"), `{"tool_call_id":"call00002"}`), nil},
+		{
+			call + "[" + f + "," + g + "]" + observation + "1",
+			withExtra(Message{Role: "tool"}, `{"content":"","tool_call_id":"call00002"}`), []string{"empty result: 1"},
+		},
+	} {
+		file := mustOpenChat(t, `{"conversations":[{"from":"human","value":"a"},`+c.messages+`"}]}`, Options{})
+		wantSessions(t, file, Sessions{{ID: "chat-1", Turns: []Turn{
+			{Input: []Message{said("user", "a")}, Output: len(`f{}g{"x":1}`), Reply: &reply},
+			{Input: []Message{withExtra(said("tool", "1"), `{"tool_call_id":"call00001"}`), c.second}},
+		}}})
+		wantChatNotes(t, file, c.notes...)
+	}
+}
+
 func TestOddConversationsAreCounted(t *testing.T) {
 	file := mustOpenChat(t, `{"id":"a","conversations":[]}
 {"id":"a","conversations":[{"from":"bard","value":"alone"}]}

@@ -53,6 +53,13 @@ func TestConvertedConversationsReadTheSame(t *testing.T) {
 	}
 }
 
+func TestGroupingRenamesNoSession(t *testing.T) {
+	const text = `{"session_id":"a","input_length":1}
+{"input_length":2}
+{"session_id":"a","input_length":3}`
+	wantSameWhenConverted(t, func(o Options) *File { return mustOpenChat(t, text, o) })
+}
+
 func TestConvertedSamplesReadTheSame(t *testing.T) {
 	var paths []string
 	for _, pattern := range []string{"../examples/*.json*", "../examples/*.csv", "../../shared/data/*.json*", "../../shared/data/*.csv"} {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -201,6 +202,9 @@ func (r returnReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// opensJSON matches the start of pretty-printed JSON.
+var opensJSON = regexp.MustCompile(`^\s*(\[\s*)?\{\s+"[^"]+":`)
+
 // looksLikeJSON tells JSON from CSV, whose title may also start with a bracket.
 func looksLikeJSON(head []byte) bool {
 	head = bytes.TrimSpace(head)
@@ -208,6 +212,9 @@ func looksLikeJSON(head []byte) bool {
 		rest = bytes.TrimSpace(rest)
 		return len(rest) == 0 || bytes.ContainsAny(rest[:1], `{[]"0123456789`)
 	}
-	// A stray line above JSONL is better reported as such than as a CSV header.
+	// A stray line above JSON is better reported as such than as a CSV header.
+	if _, rest, _ := bytes.Cut(head, []byte("\n")); opensJSON.Match(rest) && !bytes.ContainsRune(head[:len(head)-len(rest)], '"') {
+		return true
+	}
 	return len(head) == 0 || head[0] == '{' || bytes.Contains(head, []byte("\n{\"")) && !bytes.Contains(head, []byte(`""`))
 }

@@ -111,7 +111,7 @@ func TestCSVTextIsKeptAsWritten(t *testing.T) {
 const goodRow = `{"text": "a"}` + "\n"
 
 var savedFaults = []struct{ text, want string }{
-	{"[\n" + goodRow + ",\n{\n\"delay\": -1\n}]", ":4: delay is negative"},
+	{"[\n" + goodRow + ",\n{\n\"delay\": -1\n}]", ":5: delay is negative"},
 	{"[{\n\"text\": \"a\"\n\"delay\": 1}]", ":3: bad JSON"},
 	{"{\n\"text\":\n\"\xe9\"}", ":3: the line is not valid UTF-8"},
 	{goodRow + `{"text": "a"` + "\n" + goodRow, ":2: bad JSON: the object is not closed"},
@@ -253,13 +253,7 @@ func FuzzOpen(f *testing.F) {
 		if o.Format != "native" {
 			o.Format = ""
 		}
-		again, want := mustGuess(t, mustWrite(t, file), o), all(file)
-		for i := range min(len(want), again.Len()) {
-			if strings.HasPrefix(want[i].ID, "row-") { // grouping moves the row that names it
-				want[i].ID = again.At(i).ID
-			}
-		}
-		wantSessions(t, again, want)
+		wantSessions(t, mustGuess(t, mustWrite(t, file), o), all(file))
 	})
 }
 

@@ -149,7 +149,7 @@ func list[T any](v value, what string, read func(value) (T, error)) ([]T, error)
 	for child := range v.children() {
 		item, err := read(child)
 		if err != nil {
-			return nil, err
+			return nil, child.blame(err)
 		}
 		items = append(items, item)
 	}

@@ -47,6 +47,9 @@ func newLoader(o Options) (l *loader, err error) {
 
 // readPath reads a file, a folder, or standard input.
 func (l *loader) readPath(path string) error {
+	if path == "" {
+		return errors.New("the file's name is empty; give a path, or - for standard input")
+	}
 	if path == "-" {
 		return l.read(stdinName, cmp.Or[io.Reader](l.options.Stdin, os.Stdin))
 	}
@@ -159,6 +162,9 @@ func (l *loader) finish(path string) (*File, error) {
 		return nil, locate(path, err)
 	}
 	notes = append(notes, applyHistory(l.table, l.options.History)...)
+	if l.options.DelayPosition != "" && !slices.Contains([]string{"native", "multi_turn", "mooncake_trace", "mooncake"}, l.format.name) {
+		notes = append(notes, "--delay-position has no effect: the format "+l.format.name+" has no delay")
+	}
 	l.table.finish()
 	if l.table.delaysBefore && l.format.name == "native" && l.options.Format == "" {
 		if l.format, err = formatNamed("mooncake_trace"); err != nil {

@@ -20,3 +20,16 @@ func (m mooncakeReader) finish() ([]string, error) {
 	}
 	return m.reader.finish()
 }
+
+// repeatedOpenings counts the turns that add to a history, but look like whole prompts.
+func repeatedOpenings(t *table) (count int) {
+	for r := range t.rows.all() {
+		if r.next == 0 || len(r.blocks) == 0 {
+			continue
+		}
+		if next := t.rows.at(r.next); !next.reset && (next.more == nil || !next.more.reset) && len(next.blocks) > 0 && next.blocks[0] == r.blocks[0] {
+			count++
+		}
+	}
+	return count
+}

@@ -51,6 +51,10 @@ func (n *nativeReader) finish() ([]string, error) {
 	if n.table.delaysBefore = n.isAIPerf; n.isAIPerf || n.rewritten {
 		n.table.kept = nil // as they stand, the rows would not be native
 	}
+	if count := repeatedOpenings(n.table); count > 0 {
+		notes = append(notes, fmt.Sprintf("turns whose hash_ids start as those of the turn before, and are sent on top of its history: %d; "+
+			"if each row is a whole prompt, give --input-format mooncake", count))
+	}
 	if len(n.bodyKeys) > 0 {
 		notes = append(notes, "these keys go into the request body: "+listNames(n.bodyKeys))
 	}

@@ -90,7 +90,7 @@ func writeKept(encoder *json.Encoder, t *table) error {
 		for n, i := int32(0), s.first; n < s.turns; n, i = n+1, t.rows.at(i).next {
 			text := t.kept[i]
 			if i == 0 {
-				text = unmistakable(text, t.name(s))
+				text = unmistakable(text, t.name(0))
 			}
 			if err := encoder.Encode(text); err != nil {
 				return err

@@ -37,7 +37,7 @@ func eachObject(in io.Reader, use func(record) error) error {
 			err = use(r)
 		}
 		if err != nil {
-			return lineError{r.line, err}
+			return lineError{r.line + linesBeforeFault(text, err), err}
 		}
 	}
 	switch err := scanner.Err(); {

@@ -19,13 +19,13 @@ import (
 // bytes decodes a string. The result may share memory with v.
 func (v value) bytes(what string) ([]byte, error) {
 	if !v.isString() {
-		return nil, fmt.Errorf("%s is %v; write a string, in double quotes", what, v)
+		return nil, v.faultf("%s is %v; write a string, in double quotes", what, v)
 	}
 	if bytes.IndexByte(v, '\\') < 0 {
 		return v[1 : len(v)-1], nil
 	}
 	if half := v.loneSurrogate(); half != nil {
-		return nil, fmt.Errorf("%s holds %s, which is half of a character; complete or remove it", what, half)
+		return nil, v.faultf("%s holds %s, which is half of a character; complete or remove it", what, half)
 	}
 	var s string
 	err := json.Unmarshal(v, &s)
@@ -65,12 +65,12 @@ func (v value) text(what string) (string, error) {
 func (v value) id(what string) ([]byte, error) {
 	if v.isNumber() {
 		if bytes.Contains(v, []byte("E+")) || bytes.Contains(v, []byte("e+")) {
-			return nil, fmt.Errorf("%s is %v, which seems to have lost digits in a spreadsheet; save ids as text", what, v)
+			return nil, v.faultf("%s is %v, which seems to have lost digits in a spreadsheet; save ids as text", what, v)
 		}
 		return v.whole(), nil
 	}
 	if string(v) == `""` {
-		return nil, fmt.Errorf("%s is empty; give a name or leave the key out", what)
+		return nil, v.faultf("%s is empty; give a name or leave the key out", what)
 	}
 	return v.bytes(what)
 }
@@ -88,7 +88,7 @@ func (v value) boolean(what string) (bool, error) {
 		return s == `"true"`, nil
 	}
 	if v[0] != 't' && v[0] != 'f' {
-		return false, fmt.Errorf("%s is %v; write true or false", what, v)
+		return false, v.faultf("%s is %v; write true or false", what, v)
 	}
 	return v[0] == 't', nil
 }
@@ -108,16 +108,16 @@ func (v value) unquoted() value {
 func (v value) amount(what, units string, most float64) (float64, error) {
 	if v = v.unquoted(); !v.isNumber() {
 		if text := v.plain(); twoWays.MatchString(text) {
-			return 0, fmt.Errorf("%s is %s, whose mark may set off thousands or decimals; write it with no mark, or with more decimals", what, text)
+			return 0, v.faultf("%s is %s, whose mark may set off thousands or decimals; write it with no mark, or with more decimals", what, text)
 		}
-		return 0, fmt.Errorf("%s is %v; write a plain number of %s", what, v, units)
+		return 0, v.faultf("%s is %v; write a plain number of %s", what, v, units)
 	}
 	x := v.float()
 	switch {
 	case x < 0:
-		return 0, fmt.Errorf("%s is negative (%v); write 0 or more %s", what, v, units)
+		return 0, v.faultf("%s is negative (%v); write 0 or more %s", what, v, units)
 	case x > most:
-		return 0, fmt.Errorf("%s is too large (%v); write at most %.0f %s", what, v, most, units)
+		return 0, v.faultf("%s is too large (%v); write at most %.0f %s", what, v, most, units)
 	}
 	return x, nil
 }
@@ -139,7 +139,7 @@ func (v value) float() float64 {
 func (v value) tokens(what string) (int32, error) {
 	x, err := v.amount(what, "tokens", maxTokens)
 	if x != math.Trunc(x) {
-		return 0, fmt.Errorf("%s has a fraction (%v); write a whole number of tokens", what, v)
+		return 0, v.faultf("%s has a fraction (%v); write a whole number of tokens", what, v)
 	}
 	return int32(x), err
 }

@@ -121,13 +121,13 @@ func (t *table) link(i, at int32) {
 // finish ends the reading.
 func (t *table) finish() { t.file = "" }
 
-// name returns the id of s. One that has none is named after its row, which unlike
-// its line does not depend on how the file was saved.
-func (t *table) name(s *chain) string {
-	if s.id != "" {
-		return s.id
+// name returns the id of session i. One that has none is named after its place among the sessions,
+// which neither the way the file was saved nor grouping its rows can change.
+func (t *table) name(i int) string {
+	if id := t.sessions.at(int32(i)).id; id != "" {
+		return id
 	}
-	return t.freeID("row-" + strconv.Itoa(int(s.first)+1))
+	return t.freeID("row-" + strconv.Itoa(i+1))
 }
 
 // freeID returns id, with a mark if a session has it already.
@@ -169,7 +169,7 @@ func (t *table) session(i int) Session {
 	for r := range t.rowsOf(s) {
 		turns = append(turns, r.turn())
 	}
-	return Session{ID: t.name(s), Turns: turns}
+	return Session{ID: t.name(i), Turns: turns}
 }
 
 func (r *row) turn() Turn {

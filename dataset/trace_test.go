@@ -108,6 +108,8 @@ func TestTraceOddities(t *testing.T) {
 		{"global ids", wekaLine("global", wekaRequest) + wekaLine("global", wekaRequest), "\nw at 0s 4#5 > 1\nw+ at 0s 4#5 > 1", ""},
 		{"a sub-agent on its parent's clock", wekaLine("global", `{"t":9,"type":"subagent","requests":[{"t":10,"in":3,"out":1}]}`),
 			"\nw/agent-0 at 10s 3 > 1", "sub-agent"},
+		{"a sub-agent on its own clock, slow to begin", wekaLine("global", `{"t":4,"type":"Subagent","requests":[{"t":3,"in":3,"out":1}]}`),
+			"\nw/agent-0 at 7s 3 > 1", "sub-agent"},
 		{"prompts that grow, shrink and branch", wekaLine("global", `{"t":0,"in":8,"out":1,"hash_ids":[1,2]},`+
 			`{"t":1,"in":12,"out":1,"hash_ids":[1,2,3]},{"t":2,"in":8,"out":1,"hash_ids":[1,2]},{"t":3,"in":12,"out":1,"hash_ids":[1,2,4]}`),
 			"\nw at 0s 4#1 4#2 > 1\nw at 1s 4#1 4#2 4#3 > 1\nw at 2s 4#1 4#2 > 1\nw at 3s 4#1 4#2 4#4 > 1", ""},
@@ -159,5 +161,13 @@ func TestManyInterleavedSessions(t *testing.T) {
 		if s.ID != fmt.Sprint(i) || len(s.Turns) != 2 || *s.Turns[1].At != time.Duration(sessions+i) {
 			t.Fatalf("session %d is %+v", i, s)
 		}
+	}
+}
+
+func TestWholePromptsInANativeSessionAreNoted(t *testing.T) {
+	const text = `{"session_id":"a","hash_ids":[1]} {"session_id":"a","hash_ids":[1,2]} {"session_id":"a","hash_ids":[3]}`
+	wantChatNotes(t, mustOpenChat(t, text, Options{}), "history: 1; if each row is a whole prompt, give --input-format mooncake")
+	if file := mustOpenChat(t, text, Options{Format: "mooncake"}); len(file.Notes) > 0 || !file.At(0).Turns[1].Reset {
+		t.Errorf("got %+v with notes %q", file.At(0), file.Notes)
 	}
 }

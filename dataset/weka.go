@@ -102,7 +102,7 @@ func (w *wekaReader) readAgent(rec record, agent wekaAgent) error {
 			err = w.readEntry(entry, &agent, i)
 		}
 		if err != nil {
-			return fmt.Errorf("requests[%d]: %w", i, err)
+			return fmt.Errorf("requests[%d]: %w", i, v.blame(err))
 		}
 	}
 	return nil
@@ -116,7 +116,7 @@ func (w *wekaReader) readEntry(entry record, agent *wekaAgent, index int) error 
 	if at = agent.clock(at); at < 0 || at > maxMillis*time.Millisecond {
 		return errors.New("t is too large; write seconds from the start of the conversation")
 	}
-	if kind, _ := entry.get("type"); string(kind) != `"subagent"` {
+	if kind, _ := entry.get("type"); string(kind) != `"subagent"` && !hasList(entry, "requests") {
 		return w.readRequest(entry, []byte(agent.id), at)
 	}
 	if agent.depth == maxAgentDepth {
@@ -131,11 +131,11 @@ func (w *wekaReader) readEntry(entry record, agent *wekaAgent, index int) error 
 }
 
 // clock puts the time of one of the agent's entries on the conversation's clock. Some traces count a
-// sub-agent's times from its own start, others from the conversation's: its first is then near 0, or near its start.
+// sub-agent's times from its own start, others from the conversation's: then none is before its start.
 func (a *wekaAgent) clock(t time.Duration) time.Duration {
 	if a.origin == unset {
 		a.origin = 0
-		if t < a.start/2 {
+		if t < a.start-time.Millisecond { // more than rounding
 			a.origin = a.start
 		}
 	}
