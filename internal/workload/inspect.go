@@ -124,8 +124,11 @@ func (in *inspector) addSession(s dataset.Session) {
 func (in *inspector) addTurn(turn dataset.Turn, p prompt, added, output int) {
 	in.Turns++
 	in.Input += p.input()
-	in.Output += output
 	in.LongestContext = max(in.LongestContext, p.whole()+output)
+	if turn.Cap {
+		output = 0 // a ceiling is no length: the server decides
+	}
+	in.Output += output
 	in.cache.add(p)
 
 	drawn := slices.ContainsFunc(turn.Input, func(m dataset.Message) bool { return slices.Contains(m.Parts, dataset.Part{}) })
@@ -155,7 +158,7 @@ func (in *inspector) pieces(messages []dataset.Message) []piece {
 			pieces = append(pieces, piece{m.Role, p})
 		}
 		if extra := string(m.Extra); extra != "" {
-			pieces = append(pieces, piece{m.Role, dataset.Part{Text: extra, Tokens: in.tokens(extra)}})
+			pieces = append(pieces, piece{m.Role, dataset.Part{Text: extra, Tokens: in.tokens(promptText(m.Extra))}})
 		}
 	}
 	return pieces

@@ -111,3 +111,14 @@ func TestInspectHistoryAndOpenings(t *testing.T) {
 		t.Errorf("got %+v %+v %+v %+v %+v", d.Turns, d.NewInput, d.Output, d.Think, d.ArrivalGap)
 	}
 }
+
+func TestOnlyTextIsCountedAndACeilingIsNoLength(t *testing.T) {
+	file := openText(t, []byte(`{"max_tokens": 100, "messages": [{"role": "user", "content": [{"type": "text", "text": "name it"},
+{"type": "image_url", "image_url": {"url": "`+strings.Repeat("x ", 500)+`"}}]}]}`))
+	if got := Inspect(file, countWords); got.Input != 2 || got.Output != 0 || got.OpenTurns != 1 || got.LongestContext != 102 {
+		t.Errorf("got %+v", got)
+	}
+	if got := Measure(t.Context(), file, nil); got.Input != 2 {
+		t.Errorf("the survey has %d input tokens, want 2", got.Input)
+	}
+}

@@ -3,6 +3,8 @@ package workload
 import (
 	"cmp"
 	"context"
+	stdjson "encoding/json"
+	"strings"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -15,6 +17,7 @@ type Survey struct {
 	Sessions, Turns int
 	Input, Output   int  // new tokens, and tokens asked for
 	Estimated       bool // Input includes text, whose tokens are guessed from its size
+	Drawn           bool // some input has no length yet
 	Unlimited       bool // some turn has no output limit
 	LongestContext  int  // the largest prompt plus its reply, with a guess at the chat template
 	LongestTurn     int  // the same without history
@@ -88,13 +91,40 @@ func limit(turn dataset.Turn) int {
 func (v *Survey) tokens(messages []dataset.Message) int {
 	total := 0
 	for _, m := range messages {
-		text := len(m.Extra)
+		text := len(promptText(m.Extra))
 		for _, p := range m.Parts {
 			total += p.Tokens
 			text += len(p.Text)
+			v.Drawn = v.Drawn || p == dataset.Part{}
 		}
 		total += (text + bytesPerToken - 1) / bytesPerToken
 		v.Estimated = v.Estimated || text > 0
 	}
 	return total
+}
+
+// promptText returns what a model reads of a message's further fields: the texts of a content
+// list and the tool calls, but not the JSON around them, nor the bytes of an image.
+func promptText(extra []byte) string {
+	if len(extra) == 0 {
+		return ""
+	}
+	type function struct{ Name, Arguments string }
+	var m struct {
+		Content      []struct{ Text string }
+		FunctionCall function                      `json:"function_call"`
+		ToolCalls    []struct{ Function function } `json:"tool_calls"`
+		Reasoning    string                        `json:"reasoning_content"`
+	}
+	_ = stdjson.Unmarshal(extra, &m) // it passes over a field of another shape, and reads the rest
+	var text strings.Builder
+	text.WriteString(m.Reasoning)
+	for _, part := range m.Content {
+		text.WriteString(part.Text)
+	}
+	text.WriteString(m.FunctionCall.Name + m.FunctionCall.Arguments)
+	for _, call := range m.ToolCalls {
+		text.WriteString(call.Function.Name + call.Function.Arguments)
+	}
+	return text.String()
 }
