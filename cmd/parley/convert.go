@@ -13,7 +13,6 @@ func (*convertCmd) Help() string {
 
 func (c *convertCmd) Run(call *invocation) error {
 	c.File.keepRows = true
-	c.File.keepRows = true
 	file, err := c.File.open(call, c.Path, nil)
 	if err != nil {
 		return err

@@ -43,6 +43,7 @@ func (f *workloadFlags) sessions(call *invocation, load *loadFlags, countTokens 
 		if flag := call.firstGiven("input-format", "delay-position", "history"); flag != "" {
 			return s, usagef("%s needs --input-file", flag)
 		}
+		noteUnusedSynthFlags(call, spec)
 		sample := spec
 		sample.Sessions = min(spec.Sessions, sampleSessions)
 		if forever {
@@ -72,12 +73,20 @@ func (s *sessions) takeFile(call *invocation, file dataset.Source, spec synth.Sp
 	noteUnusedFlags(call, "a file has its own sessions",
 		"session-turns-mean", "session-turns-stddev", "num-prefix-prompts", "prefix-prompt-length", "prefix-role")
 	own := surveyOf(call, file)
+	if !own.Drawn {
+		noteUnusedFlags(call, "the file gives every input", "synthetic-input-tokens-mean", "synthetic-input-tokens-stddev")
+	}
+	if !own.Unlimited {
+		noteUnusedFlags(call, "the file sets every output length", "output-tokens-mean", "output-tokens-stddev")
+	}
 	laterTurns := own.Turns - own.Sessions
 	switch {
 	case own.Timed || own.Delays > 0 && own.Delays >= laterTurns:
 		s.maxDelay = 0 // a preset caps only what it draws
 		noteUnusedFlags(call, "the file has its own times", "session-turn-delay-mean", "session-turn-delay-stddev")
-	case own.Delays == 0 && laterTurns > 0:
+	case laterTurns == 0:
+		noteUnusedFlags(call, "no session has a second turn", "session-turn-delay-mean", "session-turn-delay-stddev")
+	case own.Delays == 0:
 		call.notef("The file has no delays, so think time comes from the flags: %.0f ms on average.", spec.Think.Mean)
 	}
 	s.source = synth.Fill(file, spec)
@@ -95,6 +104,16 @@ func (s *sessions) takeFile(call *invocation, file dataset.Source, spec synth.Sp
 
 func surveyOf(call *invocation, src dataset.Source) workload.Survey {
 	return workload.Measure(call.ctx, src, func(d time.Duration) time.Duration { return d })
+}
+
+// noteUnusedSynthFlags names the flags that need another to have any effect.
+func noteUnusedSynthFlags(call *invocation, spec synth.Spec) {
+	if spec.Prefixes == 0 {
+		noteUnusedFlags(call, "there is no prefix without --num-prefix-prompts", "prefix-prompt-length", "prefix-role")
+	}
+	if spec.Turns.Mean == 1 && spec.Turns.Stddev == 0 {
+		noteUnusedFlags(call, "--session-turns-mean is 1, so no turn follows", "session-turn-delay-mean", "session-turn-delay-stddev")
+	}
 }
 
 func noteUnusedFlags(call *invocation, reason string, names ...string) {

@@ -25,5 +25,6 @@ func (c *synthCmd) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
+	noteUnusedSynthFlags(call, spec)
 	return dataset.Write(call.stdout, synth.New(spec))
 }
