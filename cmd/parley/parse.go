@@ -8,12 +8,14 @@ import (
 )
 
 type commands struct {
-	Profile profileCmd `cmd:"" help:"Run sessions against a server and report percentiles turn by turn."`
-	Report  reportCmd  `cmd:"" help:"Rebuild the report of a saved run."`
-	Synth   synthCmd   `cmd:"" help:"Write synthetic sessions as a native JSONL file."`
-	Convert convertCmd `cmd:"" help:"Rewrite a file of sessions as native JSONL."`
-	Inspect inspectCmd `cmd:"" help:"Describe a file of sessions: its format, lengths, times and ideal cache hit ratio."`
-	Serve   serveCmd   `cmd:"" help:"Run the simulated server."`
+	Profile  profileCmd  `cmd:"" help:"Run sessions against a server and report percentiles turn by turn."`
+	Diagnose diagnoseCmd `cmd:"" help:"Explain a slow first token, with a few dozen requests."`
+	Capacity capacityCmd `cmd:"" help:"Find the most concurrent sessions that a server holds within latency limits."`
+	Report   reportCmd   `cmd:"" help:"Rebuild the report of a saved run."`
+	Synth    synthCmd    `cmd:"" help:"Write synthetic sessions as a native JSONL file."`
+	Convert  convertCmd  `cmd:"" help:"Rewrite a file of sessions as native JSONL."`
+	Inspect  inspectCmd  `cmd:"" help:"Describe a file of sessions: its format, lengths, times and ideal cache hit ratio."`
+	Serve    serveCmd    `cmd:"" help:"Run the simulated server."`
 }
 
 func parse(args []string, p *process) (*invocation, error) {
