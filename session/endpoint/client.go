@@ -73,6 +73,8 @@ type Client struct {
 	index   prefix.Index
 	opened  atomic.Uint64
 
+	requests atomic.Int64
+
 	count           counter
 	tokensPerWord   float64 // of made-up text
 	fakePrompt      int     // the prompt tokens that the server reports whatever it is sent, or 0

@@ -34,6 +34,7 @@ type listedModel struct {
 func (c *Client) get(ctx context.Context, t *target, path string, timeout time.Duration) ([]byte, *session.Failure) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	c.requests.Add(1)
 	response, err := c.fresh.RoundTrip(t.newRequest(ctx, http.MethodGet, t.at(path), nil))
 	if err != nil {
 		return nil, fail(session.KindConnect, "%s", c.secrets.clean(connectFailure(err).Message))

@@ -87,10 +87,12 @@ func (c *Client) run(ctx context.Context, x *exchange) {
 	if x.target.pool != nil {
 		reusing = x.target.pool
 	}
+	c.requests.Add(1)
 	response, err := x.try(ctx, reusing)
 	if err != nil && ctx.Err() == nil && x.attempt.reused && !x.attempt.answered.Load() {
 		// The server had closed the idle connection. Others in the pool may be closed too.
 		x.bodyInUse = !x.attempt.written.Load()
+		c.requests.Add(1)
 		response, err = x.try(ctx, c.fresh)
 	}
 	x.reply.onFinish = func() { x.finishTimer = time.AfterFunc(finishWait, cancel) }

@@ -1,0 +1,89 @@
+package diagnose
+
+import (
+	"math"
+	"slices"
+)
+
+// point is the wait for the first token of a prompt with so many uncached tokens.
+type point struct{ tokens, ms float64 }
+
+// line is ms = intercept + slope × tokens. The zero line is no fit.
+type line struct{ intercept, slope, slopeError float64 }
+
+func (l line) miss(p point) float64 { return p.ms - l.intercept - l.slope*p.tokens }
+
+// sure reports whether the slope stands clear of the noise.
+func (l line) sure() bool { return l.slope > 0 && l.slope > 6*l.slopeError }
+
+// settled reports whether more prompts would be wasted, because the slope is exact or lost in noise.
+func (l line) settled(repeats int) bool {
+	return repeats >= 4 && l.slopeError < 0.003*l.slope || repeats >= 6 && l.slope < 2*l.slopeError
+}
+
+// fit is least squares without the outliers. noise is the least standard deviation to assume of a point,
+// since a few points can fall in line by chance.
+func fit(points []point, noise float64) line {
+	if len(points) < 3 {
+		return line{}
+	}
+	points = withoutOutliers(points)
+	n := float64(len(points))
+	var mean point
+	for _, p := range points {
+		mean = point{mean.tokens + p.tokens/n, mean.ms + p.ms/n}
+	}
+	var sxx, sxy float64
+	for _, p := range points {
+		sxx += (p.tokens - mean.tokens) * (p.tokens - mean.tokens)
+		sxy += (p.tokens - mean.tokens) * (p.ms - mean.ms)
+	}
+	if n < 3 || sxx < 1 {
+		return line{}
+	}
+	l := line{slope: sxy / sxx, intercept: mean.ms - sxy/sxx*mean.tokens}
+	// Long prompts vary more than short ones, so each point brings its own variance (HC2).
+	var variance float64
+	for _, p := range points {
+		weight := (p.tokens - mean.tokens) / sxx
+		leverage := 1/n + weight*weight*sxx
+		variance += weight * weight * max(l.miss(p)*l.miss(p)/max(1-leverage, 1e-6), noise*noise)
+	}
+	l.slopeError = math.Sqrt(variance)
+	return l
+}
+
+// withoutOutliers drops the points that are far slower than a line through the medians, as after a stall.
+// Nothing makes a request too quick, so those below stay.
+func withoutOutliers(points []point) []point {
+	var most float64
+	for _, p := range points {
+		most = max(most, p.tokens)
+	}
+	half := func(p point) int {
+		if p.tokens > most/2 {
+			return 1
+		}
+		return 0
+	}
+	var slopes, intercepts []float64
+	for _, long := range points {
+		for _, short := range points {
+			if half(long) > half(short) {
+				slopes = append(slopes, (long.ms-short.ms)/(long.tokens-short.tokens))
+			}
+		}
+	}
+	rough := line{slope: median(slopes)}
+	for _, p := range points {
+		intercepts = append(intercepts, rough.miss(p))
+	}
+	rough.intercept = median(intercepts)
+	var misses [2][]float64
+	for _, p := range points {
+		misses[half(p)] = append(misses[half(p)], math.Abs(rough.miss(p)))
+	}
+	return slices.DeleteFunc(slices.Clone(points), func(p point) bool {
+		return rough.miss(p) > max(6*median(misses[half(p)]), 0.01*p.ms)
+	})
+}

@@ -1,0 +1,61 @@
+package diagnose
+
+import (
+	"context"
+	"math"
+
+	"example.com/parley/dataset"
+)
+
+const (
+	shortestPrompt = 16 // tokens
+	longestPrompt  = 8000
+	longestWaitMS  = 5000
+	prefillPrompts = 20
+	// laterRequests is what the probes of the cache and of parallel requests may need.
+	laterRequests = 2*cachePairs + 1 + maxParallel
+)
+
+// probePrefill lengthens an uncached prompt as far as it may, and then repeats both ends until the slope is sure.
+func (e *examiner) probePrefill(ctx context.Context) {
+	ceiling := longestPrompt
+	if window := e.link.Server.ContextWindow; window > 0 {
+		ceiling = min(ceiling, (window-e.helloPrompt-e.brief)*9/10) // made-up lengths are not exact on every tokenizer
+	}
+	shortest := min(shortestPrompt, ceiling/4)
+	var points []point
+	size, repeats := min(2*shortest, ceiling), 0
+	for i := 0; i < prefillPrompts && shortest > 0 && e.mayGoOn(1+laterRequests); i++ {
+		tokens := size
+		if repeats%4 == 1 {
+			tokens = shortest
+		}
+		r, ok := e.ask(ctx, userTurn(e.brief, dataset.Part{Tokens: tokens}))
+		if !ok {
+			if tokens > e.longest { // it may have met a window that the server does not tell of
+				ceiling = max(tokens/2, e.longest, shortest)
+				size = ceiling
+			}
+			continue
+		}
+		points = append(points, point{float64(*r.PromptTokens - value(r.CachedTokens)), wait(r)})
+		e.longest, e.LongestPrompt = max(e.longest, tokens), new(max(value(e.LongestPrompt), *r.PromptTokens))
+		e.line = fit(points, e.BaseSpread.usual()/3)
+		if longer := min(e.grow(size, wait(r)), ceiling); tokens == size && longer > size+size/4 {
+			size, repeats = longer, 0
+		} else if repeats++; e.line.settled(repeats) {
+			break
+		}
+	}
+	if e.line.sure() {
+		e.PrefillMSPerToken, e.PrefillPerSecond = rounded(e.line.slope), rounded(1000/e.line.slope)
+		e.PrefillError = rounded(2 * e.line.slopeError / e.line.slope)
+	}
+}
+
+// grow returns up to four times size, but no more than should give a first token after 5 s.
+func (e *examiner) grow(size int, waitMS float64) int {
+	base := *e.BaseTTFTMS
+	allowed := math.Max(longestWaitMS-base, base/2) // a server that is always slow still needs a slope
+	return int(float64(size) * min(4, allowed/max(waitMS-base, 1)))
+}

@@ -1,0 +1,111 @@
+package diagnose
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/montanaflynn/stats"
+
+	"example.com/parley/dataset"
+	"example.com/parley/session"
+)
+
+const (
+	hellos     = 10
+	leastBrief = 4 // tokens; a model's very first may have no text
+	// fastestTokenMS is beyond any model: chunks that come faster were held back on the way.
+	fastestTokenMS = 0.02
+)
+
+// longReply asks for a reply that runs to its limit even where the server cannot force that.
+func (e *examiner) longReply(output int) dataset.Turn {
+	if window := e.link.Server.ContextWindow; window > 0 {
+		output = min(output, window/2)
+	}
+	return userTurn(output, dataset.Part{Text: "Count from 1 to 1000."})
+}
+
+// probeStream finds the size of a chunk and the speed of decoding, with a longer reply if chunks are large.
+func (e *examiner) probeStream(ctx context.Context) {
+	const enoughChunks, mostTokens, mostMS = 16, 512, 5000
+	for output, tries := 32, 0; tries < 3 && e.mayGoOn(1); tries++ {
+		r, ok := e.ask(ctx, e.longReply(output))
+		switch {
+		case r.Status != session.OK:
+			continue
+		case !ok: // hidden reasoning may have taken the whole limit
+			output, e.brief = mostTokens, mostTokens
+			continue
+		}
+		e.readStream(r)
+		affordable := output * mostMS / int(*r.LatencyMS+1)
+		longer := min(int(*e.TokensPerChunk*enoughChunks), mostTokens, affordable)
+		if *r.Chunks == 1 {
+			longer = min(mostTokens, affordable)
+		}
+		if *r.Chunks >= enoughChunks || longer <= output || r.FinishReason != "length" {
+			return
+		}
+		output = longer
+	}
+}
+
+func (e *examiner) readStream(r session.Record) {
+	tokens, chunks := streamedTokens(r), *r.Chunks
+	perChunk := max(float64(tokens)/float64(chunks), 1)
+	if whole := math.Ceil(perChunk); whole*float64(chunks-1) < float64(tokens) {
+		perChunk = whole // equal chunks, and a last one that is not full
+	}
+	e.TokensPerChunk, e.DecodePerSecond = rounded(perChunk), nil
+	e.brief = max(leastBrief, int(math.Ceil(perChunk))) + 4*hiddenTokens(r)
+	if chunks < 2 {
+		e.buffered = tokens > 1
+		return
+	}
+	tokenMS := (*r.LatencyMS - wait(r)) / (float64(tokens) - perChunk)
+	if e.buffered = !(tokenMS >= fastestTokenMS); !e.buffered {
+		e.DecodePerSecond = rounded(1000 / tokenMS)
+	}
+}
+
+// streamedTokens trusts the limit of a reply that reached it over a tokenizer that is not the model's.
+func streamedTokens(r session.Record) int {
+	tokens, limit := value(r.OutputTokens), value(r.MaxTokens)
+	if r.TokenSource == session.CountedByTokenizer && r.FinishReason == "length" && tokens < 2*limit && limit < 2*tokens {
+		tokens = limit
+	}
+	return max(tokens-hiddenTokens(r), *r.Chunks)
+}
+
+// hiddenTokens is the reasoning of a reply that has too few chunks to have streamed it.
+func hiddenTokens(r session.Record) int {
+	if reasoning := value(r.ReasoningTokens); *r.Chunks <= value(r.OutputTokens)-reasoning {
+		return reasoning
+	}
+	return 0
+}
+
+// probeHello times the first token of the smallest request.
+func (e *examiner) probeHello(ctx context.Context) {
+	turn := userTurn(e.brief, dataset.Part{Text: "Hello"})
+	var waits []float64
+	for i := 0; i < hellos && e.mayGoOn(1); i++ {
+		if r, ok := e.ask(ctx, turn); ok {
+			waits, e.helloPrompt = append(waits, wait(r)), *r.PromptTokens
+		}
+	}
+	if len(waits) == 0 {
+		return
+	}
+	slices.Sort(waits)
+	tenth := (len(waits) + 1) / 10 // by rank, so that one outlier in ten stays outside
+	e.BaseTTFTMS = rounded(median(waits))
+	e.BaseSpread = &Spread{len(waits), waits[0], waits[tenth], waits[len(waits)-1-tenth], waits[len(waits)-1]}
+}
+
+// median is NaN if there are no values.
+func median(values []float64) float64 {
+	m, _ := stats.Median(values)
+	return m
+}
