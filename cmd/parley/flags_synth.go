@@ -53,7 +53,7 @@ func (f *synthFlags) spec(call *invocation, concurrency int, maxDelay time.Durat
 	spec.Seed, spec.Sessions = f.RandomSeed, f.NumSessions
 	spec.Prefixes, spec.PrefixTokens, spec.PrefixRole = f.Prefixes, f.PrefixTokens, f.PrefixRole
 	if !call.given("num-sessions") {
-		spec.Sessions = max(10, 2*concurrency)
+		spec.Sessions = defaultSessions(concurrency)
 	}
 	switch {
 	case spec.Sessions == 0:
@@ -65,6 +65,8 @@ func (f *synthFlags) spec(call *invocation, concurrency int, maxDelay time.Durat
 	}
 	return spec, nil
 }
+
+func defaultSessions(concurrency int) int { return max(10, 2*concurrency) }
 
 // quantity is one drawn part of a workload, and its flags NAME-mean and NAME-stddev.
 type quantity struct {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/parley/internal/bench"
+	"example.com/parley/internal/scrape"
 	"example.com/parley/report"
 )
 
@@ -20,6 +21,7 @@ type runFlags struct {
 	Server   serverFlags   `embed:"" group:"Server"`
 	Load     loadFlags     `embed:"" group:"Load"`
 	Workload workloadFlags `embed:"" group:"Workload"`
+	MarkText bool          `group:"Workload" help:"Open each conversation in your own text with a marker that --salt picks, for a cold cache, as studies do."`
 	Goodput  goodputFlags  `embed:"" group:"Output"`
 	Output   outputFlags   `embed:"" group:"Output"`
 	Sim      simFlags      `embed:"" group:"Simulator"`
@@ -30,6 +32,8 @@ type outputFlags struct {
 	SaveText     bool    `help:"Also write text.jsonl, with each turn's new messages and reply."`
 	JSON         bool    `help:"Print only the result, as JSON."`
 	MaxErrorRate float64 `default:"0" help:"Exit with 1 if a larger share of the turns sent fails, from 0 to 1."`
+
+	ServerMetrics spacedList `aliases:"server-metrics-url" redact:"url" placeholder:"URL ..." help:"Sample queue depth, running requests and KV use from these Prometheus pages; auto stands for each --url, or the simulator."`
 }
 
 func (*profileCmd) Help() string {
@@ -87,14 +91,20 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 		return cfg, err
 	}
 	cfg.Endpoint.Salt, cfg.Endpoint.KeepText = cmp.Or(f.Workload.Salt, call.freshSalt), f.Output.SaveText
-	cfg.NoPreflight = f.Server.NoPreflight
+	cfg.NoPreflight, cfg.Isolate = f.Server.NoPreflight, f.MarkText
 	load := loadName(cfg.Load)
 	cfg.Dir = func(models []string) bench.Folder { return f.folder(models, load) }
 	cfg.About = report.Run{Version: version(), Simulated: f.Sim.Simulate, Tokenizer: tokenizer, Goodput: limits, Command: call.command()}
 	if cfg.About.Settings, err = call.settings(); err != nil {
 		return cfg, err
 	}
-	return cfg, f.Sim.start(call, &cfg.Endpoint)
+	if err = f.Sim.start(call, &cfg.Endpoint); err != nil {
+		return cfg, err
+	}
+	if cfg.ServerMetrics, err = scrape.Targets(f.Output.ServerMetrics, cfg.Endpoint); err != nil {
+		return cfg, usagef("--server-metrics: %w", err)
+	}
+	return cfg, nil
 }
 
 // folder names a run as GenAI-Perf does, since scripts look for it by that name.

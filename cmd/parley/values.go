@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -20,11 +22,28 @@ func popNumber(ctx *kong.DecodeContext) (float64, error) {
 	if err := ctx.Scan.PopValueInto("number", &text); err != nil {
 		return 0, err
 	}
+	if err := refuseList(ctx, text); err != nil {
+		return 0, err
+	}
 	n, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(n >= 0 && n <= largestNumber) {
 		return 0, fmt.Errorf("%q is not a number from 0 to %d", text, int(largestNumber))
 	}
 	return n, nil
+}
+
+var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,000|,\d{3},\d{3})$`)
+
+// refuseList shows how to run several values of a flag that takes one.
+func refuseList(ctx *kong.DecodeContext, text string) error {
+	switch {
+	case thousands.MatchString(text):
+		return fmt.Errorf("write %s without commas", text)
+	case strings.Contains(text, ","):
+		return fmt.Errorf("%q is a list, and this flag takes one value; to run each, use: parley compare --vary %s=%s",
+			text, ctx.Value.Name, text)
+	}
+	return nil
 }
 
 func decodeFloat(ctx *kong.DecodeContext, target reflect.Value) error {
@@ -45,6 +64,9 @@ func decodeInt(ctx *kong.DecodeContext, target reflect.Value) error {
 func decodeDuration(ctx *kong.DecodeContext, target reflect.Value) error {
 	var text string
 	if err := ctx.Scan.PopValueInto("duration", &text); err != nil {
+		return err
+	}
+	if err := refuseList(ctx, text); err != nil {
 		return err
 	}
 	d, err := time.ParseDuration(text)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -31,7 +32,9 @@ func New(artifactDir, command string, log io.Writer) *Study {
 func (s *Study) Run(ctx context.Context, cfg bench.Config, scenario string, repeat int) (*bench.Result, error) {
 	s.runs++
 	if !s.NoIsolate {
-		cfg.Isolate = true
+		if !cfg.Isolate { // with the marker, the saved command and salt repeat the run
+			cfg.Isolate, cfg.About.Command = true, append(slices.Clone(cfg.About.Command), "--mark-text")
+		}
 		cfg.Endpoint.Salt += "-" + strconv.Itoa(s.runs)
 	}
 	path := filepath.Join(s.Dir, bench.FolderName(scenario), strconv.Itoa(repeat))

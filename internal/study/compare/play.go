@@ -1,0 +1,68 @@
+package compare
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/parley/internal/bench"
+	"example.com/parley/internal/render"
+	"example.com/parley/internal/study"
+)
+
+// Plan is a scenario to play.
+type Plan struct {
+	Name   string
+	Config bench.Config
+}
+
+// Play runs each plan repeats times, in rotating order so that a drifting server favours none.
+// A scenario whose run breaks is not tried again. Even with an error, Play returns the scenarios that have a run.
+func Play(ctx context.Context, s *study.Study, plans []Plan, repeats int) ([]Group, error) {
+	groups := collect(plans, func(p Plan) Group { return Group{Name: p.Name} })
+	broken := make([]error, len(plans))
+	for n := 0; n < repeats*len(plans) && ctx.Err() == nil; n++ {
+		round := n / len(plans)
+		i := (n + round) % len(plans)
+		if broken[i] != nil {
+			continue
+		}
+		render.Note(s.Log, fmt.Sprintf("Run %d of %d: %s", n+1, repeats*len(plans), plans[i].Name))
+		result, err := s.Run(ctx, plans[i].Config, plans[i].Name, round+1)
+		if result != nil {
+			groups[i].Runs = append(groups[i].Runs, result)
+		}
+		if err != nil {
+			broken[i] = fmt.Errorf("%s: %w", plans[i].Name, err)
+		}
+		if len(groups[0].Runs) == 0 {
+			break // there is nothing to compare with
+		}
+	}
+	err := errors.Join(broken...)
+	if err == nil {
+		err = ctx.Err()
+	}
+	return slices.DeleteFunc(groups, func(g Group) bool { return len(g.Runs) == 0 }), err
+}
+
+// Distinct numbers the names that would share a folder with an earlier one.
+func Distinct(names []string) []string {
+	taken := map[string]bool{}
+	return collect(names, func(name string) string {
+		const longest = 120 // bytes; a folder's name must keep the number
+		if len(name) > longest {
+			name = strings.ToValidUTF8(name[:longest/2]+"…"+name[len(name)-longest/2:], "")
+		}
+		for n, try := 2, name; ; n++ {
+			if folder := strings.ToLower(bench.FolderName(try)); !taken[folder] {
+				taken[folder] = true
+				return try
+			}
+			try = name + "#" + strconv.Itoa(n)
+		}
+	})
+}

@@ -1,0 +1,153 @@
+package compare
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"example.com/parley/report"
+	"example.com/parley/session"
+)
+
+// run holds the figures of one run, over its steady window or the whole of it.
+type run struct {
+	metrics report.Metrics
+	turns   []report.Turn
+	series  map[string]series
+
+	cachedShare, liveSessions *float64
+}
+
+// stretch is a part of a run, in seconds after its first send.
+type stretch struct{ from, to float64 }
+
+func (s stretch) holds(t float64) bool {
+	const rounding = 1e-7 // times are whole microseconds
+	return s.from-rounding <= t && t <= s.to+rounding
+}
+
+func readRun(s *report.Summary, steady bool) (run, error) {
+	r, ranges := run{metrics: s.Metrics, turns: s.Turns}, s.Ranges
+	t := tally{summary: s, window: stretch{0, math.Inf(1)}, points: map[string][]point{}, lives: map[int]stretch{}, firstMeasured: math.Inf(1)}
+	if steady {
+		r.metrics, r.turns, ranges = s.Steady.Metrics, s.Steady.Turns, s.Steady.Ranges
+		t.window = stretch{s.Steady.StartS, s.Steady.StartS + s.Steady.DurationS}
+	}
+	if ranges != nil {
+		r.turns = ranges
+	}
+	r.metrics, r.turns = meaningful(s, r.metrics), slices.Clone(r.turns)
+	for i := range r.turns {
+		r.turns[i].Metrics = meaningful(s, r.turns[i].Metrics)
+	}
+	if err := s.EachRecord(t.add); err != nil {
+		return r, err
+	}
+	var memory float64
+	if latency := r.metrics[report.RequestLatency]; latency.Distribution != nil {
+		memory = 2 * latency.P50 / 1000
+	}
+	r.series = map[string]series{}
+	for key, points := range t.points {
+		slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.at, b.at) })
+		r.series[key] = series{points, memory}
+	}
+	if t.prompt > 0 {
+		r.cachedShare = new(float64(t.cached) / float64(t.prompt))
+	}
+	r.liveSessions = t.liveSessions(steady)
+	return r, nil
+}
+
+// meaningful leaves out the metrics of streams, if the run did not stream.
+func meaningful(s *report.Summary, all report.Metrics) report.Metrics {
+	kept := maps.Clone(all)
+	maps.DeleteFunc(kept, func(key string, _ report.Stat) bool { return report.Definition(key).Streamed && !s.Run.Streaming })
+	return kept
+}
+
+// tally takes a run's records in any order.
+type tally struct {
+	summary *report.Summary
+	window  stretch
+
+	points         map[string][]point
+	cached, prompt int
+	lives          map[int]stretch // of each session, from its first send to its last end
+
+	firstMeasured, lastSent, longestDelay float64
+}
+
+func (t *tally) add(r *session.Record) {
+	if r.Sent.IsZero() {
+		return
+	}
+	at := r.Sent.Sub(t.summary.FirstSent).Seconds()
+	t.addLife(r, at)
+	if r.Warmup {
+		return
+	}
+	t.firstMeasured = min(t.firstMeasured, at)
+	// A failure counts wherever it falls, or the steady window could hide it.
+	switch r.Status {
+	case session.Failed:
+		t.points[failureRate] = append(t.points[failureRate], point{at, 1})
+	case session.OK:
+		t.points[failureRate] = append(t.points[failureRate], point{at, 0})
+	}
+	if r.Status != session.OK || !t.window.holds(at) {
+		return
+	}
+	for _, key := range timings {
+		metric := report.Definition(key)
+		if v, known := metric.Of(r); known && (t.summary.Run.Streaming || !metric.Streamed) {
+			t.points[key] = append(t.points[key], point{at, v})
+		}
+	}
+	if r.CachedTokens != nil && r.PromptTokens != nil {
+		t.cached += min(*r.CachedTokens, *r.PromptTokens)
+		t.prompt += *r.PromptTokens
+	}
+}
+
+func (t *tally) addLife(r *session.Record, at float64) {
+	life, seen := t.lives[r.Session]
+	if !seen {
+		life.from = at
+	}
+	end := at + *cmp.Or(r.EndMS, r.LatencyMS, new(0.0))/1000
+	t.lives[r.Session] = stretch{min(life.from, at), max(life.to, end)}
+	t.lastSent = max(t.lastSent, at)
+	if r.DelayMS != nil {
+		t.longestDelay = max(t.longestDelay, *r.DelayMS/1000)
+	}
+}
+
+// liveSessions is the mean over time of the sessions that had begun and not ended.
+func (t *tally) liveSessions(steady bool) *float64 {
+	s, w := t.summary, t.window
+	if !steady {
+		w = stretch{t.firstMeasured, s.DurationS}
+	}
+	if s.Run.Load.DurationMS > 0 || cutShort(s) {
+		// A session that was thinking when the run ended looks like one that had finished.
+		if steady && closedLoop(s.Run.Load) {
+			return new(float64(s.Run.Load.Concurrency))
+		}
+		w.to = min(w.to, t.lastSent-t.longestDelay)
+	}
+	if w.to <= w.from {
+		return nil
+	}
+	var lived float64
+	for _, id := range slices.Sorted(maps.Keys(t.lives)) { // in order, for the same sum each time
+		lived += max(0, min(t.lives[id].to, w.to)-max(t.lives[id].from, w.from))
+	}
+	return new(lived / (w.to - w.from))
+}
+
+func cutShort(s *report.Summary) bool { return s.Stopped != "" || !s.Complete }
+
+// closedLoop reports whether a session starts only when another ends.
+func closedLoop(load report.Load) bool { return load.Rate == 0 && load.Speedup == 0 }
