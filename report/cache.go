@@ -49,7 +49,7 @@ func fillUnsaidMisses(rows []row) {
 		saysZero[r.url] = saysZero[r.url] || r.cached == 0
 	}
 	for r := range okRows(rows) {
-		if r.cached < 0 && !r.estimated && saysHit[r.url] && !saysZero[r.url] {
+		if r.cached < 0 && r.counted && saysHit[r.url] && !saysZero[r.url] {
 			r.cached = 0
 		}
 	}

@@ -27,10 +27,11 @@ type row struct {
 	url     uint16 // its place in urlTally.urls, from 1; 0 is none
 	verdict verdict
 
-	ok, failed, warmup   bool // a turn that is neither ok nor failed was cancelled
-	opens                bool // the first request of its session
-	truncated, estimated bool
-	unqueued             bool // see setUnqueued
+	ok, failed, warmup bool // a turn that is neither ok nor failed was cancelled
+	opens              bool // the first request of its session
+	truncated          bool
+	counted            bool // by the server
+	unqueued           bool // see setUnqueued
 }
 
 // tokens is a count of tokens, negative if unknown.
@@ -96,7 +97,7 @@ func newRow(r *session.Record, url uint16) row {
 		opens:       opens(r),
 		idle:        float32(valueOr(r.IdleMS, unknown) / 1000),
 		truncated:   r.Truncated,
-		estimated:   r.TokenSource == session.CountedByTokenizer,
+		counted:     r.TokenSource == session.CountedByServer,
 	}
 }
 

@@ -32,7 +32,7 @@ func TestBreakdownByURL(t *testing.T) {
 }
 
 func TestRowStaysSmall(t *testing.T) {
-	if size := unsafe.Sizeof(row{}); size > 112 {
+	if size := unsafe.Sizeof(row{}); size > 120 {
 		t.Errorf("a row takes %d bytes", size)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"example.com/parley/dataset"
 	"example.com/parley/internal/millis"
 	"example.com/parley/internal/render"
+	"example.com/parley/internal/scrape"
 	"example.com/parley/internal/tokens"
 	"example.com/parley/internal/workload"
 	"example.com/parley/report"
@@ -33,8 +34,9 @@ type Config struct {
 	Load     session.Load
 	Endpoint endpoint.Config
 
-	Isolate     bool // see workload.Isolate
-	NoPreflight bool
+	Isolate       bool // see workload.Isolate
+	NoPreflight   bool
+	ServerMetrics []scrape.Target
 	// Dir names the run folder once the models are known.
 	Dir func(models []string) Folder
 	// About has what only the caller knows: version, tokenizer, command and settings.
@@ -100,11 +102,15 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	counted := &liveCounter{Endpoint: client}
 	plan.Live = counted.live
 	progress := render.StartProgress(log, plan)
+	stopSampling := scrape.Start(cfg.ServerMetrics, cfg.Endpoint.TLS, writer.AddServerSample)
 	runErr := session.Run(ctx, cfg.Source, cfg.Load, counted, func(rec session.Record) error {
 		progress.Add(rec)
 		return writer.Add(rec)
 	})
 	progress.Stop()
+	for _, warning := range stopSampling() {
+		render.Note(log, warning)
+	}
 	if runErr == nil && time.Since(about.StartedAt) < cfg.Load.RampUp {
 		render.Note(log, "Warning: the run was over before --ramp-up, so it never reached its full load; run more sessions.")
 	}

@@ -39,7 +39,7 @@ func findSecrets(config Config) secrets {
 		}
 	}
 	for _, raw := range config.URLs {
-		if u, err := parseURL(raw); err == nil {
+		if u, err := ParseURL(raw); err == nil {
 			s.addURL(u)
 			if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: u}); proxy != nil {
 				s.addURL(proxy)

@@ -30,7 +30,7 @@ type target struct {
 var versioned = regexp.MustCompile(`/(v\d+((alpha|beta)\d*)?|deployments)(/|$)`)
 
 func (c *Client) newTarget(raw string) (*target, error) {
-	base, err := parseURL(raw)
+	base, err := ParseURL(raw)
 	if err != nil {
 		return nil, err
 	}
@@ -54,8 +54,8 @@ func (t *target) at(path string) *url.URL {
 	return &u
 }
 
-// parseURL never quotes raw in an error, as it may hold a password.
-func parseURL(raw string) (*url.URL, error) {
+// ParseURL never quotes raw in an error, as it may hold a password.
+func ParseURL(raw string) (*url.URL, error) {
 	const cure = "write it like localhost:8000 or https://host/v1"
 	raw = strings.TrimSpace(raw)
 	if beforeQuery, _, _ := strings.Cut(raw, "?"); !strings.Contains(beforeQuery, "://") {
