@@ -51,7 +51,8 @@ func (p *Page) Write(w io.Writer) error { return layout.Execute(w, p) }
 
 type cell struct {
 	Text  string
-	Words bool // in a column of text, which aligns left and may wrap
+	Class string // "words" in a column of text, which aligns left; "prose" if it may also wrap
+	Star  bool   // a figure's footnote mark, which hangs outside so that digits line up
 }
 
 var figure = regexp.MustCompile(`^[^\pL]*(ms|s)?$`)
@@ -66,8 +67,20 @@ func (t Table) cells() [][]cell {
 	rows := make([][]cell, len(t))
 	for i, row := range t {
 		for column, text := range row {
-			rows[i] = append(rows[i], cell{strings.TrimSpace(text), words[column]})
+			rows[i] = append(rows[i], newCell(strings.TrimSpace(text), words[column]))
 		}
 	}
 	return rows
+}
+
+func newCell(text string, words bool) cell {
+	const longestUnwrapped = 45
+	switch {
+	case !words:
+		digits, star := strings.CutSuffix(text, "*")
+		return cell{Text: digits, Star: star}
+	case len(text) > longestUnwrapped:
+		return cell{Text: text, Class: "prose"}
+	}
+	return cell{Text: text, Class: "words"}
 }

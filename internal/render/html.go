@@ -13,7 +13,8 @@ import (
 
 // These limits, and those of the samples, keep the page under 2 MB whatever the run.
 const (
-	longestSentence = 1000
+	longestTitle    = 200
+	longestSentence = 2000
 	longestCommand  = 20_000
 	mostTableRows   = 40
 )
@@ -24,11 +25,11 @@ func writeHTML(w io.Writer, s *report.Summary) error {
 	if err := s.EachRecord(d.add); err != nil {
 		return err
 	}
-	title, subtitle, _ := strings.Cut(unwrap(Heading(s)), " · ")
-	p := page.Page{Title: excerpt(title, 200), Subtitle: excerpt(subtitle, longestSentence), Findings: pageFindings(s)}
+	p := page.Page{Title: excerpt(target(s.Run), longestTitle), Subtitle: subtitle(*s), Findings: pageFindings(*s)}
 	for _, section := range []*page.Section{
 		statisticsSection(s), turnSection(s, d), cacheSection(s), d.overTime.section(s),
-		d.timeline.section(s), slowestSection(d), d.failures.section(), commandSection(s.Run),
+		d.timeline.section(s), slowestSection("Slowest first tokens", d.slowFirst.items),
+		slowestSection("Slowest whole replies", d.slowReplies.items), d.failures.section(), commandSection(s.Run),
 	} {
 		if section != nil {
 			p.Sections = append(p.Sections, *section)
@@ -45,10 +46,22 @@ func unwrap(text string) string {
 // excerpt bounds text of any origin. The copy lets go of the line that the text was parsed from.
 func excerpt(text string, most int) string { return strings.Clone(Plain(Elide(text, most))) }
 
-func pageFindings(s *report.Summary) (sentences []string) {
-	// The terminal's notes: one paragraph behind each exclamation mark.
-	for line := range strings.Lines(strings.ReplaceAll(notes(s), "\n  ", " ")) {
-		sentences = append(sentences, Elide(strings.TrimSpace(strings.TrimPrefix(line, "!")), longestSentence))
+// subtitle is the heading without the target, which the terminal may break anywhere if it is long.
+func subtitle(s report.Summary) string {
+	s.Run.Models, s.Run.URLs = nil, nil
+	_, rest, _ := strings.Cut(unwrap(Heading(&s)), " · ")
+	return rest
+}
+
+// pageFindings gives the terminal's notes on how the run ended, and then the findings.
+func pageFindings(s report.Summary) (sentences []string) {
+	findings := s.Findings
+	s.Findings = nil
+	for line := range strings.Lines(strings.ReplaceAll(notes(&s), "\n  ", " ")) {
+		sentences = append(sentences, excerpt(strings.TrimSpace(strings.TrimPrefix(line, "!")), longestSentence))
+	}
+	for _, f := range findings {
+		sentences = append(sentences, excerpt(f.Message, longestSentence))
 	}
 	if len(sentences) == 0 {
 		return []string{"No findings: Parley saw nothing to warn of."}

@@ -10,12 +10,13 @@ import (
 
 	"example.com/parley/internal/page"
 	"example.com/parley/report"
+	"example.com/parley/session"
 )
 
 const (
-	loadWindows       = 120
-	mostTimingWindows = 60
-	leastWindowTurns  = 10 // on average
+	loadWindows       = 60
+	mostTimingWindows = 40
+	leastWindowTurns  = 20 // on average
 	mostWindowTurns   = 500
 )
 
@@ -26,6 +27,7 @@ type overTime struct {
 	length                     time.Duration
 	inFlight, thinking, unsent occupancy
 	timings                    []lowest[timings] // a sample of the turns sent in each window
+	ok, failed                 []int             // the turns that ended in each of those windows
 }
 
 type timings struct{ ttft, latency float64 }
@@ -38,6 +40,7 @@ func newOverTime(s *report.Summary) *overTime {
 	return &overTime{
 		length:  max(time.Duration(s.DurationS*float64(time.Second)), time.Millisecond),
 		timings: slices.Repeat([]lowest[timings]{{most: mostWindowTurns}}, windows),
+		ok:      make([]int, windows), failed: make([]int, windows),
 	}
 }
 
@@ -46,6 +49,17 @@ func (o *overTime) addLoad(p phases) {
 	o.thinking.add(p.idle, p.due, window)
 	o.unsent.add(p.due, p.sent, window)
 	o.inFlight.add(p.sent, p.ended, window)
+	switch p.status {
+	case session.OK:
+		o.ok[o.windowOf(p.ended)]++
+	case session.Failed:
+		o.failed[o.windowOf(p.ended)]++
+	}
+}
+
+func (o *overTime) windowOf(t time.Duration) int {
+	i := int(float64(len(o.timings)) * t.Seconds() / o.length.Seconds())
+	return min(max(i, 0), len(o.timings)-1)
 }
 
 func (o *occupancy) add(from, to, window time.Duration) {
@@ -55,15 +69,14 @@ func (o *occupancy) add(from, to, window time.Duration) {
 }
 
 func (o *overTime) addTimings(sent time.Duration, lot uint64, t timings) {
-	i := int(float64(len(o.timings)) * sent.Seconds() / o.length.Seconds())
-	o.timings[min(max(i, 0), len(o.timings)-1)].offer(rank{lot: lot}, func() timings { return t })
+	o.timings[o.windowOf(sent)].offer(rank{lot: lot}, func() timings { return t })
 }
 
 func (o *overTime) section(s *report.Summary) *page.Section {
 	if s.FirstSent.IsZero() {
 		return nil
 	}
-	section := &page.Section{Title: "Over time", Charts: []page.Chart{o.loadChart()}}
+	section := &page.Section{Title: "Over time", Charts: []page.Chart{o.loadChart(), o.endsChart()}}
 	if !slices.ContainsFunc(o.timings, func(w lowest[timings]) bool { return w.offered > 0 }) {
 		return section
 	}
@@ -84,10 +97,32 @@ func (o *overTime) loadChart() page.Chart {
 		return s
 	}
 	return page.Chart{
-		Title: "Load over time", X: runClock, Y: page.Axis{Label: "Sessions", Whole: true},
+		Title: "Load over time", X: o.axis(), Y: page.Axis{Label: "Sessions", Whole: true},
 		Series: []page.Series{series("In flight", &o.inFlight), series("Waiting to send", &o.unsent), series("Thinking", &o.thinking)},
 		Note:   fmt.Sprintf("Means over %s, warm-up included. A wait counts only if its turn was sent in the end.", windowText(window)),
 	}
+}
+
+func (o *overTime) endsChart() page.Chart {
+	window := o.length / time.Duration(len(o.timings))
+	series := func(name string, counts []int) page.Series {
+		s := page.Series{Name: name}
+		for i, n := range counts {
+			s.Points = append(s.Points, page.Point{X: (float64(i) + 0.5) * window.Seconds(), Y: float64(n) / window.Seconds()})
+		}
+		return s
+	}
+	return page.Chart{
+		Title: "Turns ended over time", X: o.axis(), Y: page.Axis{Label: "Rate", Unit: "turns/s"},
+		Series: []page.Series{series("Ok", o.ok), series("Failed", o.failed)},
+		Note:   fmt.Sprintf("Means over %s, warm-up included.", windowText(window)),
+	}
+}
+
+func (o *overTime) axis() page.Axis {
+	axis := runClock
+	axis.Reach = o.length.Seconds()
+	return axis
 }
 
 func windowText(d time.Duration) string {
@@ -100,11 +135,10 @@ func windowText(d time.Duration) string {
 func (o *overTime) timingChart(name string, of func(timings) float64) page.Chart {
 	window := o.length / time.Duration(len(o.timings))
 	c := page.Chart{
-		Title: name + " over time", X: runClock, Y: page.Axis{Label: name, Unit: "ms"},
+		Title: name + " over time", X: o.axis(), Y: page.Axis{Label: name, Unit: "ms"},
 		Series: []page.Series{{Name: "p50"}, {Name: "p90"}},
 		Note:   "Ok turns by when they were sent, in " + windowText(window) + ".",
 	}
-	c.X.Reach = o.length.Seconds()
 	sampled := false
 	for i, w := range o.timings {
 		var values []float64

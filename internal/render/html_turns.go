@@ -115,30 +115,23 @@ func (t shownTurn) group() int {
 	return 3
 }
 
-func slowestSection(d *detail) *page.Section {
-	if d.slowReplies.offered == 0 {
+func slowestSection(title string, turns []shownTurn) *page.Section {
+	if len(turns) == 0 {
 		return nil
 	}
-	section := page.Section{
-		Title: "Slowest turns",
-		Note:  "Among ok turns, without warm-up. Prompt, Cached and Output are tokens. Idle is the gap before the turn.",
-	}
-	return withTables(section, slowestTable("Slowest first tokens", d.slowFirst.items), slowestTable("Slowest whole replies", d.slowReplies.items))
-}
-
-func slowestTable(title string, turns []shownTurn) Table {
 	cell := func(v float64, decimals int) string {
 		if math.IsNaN(v) {
 			return Unknown
 		}
 		return Number(v, decimals)
 	}
-	table := Table{{title + ": session", "Turn", "TTFT (ms)", "Latency (ms)", "Prompt", "Cached", "Output", "Idle (s)", "Sent (UTC)", "Response id"}}
+	table := Table{{"Session", "Turn", "TTFT (ms)", "Latency (ms)", "Prompt", "Cached", "Output", "Idle (s)", "Sent (UTC)", "Response id"}}
 	for _, t := range turns {
 		table = append(table, []string{
 			t.session, integer(t.turn), cell(t.ttft, 1), cell(t.latency, 1), cell(t.prompt, 0), cell(t.cached, 0),
 			cell(t.outputTokens, 0), cell(t.idleMS/1000, 1), t.sentAt, t.responseID,
 		})
 	}
-	return table
+	const note = "Among ok turns, without warm-up. Prompt, Cached and Output are tokens. Idle is the gap before the turn."
+	return withTables(page.Section{Title: title, Note: note}, table)
 }
