@@ -53,6 +53,7 @@ type drawing struct {
 	Title, XTitle, YTitle, Note string
 	XTicks, YTicks              []mark
 	Categories                  []string
+	Crowded                     bool // the categories stand upright on a narrow window
 	Layers                      []layer
 	Rules                       []mark
 	Height                      int // in pixels
@@ -105,6 +106,7 @@ func (c Chart) draw() drawing {
 	}
 	p := plot{c, c.X.fit(xs), c.Y.fit(ys)}
 	d.Categories, d.XTicks, d.Layers = c.X.Categories, p.x.across(), p.layers()
+	d.Crowded = len(d.Categories) > 6 && len(strings.Join(d.Categories, "")) > 24
 	for _, v := range p.y.ticks {
 		d.YTicks = append(d.YTicks, mark{Y: p.top(v), Text: p.y.label(v)})
 	}

@@ -15,7 +15,7 @@ import (
 const (
 	longestTitle    = 200
 	longestSentence = 2000
-	longestCommand  = 20_000
+	longestCommand  = 10_000
 	mostTableRows   = 40
 )
 
@@ -25,9 +25,13 @@ func writeHTML(w io.Writer, s *report.Summary) error {
 	if err := s.EachRecord(d.add); err != nil {
 		return err
 	}
+	server, err := serverSection(s)
+	if err != nil {
+		return err
+	}
 	p := page.Page{Title: excerpt(target(s.Run), longestTitle), Subtitle: subtitle(*s), Findings: pageFindings(*s)}
 	for _, section := range []*page.Section{
-		statisticsSection(s), turnSection(s, d), cacheSection(s), d.overTime.section(s),
+		statisticsSection(s), turnSection(s, d), cacheSection(s), d.overTime.section(s), server,
 		d.timeline.section(s), slowestSection("Slowest first tokens", d.slowFirst.items),
 		slowestSection("Slowest whole replies", d.slowReplies.items), d.failures.section(), commandSection(s.Run),
 	} {

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	mostDots    = 1500
+	mostDots    = 1000
 	mostSlowest = 10
 )
 

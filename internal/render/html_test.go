@@ -18,7 +18,7 @@ import (
 var pageStart = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
 
 // pageOf writes a run folder, and returns its page.
-func pageOf(t *testing.T, run report.Run, records []session.Record) string {
+func pageOf(t *testing.T, run report.Run, records []session.Record, samples ...report.ServerSample) string {
 	t.Helper()
 	dir := t.TempDir()
 	run.StartedAt = pageStart
@@ -26,6 +26,9 @@ func pageOf(t *testing.T, run report.Run, records []session.Record) string {
 	must(t, err)
 	for _, r := range records {
 		must(t, w.Add(r))
+	}
+	for _, sample := range samples {
+		must(t, w.AddServerSample(sample))
 	}
 	must(t, w.Close(""))
 	s, err := report.Summarize(dir)
@@ -77,6 +80,23 @@ func TestPageShowsWhatHappened(t *testing.T) {
 	}, []string{"7777", "7,777", "Cached: ", "sample:"})
 }
 
+func TestPageShowsCacheAndServer(t *testing.T) {
+	records := []session.Record{timedTurn(0, 1, 0, 10, 1000), timedTurn(0, 2, 4, 10, 1000), timedTurn(0, 3, 35, 40, 25_000)}
+	records[1].IdleMS, records[1].ReusableTokens = new(3000.0), new(100)
+	records[2].IdleMS, records[2].ReusableTokens = new(30_000.0), new(200)
+	run := report.Run{Streaming: true}
+	checkPage(t, pageOf(t, run, records), []string{"TTFT p50: 40 ms\nIdle before the turn: 20-60 s"}, []string{"Cache hits", "own metrics"})
+
+	records[1].CachedTokens, records[2].CachedTokens = new(80), new(0)
+	sample := func(ms time.Duration, queued float64) report.ServerSample {
+		return report.ServerSample{At: pageStart.Add(ms * time.Millisecond), URL: "http://gpu/metrics", Queued: &queued, KVUse: new(0.25)}
+	}
+	checkPage(t, pageOf(t, run, records, sample(-500, 99), sample(2200, 3), sample(2600, 6), sample(9000, 0)), []string{
+		"cached: 80 %\nIdle before the turn: 2-5 s", "cached: 0 %\nIdle before the turn: 20-60 s", "Cached: 40 %\nTurn: 2",
+		"gpu: 4.5\nTime since the first send: 2.4 s", "gpu: 0\nTime since the first send: 9 s", "gpu: 25 %",
+	}, []string{"gpu: 99", "Running requests"})
+}
+
 func TestPageWithoutStreamingHasNoFirstToken(t *testing.T) {
 	checkPage(t, pageOf(t, report.Run{}, []session.Record{timedTurn(0, 1, 0, 900, 900)}),
 		[]string{"Latency percentiles by turn", "First turns: 900 ms", "Waiting: 0.9 s"},
@@ -116,17 +136,23 @@ func TestPageIsSmallAndIgnoresOrder(t *testing.T) {
 		}
 	}
 	run := report.Run{Streaming: true, Models: []string{long}, Command: []string{"parley", long}}
-	got := pageOf(t, run, records)
-	if len(got) > 1_800_000 {
+	var samples []report.ServerSample
+	for i := range 10 * loadWindows {
+		samples = append(samples, report.ServerSample{
+			At: pageStart.Add(time.Duration(i) * 3 * time.Second), URL: integer(i%10) + long[:50], Queued: new(1.0), Running: new(2.0), KVUse: new(0.5),
+		})
+	}
+	got := pageOf(t, run, records, samples...)
+	if len(got) > 1_750_000 {
 		t.Errorf("the page has %d bytes", len(got))
 	}
 	checkPage(t, got, []string{
-		"1,500 of 2,016 turns", "40 of 60 sessions", "first 20 turns", "40 of 59 rows", "pooled in ranges", "too long to show",
+		"1,000 of 2,016 turns", "40 of 60 sessions", "first 20 turns", "40 of 59 rows", "pooled in ranges", "too long to show", "8 of 10 servers",
 	}, nil)
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(records), func(i, j int) { records[i], records[j] = records[j], records[i] })
 	// A finding may quote whichever failure came first in the file.
 	_, want, _ := strings.Cut(got, "<section>")
-	if _, again, _ := strings.Cut(pageOf(t, run, records), "<section>"); again != want {
+	if _, again, _ := strings.Cut(pageOf(t, run, records, samples...), "<section>"); again != want {
 		t.Error("the order of the records changed the page")
 	}
 }

@@ -20,7 +20,9 @@ const (
 	mostWindowTurns   = 500
 )
 
-var runClock = page.Axis{Label: "Time since the first send", Unit: "s"}
+func runClock(reachS float64) page.Axis {
+	return page.Axis{Label: "Time since the first send", Unit: "s", Reach: reachS}
+}
 
 // overTime cuts a run into equal windows.
 type overTime struct {
@@ -97,7 +99,7 @@ func (o *overTime) loadChart() page.Chart {
 		return s
 	}
 	return page.Chart{
-		Title: "Load over time", X: o.axis(), Y: page.Axis{Label: "Sessions", Whole: true},
+		Title: "Load over time", X: runClock(o.length.Seconds()), Y: page.Axis{Label: "Sessions", Whole: true},
 		Series: []page.Series{series("In flight", &o.inFlight), series("Waiting to send", &o.unsent), series("Thinking", &o.thinking)},
 		Note:   fmt.Sprintf("Means over %s, warm-up included. A wait counts only if its turn was sent in the end.", windowText(window)),
 	}
@@ -113,16 +115,10 @@ func (o *overTime) endsChart() page.Chart {
 		return s
 	}
 	return page.Chart{
-		Title: "Turns ended over time", X: o.axis(), Y: page.Axis{Label: "Rate", Unit: "turns/s"},
+		Title: "Turns ended over time", X: runClock(o.length.Seconds()), Y: page.Axis{Label: "Rate", Unit: "turns/s"},
 		Series: []page.Series{series("Ok", o.ok), series("Failed", o.failed)},
 		Note:   fmt.Sprintf("Means over %s, warm-up included.", windowText(window)),
 	}
-}
-
-func (o *overTime) axis() page.Axis {
-	axis := runClock
-	axis.Reach = o.length.Seconds()
-	return axis
 }
 
 func windowText(d time.Duration) string {
@@ -135,7 +131,7 @@ func windowText(d time.Duration) string {
 func (o *overTime) timingChart(name string, of func(timings) float64) page.Chart {
 	window := o.length / time.Duration(len(o.timings))
 	c := page.Chart{
-		Title: name + " over time", X: o.axis(), Y: page.Axis{Label: name, Unit: "ms"},
+		Title: name + " over time", X: runClock(o.length.Seconds()), Y: page.Axis{Label: name, Unit: "ms"},
 		Series: []page.Series{{Name: "p50"}, {Name: "p90"}},
 		Note:   "Ok turns by when they were sent, in " + windowText(window) + ".",
 	}

@@ -73,7 +73,7 @@ func (t *sessionSample) section(s *report.Summary) *page.Section {
 	if len(rows) == 0 {
 		return nil
 	}
-	timeline := &page.Timeline{X: runClock, Label: "Sessions, in order of start", Kinds: spanKinds}
+	timeline := &page.Timeline{X: runClock(0), Label: "Sessions, in order of start", Kinds: spanKinds}
 	section := &page.Section{Title: "Sessions", Timeline: timeline, Note: "Waiting lasts from when a turn is due to its first token."}
 	if !s.Run.Streaming {
 		section.Note = "Waiting lasts from when a turn is due to its whole reply, which was not streamed."

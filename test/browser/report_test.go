@@ -40,7 +40,7 @@ func TestReport(t *testing.T) {
 			"--session-turn-delay-mean 100 --session-turn-delay-stddev 100 --sim-cache-tokens 40000",
 			[]string{
 				"Statistics", "TTFT percentiles by turn", "TTFT against prompt length", "Cached and reusable tokens by turn",
-				"Load over time", "Latency over time", "Sessions", "Slowest first tokens", "Failures", "Repeat this run",
+				"Cache hits against idle gap", "Load over time", "Latency over time", "Sessions", "Slowest first tokens", "Failures", "Repeat this run",
 			}},
 		{"deep without streaming", "--num-sessions 1 --session-turns-mean 150 --synthetic-input-tokens-mean 10 --no-streaming",
 			[]string{"Latency percentiles by turn", "Latency against prompt length", "Sessions", "Slowest whole replies"}},
