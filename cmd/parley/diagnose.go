@@ -47,7 +47,7 @@ func appliesToDiagnose(flag *kong.Flag) bool {
 		return true
 	}
 	return slices.Contains([]string{"artifact-dir", "save-text", "json"}, flag.Name) ||
-		slices.Contains([]string{"Server", "Simulator"}, flag.Group.Key) && !slices.Contains([]string{"trim-history", "server-metrics"}, flag.Name)
+		slices.Contains([]string{"Server", "Simulator"}, flag.Group.Key) && flag.Name != "trim-history"
 }
 
 func (c *diagnoseCmd) Run(call *invocation) error {
@@ -103,7 +103,7 @@ func (c *diagnoseCmd) checkFlags(call *invocation) error {
 		}
 	}
 	if len(ignored) > 0 {
-		call.notef("Warning: diagnose chooses its own prompts and load, and ignores %s.", strings.Join(ignored, ", "))
+		call.notef("Warning: diagnose chooses its own requests and judges them itself, so it ignores %s.", strings.Join(ignored, ", "))
 	}
 	return errors.Join(call.aboveZero("max-time"), c.Sim.check(call))
 }

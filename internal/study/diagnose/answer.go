@@ -11,8 +11,14 @@ import (
 	"example.com/parley/report"
 )
 
-// typicalPrompt is the prompt, in tokens, whose first token is divided into parts.
-const typicalPrompt = 1000
+// typicalPrompt is the prompt, in tokens, whose wait is divided into parts.
+func (e *examiner) typicalPrompt() int {
+	const usual = 1000
+	if window := e.link.Server.ContextWindow; window > 0 && window <= usual {
+		return *e.LongestPrompt
+	}
+	return usual
+}
 
 // Part is a share of the wait for the first token of a typical prompt.
 type Part struct {
@@ -23,8 +29,8 @@ type Part struct {
 // causes has the words for each part.
 var causes = map[string]struct{ label, advice string }{
 	"network": {"the network", "Run the client nearer to the server, or take out a proxy or VPN on the way."},
-	"server": {"a wait in the server that does not grow with the prompt",
-		"That is a queue, routing or overhead, which a shorter prompt will not cure. " +
+	"server": {"a wait in the server, however short the prompt",
+		"It points to a queue, routing or overhead. " +
 			"Try another hour, model or tier, or give whoever runs the server the slowest requests above."},
 	"chunking": {"filling the first chunk", "Ask for smaller chunks: look for a stream interval, or a content filter that buffers."},
 	"prefill": {"reading the prompt (prefill)",
@@ -67,8 +73,8 @@ func (e *examiner) parts() (parts []Part) {
 	}
 	if e.PrefillMSPerToken != nil {
 		// Even "Hello" has a prompt to read, and the line says what is left without one.
-		rest -= min(max(*e.BaseTTFTMS-e.line.intercept, 0), e.line.slope*float64(e.helloPrompt), rest)
-		parts = append(parts, Part{"prefill", *rounded(e.line.slope * typicalPrompt)})
+		rest -= min(max(*e.BaseTTFTMS-e.line.intercept, 0), e.line.slope*float64(e.helloPrompt-e.helloCached), rest)
+		parts = append(parts, Part{"prefill", *rounded(e.line.slope * float64(e.typicalPrompt()))})
 	}
 	take("server", rest)
 	slices.SortStableFunc(parts, func(a, b Part) int { return cmp.Compare(b.MS, a.MS) })
@@ -91,13 +97,18 @@ func (e *examiner) answer() string {
 	top := e.Parts[0]
 	text := fmt.Sprintf(`"Hello" gets its first token after %s`, span(*e.BaseTTFTMS))
 	if e.PrefillMSPerToken != nil {
-		text += fmt.Sprintf(", and a new prompt of %s after about %s", render.Count(typicalPrompt, "token"), span(total))
+		text += fmt.Sprintf(", and a new prompt of %s would wait about %s", render.Count(e.typicalPrompt(), "token"), span(total))
 	}
 	text += fmt.Sprintf(". The largest part of that, %s, is %s. ", span(top.MS), causes[top.Name].label)
-	if top.Name != "prefill" {
-		return text + causes[top.Name].advice
+	switch {
+	case e.PrefillMSPerToken == nil && e.PrefillAtMost == nil:
+		return text + causes[top.Name].advice + " How the wait grows with the prompt was not measured."
+	case total < 2*noticeableMS:
+		return text + "That is quick: if users wait longer, look at longer prompts, or at queueing under load with parley capacity."
+	case top.Name == "prefill":
+		return text + causes[top.Name].advice + e.cacheAdvice()
 	}
-	return text + causes[top.Name].advice + e.cacheAdvice()
+	return text + causes[top.Name].advice
 }
 
 func (e *examiner) cacheAdvice() string {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"example.com/parley/dataset"
+	"example.com/parley/session"
 )
 
 const cachePairs = 3
@@ -20,22 +21,35 @@ func (e *examiner) probeCache(ctx context.Context) {
 	if tokens < 2*shortestPrompt {
 		return
 	}
-	var cold, warm, paid []float64 // paid: the share of the history's prefill that a follow-up waited for again
-	hit, reported := false, false
-	for i := 0; i < cachePairs && !hit && e.mayGoOn(2+1+maxParallel); i++ {
-		pair := e.play(ctx, 1, userTurn(e.brief, dataset.Part{Tokens: tokens}), userTurn(e.brief, dataset.Part{Text: "Go on."}))
-		if len(pair) < 2 || !timed(pair[0]) || !timed(pair[1]) {
+	var pairs []followUp
+	for i := 0; i < cachePairs && e.mayGoOn(2+1+maxParallel); i++ {
+		r := e.play(ctx, 1, userTurn(e.brief, dataset.Part{Tokens: tokens}), userTurn(e.brief, dataset.Part{Text: "Go on."}))
+		if len(r) < 2 || !timed(r[0]) || !timed(r[1]) {
 			continue
 		}
-		first, next := pair[0], pair[1]
-		cold, warm = append(cold, wait(first)), append(warm, wait(next))
-		e.ColdTTFTMS, e.FollowUpTTFTMS = rounded(median(cold)), rounded(median(warm))
-		// Unrelated prompts share the tokens of the template, so a few cached tokens prove nothing.
-		reported, hit = next.CachedTokens != nil, value(next.CachedTokens)-value(first.CachedTokens) >= tokens/4
-		if cost := e.line.slope * float64(*first.PromptTokens); e.line.sure() && cost > 2*e.BaseSpread.usual() {
-			paid = append(paid, 1+e.line.miss(point{float64(*next.PromptTokens), wait(next)})/cost)
+		pairs = append(pairs, followUp{r[0], r[1]})
+		if e.judgeCache(pairs); value(e.PrefixCache) && e.CacheSource == "server" {
+			return
 		}
 	}
+}
+
+// followUp is the two turns of a conversation.
+type followUp struct{ first, next session.Record }
+
+func (e *examiner) judgeCache(pairs []followUp) {
+	var cold, warm, paid []float64 // paid: the share of the history's prefill that a follow-up waited for again
+	hit, reported := false, false
+	for _, p := range pairs {
+		cold, warm = append(cold, wait(p.first)), append(warm, wait(p.next))
+		// Unrelated prompts share the tokens of the template, so a few cached tokens prove nothing.
+		hit = hit || value(p.next.CachedTokens)-value(p.first.CachedTokens) >= *p.first.PromptTokens/4
+		reported = p.next.CachedTokens != nil
+		if cost := e.line.slope * float64(*p.first.PromptTokens); e.line.sure() && cost > 2*e.BaseSpread.usual() {
+			paid = append(paid, 1+e.line.miss(point{float64(*p.next.PromptTokens), wait(p.next)})/cost)
+		}
+	}
+	e.ColdTTFTMS, e.FollowUpTTFTMS = rounded(median(cold)), rounded(median(warm))
 	switch share := median(paid); { // NaN if timing cannot tell
 	case hit:
 		e.PrefixCache, e.CacheSource = new(true), "server"
@@ -45,5 +59,7 @@ func (e *examiner) probeCache(ctx context.Context) {
 		e.PrefixCache, e.CacheSource = new(false), "server"
 	case share > 0.6:
 		e.PrefixCache, e.CacheSource = new(false), "timing"
+	default:
+		e.PrefixCache, e.CacheSource = nil, ""
 	}
 }

@@ -49,6 +49,7 @@ type examiner struct {
 
 	brief       int  // output tokens that are sure to fill the first chunk
 	helloPrompt int  // tokens, with the chat template
+	helloCached int  // of those
 	line        line // of TTFT against prompt tokens
 	longest     int  // made-up tokens in the longest prompt that worked
 	buffered    bool // the chunks of a reply came all at once
@@ -66,7 +67,7 @@ func Run(ctx context.Context, s *study.Study, cfg bench.Config, limit time.Durat
 	if err := os.MkdirAll(filepath.Dir(s.Dir), 0o755); err != nil {
 		return nil, fmt.Errorf("%w; choose another --artifact-dir", err)
 	}
-	render.Note(s.Log, fmt.Sprintf("Plan: at most %d requests, in at most %s.", maxRequests, render.Span(limit)))
+	render.Note(s.Log, fmt.Sprintf("Plan: at most %d requests, in at most %v.", maxRequests, limit))
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, errTimeUp)
 	defer cancel()
 	link, err := bench.Connect(ctx, cfg, s.Log)

@@ -54,7 +54,7 @@ func countParallel(alone session.Record, wave []session.Record, base *Spread) (p
 		}
 	}
 	stream := *alone.LatencyMS - wait(alone)
-	margin := base.usual() + max(stream/2, min(wait(alone)/4, 100), 5)
+	margin := base.usual() + max(stream/2, min(wait(alone)/4, 100), 20)
 	var together, unclear int
 	for _, r := range wave {
 		answered := timed(r) || r.TTFTMS != nil

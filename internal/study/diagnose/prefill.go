@@ -11,7 +11,7 @@ const (
 	shortestPrompt = 16 // tokens
 	longestPrompt  = 8000
 	longestWaitMS  = 5000
-	prefillPrompts = 20
+	prefillTokens  = 100_000 // of all prompts together, as a hosted API charges for them
 	// laterRequests is what the probes of the cache and of parallel requests may need.
 	laterRequests = 2*cachePairs + 1 + maxParallel
 )
@@ -25,11 +25,12 @@ func (e *examiner) probePrefill(ctx context.Context) {
 	shortest := min(shortestPrompt, ceiling/4)
 	var points []point
 	size, repeats := min(2*shortest, ceiling), 0
-	for i := 0; i < prefillPrompts && shortest > 0 && e.mayGoOn(1+laterRequests); i++ {
+	for spent := 0; spent+size <= prefillTokens && shortest > 0 && e.mayGoOn(1+laterRequests); {
 		tokens := size
-		if repeats%4 == 1 {
+		if repeats%3 == 1 {
 			tokens = shortest
 		}
+		spent += tokens
 		r, ok := e.ask(ctx, userTurn(e.brief, dataset.Part{Tokens: tokens}))
 		if !ok {
 			if tokens > e.longest { // it may have met a window that the server does not tell of
@@ -50,6 +51,8 @@ func (e *examiner) probePrefill(ctx context.Context) {
 	if e.line.sure() {
 		e.PrefillMSPerToken, e.PrefillPerSecond = rounded(e.line.slope), rounded(1000/e.line.slope)
 		e.PrefillError = rounded(2 * e.line.slopeError / e.line.slope)
+	} else if e.line.slopeError > 0 {
+		e.PrefillAtMost = rounded(max(e.line.slope, 0) + 3*e.line.slopeError)
 	}
 }
 

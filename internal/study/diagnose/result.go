@@ -28,7 +28,8 @@ type Result struct {
 	BaseSpread *Spread  `json:"base_ttft_spread_ms"`
 
 	PrefillMSPerToken *float64 `json:"prefill_ms_per_token"`
-	PrefillError      *float64 `json:"prefill_error"` // two standard errors, as a fraction
+	PrefillError      *float64 `json:"prefill_error"`                // two standard errors, as a fraction
+	PrefillAtMost     *float64 `json:"prefill_ms_per_token_at_most"` // set if the slope is lost in noise
 	PrefillPerSecond  *float64 `json:"prefill_tokens_per_second"`
 	LongestPrompt     *int     `json:"longest_prompt_tokens"`
 	DecodePerSecond   *float64 `json:"decode_tokens_per_second"`

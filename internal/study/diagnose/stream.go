@@ -26,9 +26,9 @@ func (e *examiner) longReply(output int) dataset.Turn {
 	return userTurn(output, dataset.Part{Text: "Count from 1 to 1000."})
 }
 
-// probeStream finds the size of a chunk and the speed of decoding, with a longer reply if chunks are large.
+// probeStream finds the size of a chunk and the speed of decoding, with a longer reply if chunks are large or quick.
 func (e *examiner) probeStream(ctx context.Context) {
-	const enoughChunks, mostTokens, mostMS = 16, 512, 5000
+	const enoughChunks, mostTokens, leastMS, mostMS = 16, 512, 100, 5000
 	for output, tries := 32, 0; tries < 3 && e.mayGoOn(1); tries++ {
 		r, ok := e.ask(ctx, e.longReply(output))
 		switch {
@@ -41,10 +41,10 @@ func (e *examiner) probeStream(ctx context.Context) {
 		e.readStream(r)
 		affordable := output * mostMS / int(*r.LatencyMS+1)
 		longer := min(int(*e.TokensPerChunk*enoughChunks), mostTokens, affordable)
-		if *r.Chunks == 1 {
+		if *r.LatencyMS-wait(r) < leastMS {
 			longer = min(mostTokens, affordable)
 		}
-		if *r.Chunks >= enoughChunks || longer <= output || r.FinishReason != "length" {
+		if longer <= output || r.FinishReason != "length" {
 			return
 		}
 		output = longer
@@ -92,7 +92,8 @@ func (e *examiner) probeHello(ctx context.Context) {
 	var waits []float64
 	for i := 0; i < hellos && e.mayGoOn(1); i++ {
 		if r, ok := e.ask(ctx, turn); ok {
-			waits, e.helloPrompt = append(waits, wait(r)), *r.PromptTokens
+			waits = append(waits, wait(r))
+			e.helloPrompt, e.helloCached = *r.PromptTokens, min(value(r.CachedTokens), *r.PromptTokens)
 		}
 	}
 	if len(waits) == 0 {

@@ -65,12 +65,12 @@ func (r *Result) baseText() string {
 }
 
 func (r *Result) prefillText() string {
-	if r.LongestPrompt == nil {
+	if r.PrefillMSPerToken == nil && r.PrefillAtMost == nil {
 		return unknown
 	}
 	longest := render.Count(*r.LongestPrompt, "token")
 	if r.PrefillMSPerToken == nil {
-		return unknown + ": lost in the noise, with prompts of up to " + longest
+		return fmt.Sprintf("lost in the noise, at most %.2g ms a token · tried up to %s", *r.PrefillAtMost, longest)
 	}
 	return fmt.Sprintf("%.3g ms a token ±%.1f%% · %s · tried up to %s",
 		*r.PrefillMSPerToken, *r.PrefillError*100, numberOr(r.PrefillPerSecond, " tokens/s"), longest)
