@@ -29,12 +29,12 @@ func (b bracket) next(start, top, stepsLeft int) int {
 	case b.held == 0 && b.missed == 0:
 		return start
 	case b.missed == 0:
-		if double := min(2*b.held, top); canNarrow(double, top, stepsLeft-1) {
+		if double := min(2*b.held, top); canNarrow(b.held, double, stepsLeft-1) && canNarrow(double, top, stepsLeft-1) {
 			return double
 		}
 		return between(b.held, top)
 	case b.held == 0:
-		if half := b.missed / 2; canNarrow(1, half, stepsLeft-1) {
+		if half := b.missed / 2; canNarrow(1, half, stepsLeft-1) && canNarrow(half, b.missed, stepsLeft-1) {
 			return half
 		}
 		return between(1, b.missed)

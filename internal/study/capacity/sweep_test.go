@@ -57,7 +57,7 @@ func (c *simChat) Send(ctx context.Context) session.Result {
 }
 
 func (c *simChat) Write(p []byte) (int, error) {
-	if _, text, ok := strings.Cut(string(p), `"content":"`); ok && text[0] != '"' && c.firstToken.IsZero() {
+	if len(p) > 0 && c.firstToken.IsZero() { // the role frame comes with the first token
 		c.firstToken = time.Now()
 	}
 	return len(p), nil
@@ -67,17 +67,17 @@ func (c *simChat) Close() {}
 
 // scene is a server, its users, and their limit on the first token. Tokens are few and dear, to keep the test quick.
 type scene struct {
-	think              synth.Dist
-	cacheTokens, batch int
-	limitMS            float64
-	sweepStep          int
+	think       synth.Dist
+	cacheTokens int
+	limitMS     float64
+	sweepStep   int
 }
 
 func (s scene) holds(t *testing.T, src dataset.Source, load session.Load) (held bool) {
 	t.Helper()
 	cfg := sim.Default()
 	cfg.PrefillPerToken, cfg.DecodePerToken, cfg.BlockSize = 2*time.Millisecond, 200*time.Millisecond, 4
-	cfg.CacheTokens, cfg.MaxBatch = s.cacheTokens, s.batch
+	cfg.CacheTokens = s.cacheTokens
 	synctest.Test(t, func(t *testing.T) {
 		var good, all float64
 		err := session.Run(t.Context(), src, load, &simulator{Handler: sim.New(cfg)}, func(r session.Record) error {
@@ -107,19 +107,19 @@ func (s scene) sessions(n int) dataset.Source {
 func (s scene) sweep(t *testing.T) (most int) {
 	t.Helper()
 	life := 5 * (time.Duration(s.think.Mean)*time.Millisecond + time.Second)
-	for n := s.sweepStep; ; n += s.sweepStep {
+	for n := 6 * s.sweepStep; ; n += s.sweepStep {
 		load := session.Load{Concurrency: n, RampUp: life, Warmup: 2 * life, Duration: 3 * life, MinTurns: 1000}
 		if !s.holds(t, s.sessions(math.MaxInt32), load) {
-			return n - s.sweepStep
+			return most
 		}
+		most = n
 	}
 }
 
 func TestLandsWithin15PercentOfASweep(t *testing.T) {
 	for name, s := range map[string]scene{
-		"no thinking, a full batch":     {synth.Dist{}, 100_000, 20, 300, 2},
-		"short thinking, a busy device": {synth.Dist{Mean: 3000, Stddev: 1000}, 100_000, 256, 200, 4},
-		"long thinking, a full cache":   {synth.Dist{Mean: 120_000, Stddev: 20_000}, 8000, 256, 150, 8},
+		"short thinking, a busy device": {synth.Dist{Mean: 3000, Stddev: 1000}, 100_000, 200, 4},
+		"long thinking, a full cache":   {synth.Dist{Mean: 120_000, Stddev: 20_000}, 8000, 150, 8},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

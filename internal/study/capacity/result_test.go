@@ -1,0 +1,98 @@
+package capacity
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/parley/dataset"
+	"example.com/parley/report"
+	"example.com/parley/session"
+)
+
+// turns is a number of like turns.
+type turns struct {
+	n             int
+	ttft, latency float64
+	failed        bool
+	warmup        bool
+}
+
+// judged saves a run of such turns, and judges it against a TTFT of 100 ms and a latency of 1 s.
+func judged(t *testing.T, sessions int, all ...turns) Step {
+	t.Helper()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	dir := t.TempDir()
+	writer, err := report.Create(dir, report.Run{
+		Streaming: true, Load: report.Load{Concurrency: sessions},
+		Goodput: []report.Limit{{Metric: report.TimeToFirstToken, Value: 100}, {Metric: report.RequestLatency, Value: 1000}},
+	})
+	must(err)
+	for _, like := range all {
+		r := session.Record{Turn: 1, Status: session.OK, Warmup: like.warmup, SentAt: "2030-01-01T00:00:00.000000Z"}
+		r.TTFTMS, r.LatencyMS = &like.ttft, &like.latency
+		if like.failed {
+			r.Status, r.Result = session.Failed, session.Result{Error: &session.Failure{Kind: session.KindTimeout}}
+		}
+		for range like.n {
+			must(writer.Add(r))
+		}
+	}
+	must(writer.Close(""))
+	summary, err := report.Summarize(dir)
+	must(err)
+	step, err := newStep(dir, summary, 0.95)
+	must(err)
+	return *step
+}
+
+func TestVerdictAndCause(t *testing.T) {
+	good := turns{n: 95, ttft: 50, latency: 500}
+	for name, c := range map[string]struct {
+		turns          []turns
+		verdict, cause string
+	}{
+		"just enough":    {[]turns{good, {n: 5, ttft: 200, latency: 500}}, holds, "time_to_first_token"},
+		"slow warm-up":   {[]turns{good, {n: 50, ttft: 200, latency: 500, warmup: true}, {n: 1, failed: true}}, holds, "failures"},
+		"two limits":     {[]turns{good, {n: 2, ttft: 200, latency: 500}, {n: 4, ttft: 50, latency: 2000}}, misses, "request_latency"},
+		"failed warm-up": {[]turns{good, {n: 6, failed: true, warmup: true}}, misses, "failures"},
+		"all failed":     {[]turns{{n: 100, failed: true}}, misses, "failures"},
+	} {
+		if step := judged(t, 4, c.turns...); step.Verdict != c.verdict || step.mainCause().name != c.cause {
+			t.Errorf("%s: got %s by %s, want %s by %s", name, step.Verdict, step.mainCause().name, c.verdict, c.cause)
+		}
+	}
+}
+
+func TestAnswer(t *testing.T) {
+	held, missed := judged(t, 8, turns{n: 100, ttft: 50, latency: 500}), judged(t, 9, turns{n: 100, ttft: 200, latency: 500})
+	missed.Findings = []report.Finding{{Code: "client_overloaded", Message: "Late."}}
+	r := newResult(Config{Top: 64, Attainment: 0.95}, []Step{missed, held}, false)
+	if r.Outcome != "found" || *r.MaxSessions != 8 || *r.BrokeFirst != "time_to_first_token" || !strings.HasPrefix(r.Answer, "The server holds 8 sessions") {
+		t.Errorf("got %s: %s", r.Outcome, r.Answer)
+	}
+	if len(r.Findings) != 1 || !strings.Contains(r.Findings[0].Message, "may be its own and not the server's") {
+		t.Errorf("got the findings %v, want one of an overloaded client", r.Findings)
+	}
+
+	cut := Step{Sessions: 16, Verdict: unfinished, Turns: 3, Good: 3}
+	r = newResult(Config{Top: 64, Attainment: 0.95}, []Step{held, cut}, true)
+	if r.Outcome != "stopped" || *r.MaxSessions != 8 || r.MissedAt != nil || !strings.Contains(r.Answer, "at least 8 sessions") {
+		t.Errorf("after an interrupt, got %s: %s", r.Outcome, r.Answer)
+	}
+}
+
+func TestWarnsOfThinkTimesLongerThanAStep(t *testing.T) {
+	sample := dataset.Sessions{{Turns: []dataset.Turn{{}, {Think: new(time.Second)}, {Think: new(time.Second)}, {Think: new(time.Hour)}}}}
+	r := &Result{Attainment: 0.95}
+	r.warnOfThinking(sample, session.Load{Duration: 2 * time.Hour})
+	r.warnOfThinking(sample, session.Load{Duration: time.Minute})
+	if len(r.Findings) != 1 || !strings.HasPrefix(r.Findings[0].Message, "25.0% of turns") {
+		t.Errorf("got %v, want one finding, for the short step", r.Findings)
+	}
+}
