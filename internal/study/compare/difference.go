@@ -39,7 +39,7 @@ type Difference struct {
 	Low     *float64 `json:"low"` // nil if the turns are too few
 	High    *float64 `json:"high"`
 	Verdict Verdict  `json:"verdict"`
-	Reason  string   `json:"reason,omitempty"` // for an Unclear that the interval does not explain
+	Reason  string   `json:"reason,omitempty"` // for some that are Unclear
 
 	a, b estimate
 }
@@ -61,7 +61,7 @@ func differences(scenarios []evidence, minChange float64) []Difference {
 	moreFailures := map[string]bool{}
 	for _, d := range all {
 		if d.Metric == failureRate {
-			moreFailures[d.Scenario] = d.Change > 0
+			moreFailures[d.Scenario] = d.Value > d.Baseline
 		}
 	}
 	for i := range all {
@@ -111,6 +111,9 @@ func (d *Difference) judge(alpha, minChange float64) {
 		d.Verdict, d.Reason = Unclear, "too few turns"
 	default:
 		d.Verdict = verdict(d.Change, *d.Low, *d.High, minChange)
+		if d.Verdict == Unclear && d.Value+d.Baseline == 0 {
+			d.Reason = "none failed, but turns are few"
+		}
 	}
 }
 

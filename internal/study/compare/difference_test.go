@@ -21,7 +21,7 @@ func (s server) play(rng *rand.Rand, turns int) map[string]series {
 	speed := s.slowdown * math.Exp(s.drift*rng.NormFloat64())
 	noise := func(sigma float64) float64 { return speed * math.Exp(sigma*rng.NormFloat64()) }
 	free, due, now := make([]float64, slots), make([]float64, s.users), 0.0
-	points := map[string][]point{}
+	var ttfts, itls, latencies, failures series
 	for range turns {
 		user := 0
 		if s.users == 0 {
@@ -36,17 +36,16 @@ func (s server) play(rng *rand.Rand, turns int) map[string]series {
 		if s.users > 0 {
 			due[user] = free[slot] + rng.ExpFloat64()*0.5
 		}
-		for key, value := range map[string]float64{
-			report.TimeToFirstToken: first - now, report.InterTokenLatency: itl, report.RequestLatency: free[slot] - now, failureRate: 0,
-		} {
-			points[key] = append(points[key], point{now, value})
-		}
+		ttfts.points = append(ttfts.points, point{now, first - now})
+		itls.points = append(itls.points, point{now, itl})
+		latencies.points = append(latencies.points, point{now, free[slot] - now})
+		failures.points = append(failures.points, point{now, 0})
 	}
-	all := map[string]series{}
-	for key, p := range points {
-		all[key] = series{p, 2 * p50.of(series{points: points[report.RequestLatency]}.values())}
+	memory := 2 * p50.of(latencies.values())
+	ttfts.memory, itls.memory, latencies.memory = memory, memory, memory
+	return map[string]series{
+		report.TimeToFirstToken: ttfts, report.InterTokenLatency: itls, report.RequestLatency: latencies, failureRate: failures,
 	}
-	return all
 }
 
 func (s server) evidence(rng *rand.Rand, repeats, turns int) evidence {
@@ -74,7 +73,7 @@ func TestVerdictsOnANoisyQueue(t *testing.T) {
 			t.Parallel()
 			rng, slow := rand.New(rand.NewPCG(1, 2)), c.server
 			slow.slowdown = 1.2
-			var falseVerdicts, found int
+			var falseVerdicts, found, foundInLatency int
 			for range 100 {
 				base := c.server.evidence(rng, c.repeats, c.turns)
 				verdicts := func(s server) []Verdict {
@@ -84,11 +83,15 @@ func TestVerdictsOnANoisyQueue(t *testing.T) {
 				if v := verdicts(c.server); slices.Contains(v, Better) || slices.Contains(v, Worse) {
 					falseVerdicts++
 				}
-				if v := verdicts(slow); slices.Contains(v, Worse) && !slices.Contains(v, Better) {
+				v := verdicts(slow)
+				if slices.Contains(v, Worse) && !slices.Contains(v, Better) {
 					found++
 				}
+				if latency := v[4:6]; slices.Contains(latency, Worse) {
+					foundInLatency++
+				}
 			}
-			t.Logf("of 100 trials: %d false verdicts, %d slowdowns found", falseVerdicts, found)
+			t.Logf("of 100 trials: %d false verdicts, %d slowdowns found, %d of them in latency", falseVerdicts, found, foundInLatency)
 			if falseVerdicts > 10 || found < 90 {
 				t.Error("want at most 10 false verdicts and at least 90 found")
 			}

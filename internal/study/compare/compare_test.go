@@ -1,0 +1,121 @@
+package compare
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"example.com/parley/report"
+	"example.com/parley/session"
+)
+
+// script is a run in which a session starts every gap. Each has two turns of 100 ms with 1.8 s between them, so it lives for 2 s.
+type script struct {
+	report.Run
+	sessions, output int
+	gap              time.Duration
+	stopped          string
+}
+
+func (s script) save(t *testing.T, dir string) string {
+	t.Helper()
+	s.Format, s.Streaming = report.Format, true
+	s.StartedAt = s.StartedAt.AddDate(2020, 0, 0)
+	w, err := report.Create(dir, s.Run)
+	must(t, err)
+	for i := range s.sessions {
+		for turn := range 2 {
+			sent := s.StartedAt.Add(time.Duration(i)*s.gap + time.Duration(turn)*1900*time.Millisecond)
+			must(t, w.Add(session.Record{
+				Session: i, Turn: turn + 1, Status: session.OK, SentAt: sent.Format(session.TimeLayout), DelayMS: new(1800.0 * float64(turn)),
+				Result: session.Result{
+					Sent: sent, TTFTMS: new(10.0 + float64(i%7)), ITLMS: new(5.0), LatencyMS: new(100.0), EndMS: new(100.0),
+					PromptTokens: new(200), CachedTokens: new(50), OutputTokens: &s.output,
+				},
+			}))
+		}
+	}
+	must(t, w.Close(s.stopped))
+	return dir
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func compareFolders(t *testing.T, dirs ...string) *Result {
+	t.Helper()
+	groups, err := Read(dirs)
+	must(t, err)
+	r, err := Compare(groups, 0.02)
+	must(t, err)
+	return r
+}
+
+func codes(r *Result) []string {
+	return collect(r.Findings, func(f report.Finding) string { return f.Code })
+}
+
+var usual = script{Run: report.Run{Load: report.Load{Rate: 10, DelayRatio: 1}}, sessions: 101, output: 100, gap: 100 * time.Millisecond}
+
+func TestSteadyFigures(t *testing.T) {
+	timed := usual
+	timed.Load.DurationMS, timed.Load.DelayRatio = 12_000, 2
+	r := compareFolders(t, usual.save(t, t.TempDir()), timed.save(t, t.TempDir()))
+	if r.Figures != "steady" || r.Experiment != "fixed_rate" || !slices.Equal(codes(r), []string{"single_run"}) {
+		t.Errorf("got %s figures, experiment %s, findings %v", r.Figures, r.Experiment, codes(r))
+	}
+	for _, s := range r.Scenarios {
+		// In 10 s, 81 sessions live their whole 2 s, and the last 20 live 1.9 s, 1.8 s and so on.
+		near(t, "live sessions", *s.LiveSessions, (81*2+19)/10.0)
+		near(t, "turns a second", *s.TurnsPerSecond, (100+81)/10.0)
+		near(t, "cached share", *s.CachedShare, 0.25)
+	}
+	near(t, "the judged p90", r.Differences[1].Value, r.Scenarios[1].Metrics[report.TimeToFirstToken].P90)
+}
+
+func TestWarnings(t *testing.T) {
+	for code, change := range map[string]func(*script){
+		"load_differs":     func(s *script) { s.gap = 80 * time.Millisecond },
+		"output_differs":   func(s *script) { s.output = 106 },
+		"workload_differs": func(s *script) { s.Digest = "other" },
+		"incomplete":       func(s *script) { s.stopped = "interrupted" },
+	} {
+		other := usual
+		change(&other)
+		if got := codes(compareFolders(t, usual.save(t, t.TempDir()), other.save(t, t.TempDir()))); !slices.Equal(got, []string{code, "single_run"}) {
+			t.Errorf("got %v, want %s", got, code)
+		}
+	}
+}
+
+func TestStudyFolder(t *testing.T) {
+	dir, later, cut := t.TempDir(), usual, usual
+	later.StartedAt, later.sessions = later.StartedAt.Add(time.Hour), 12
+	cut.stopped, cut.output = "interrupted", 1
+	usual.save(t, filepath.Join(dir, "z", "1"))
+	cut.save(t, filepath.Join(dir, "z", "2"))
+	later.save(t, filepath.Join(dir, "a", "1"))
+	r := compareFolders(t, dir)
+	if first := r.Scenarios[0]; first.Name != "z" || len(first.Dirs) != 2 || r.Figures != "whole_run" {
+		t.Errorf("got baseline %s of %v, with %s figures", first.Name, first.Dirs, r.Figures)
+	}
+	near(t, "output length without the cut run", *r.Scenarios[0].average(report.OutputSequenceLength), 100)
+}
+
+func TestManyLongNamesFitThePage(t *testing.T) {
+	dir := usual.save(t, filepath.Join(t.TempDir(), strings.Repeat("long", 30)))
+	var out strings.Builder
+	must(t, compareFolders(t, slices.Repeat([]string{dir}, 12)...).Terminal(&out))
+	for line := range strings.SplitSeq(out.String(), "\n") {
+		if utf8.RuneCountInString(line) > 100 {
+			t.Errorf("too wide: %s", line)
+		}
+	}
+}
