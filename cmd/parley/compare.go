@@ -52,7 +52,7 @@ func (c *compareCmd) Run(call *invocation) error {
 	if len(groups) == 0 {
 		return err
 	}
-	return errors.Join(err, c.conclude(call, groups, minChange, s.Dir))
+	return errors.Join(c.conclude(call, groups, minChange, s.Dir), err)
 }
 
 func (c *compareCmd) minChange() (float64, error) {

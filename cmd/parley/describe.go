@@ -81,8 +81,10 @@ func publicText(flag *kong.Flag, text string) string {
 	case "all":
 		return hidden
 	case "header":
-		name, _, _ := strings.Cut(text, ":")
-		return name + ":" + hidden
+		if name, _, ok := strings.Cut(text, ":"); ok {
+			return name + ":" + hidden
+		}
+		return hidden
 	case "url":
 		return publicURL(text)
 	}
