@@ -35,7 +35,7 @@ Examples:
 }
 
 // BeforeReset keeps the flags that do nothing here out of the help.
-func (*diagnoseCmd) BeforeReset(parsed *kong.Context) error {
+func (*diagnoseCmd) BeforeReset(parsed *kong.Context) error { //nolint:unparam // kong needs a hook to return an error
 	for _, flag := range parsed.Flags() {
 		flag.Hidden = flag.Hidden || !appliesToDiagnose(flag)
 	}
