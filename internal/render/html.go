@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -21,6 +22,8 @@ const (
 
 // writeHTML writes report.html. It reads the run's records once more.
 func writeHTML(w io.Writer, s *report.Summary) error {
+	// The summary's rows are garbage by now. Uncollected, they would let the heap grow to twice their size.
+	runtime.GC()
 	d := newDetail(s)
 	if err := s.EachRecord(d.add); err != nil {
 		return err
