@@ -127,18 +127,23 @@ func lateness(lag Stat, lateTurns int, tailMS float64) (size string, late bool) 
 }
 
 func backlog(s *Summary, e *evidence) string {
-	if e.waited == 0 || float64(e.waited) < backlogShare*float64(e.started) {
+	queued := s.Run.Queued
+	if e.waited+queued == 0 || float64(e.waited+queued) < backlogShare*float64(e.started+queued) {
 		return ""
 	}
 	cure := "Raise --session-concurrency, or start sessions more slowly."
 	if load := s.Run.Load; load.Rate > 0 {
 		cure = fmt.Sprintf("Raise --session-concurrency from %d, or lower --session-rate from %g.", load.Concurrency, load.Rate)
 	}
-	if s.Run.Load.DurationMS > 0 {
-		cure = "Any still waiting at the deadline are in no figure. " + cure
+	var message string
+	if e.waited > 0 {
+		message = fmt.Sprintf("%d of %d sessions waited for a free slot, for up to %.0f ms, so users waited longer than TTFT shows "+
+			"(see user_wait). ", e.waited, e.started, e.longestWaitMS)
 	}
-	return fmt.Sprintf("%d of %d sessions waited for a free slot, for up to %.0f ms, so users waited longer than TTFT shows "+
-		"(see user_wait). %s", e.waited, e.started, e.longestWaitMS, cure)
+	if queued > 0 {
+		message += fmt.Sprintf("At the deadline %d sessions were still waiting for a slot, and no figure includes them. ", queued)
+	}
+	return message + cure
 }
 
 func promptTruncated(_ *Summary, e *evidence) string {

@@ -30,6 +30,7 @@ func TestFindings(t *testing.T) {
 		"merged reads":      {Run{}, func(r *record) { r.ReadLagMS, r.StampsMerged = new(40.0), true }, "client_overloaded", "timings suffered"},
 		"merged in time":    {Run{}, func(r *record) { r.ReadLagMS, r.StampsMerged = new(1.0), true }, "", ""},
 		"backlog at a rate": {Run{Load: Load{Rate: 2.5, Concurrency: 4}}, func(r *record) { r.Turn, r.WaitMS = 1, new(900.0) }, "backlog", "--session-rate from 2.5"},
+		"never started":     {Run{Queued: 19}, func(*record) {}, "backlog", "19 sessions were still waiting"},
 		"late warm-up":      {Run{}, func(r *record) { r.WaitMS, r.LagMS, r.Warmup = new(900.0), new(40.0), true }, "", ""},
 		"failures": {Run{}, func(r *record) {
 			r.Status = session.Failed

@@ -20,6 +20,8 @@ type Run struct {
 	StartedAt time.Time  `json:"started_at"`         // the zero of the schedule
 	EndedAt   *time.Time `json:"ended_at,omitempty"` // absent after a kill
 	Stopped   string     `json:"stopped,omitempty"`  // why the run ended early, if it did
+	// Queued counts the sessions that were still waiting for a slot at the end of Load.DurationMS.
+	Queued int `json:"queued_sessions,omitempty"`
 
 	Models    []string `json:"models"`
 	URLs      []string `json:"urls"`

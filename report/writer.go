@@ -94,6 +94,13 @@ func (w *Writer) flush() {
 	w.err = cmp.Or(w.err, w.turns.flush(), w.text.flush())
 }
 
+// SetQueued sets Run.Queued, which Close saves.
+func (w *Writer) SetQueued(sessions int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.run.Queued = sessions
+}
+
 // Close ends the run; stopped says why it ended early, or is empty.
 // A run that lost records to a failed write gets no end time, so it reads as incomplete.
 func (w *Writer) Close(stopped string) error {

@@ -33,6 +33,17 @@ func (a *arrivals) next(s dataset.Session) (due time.Time, open bool) {
 	return a.start, false
 }
 
+// countDue counts the sessions of src, from that ordinal on, that were due before t.
+func (a *arrivals) countDue(src dataset.Source, from int, t time.Time) (n int) {
+	const most = 1_000_000 // so that an absurd rate cannot hold up the report
+	for ; from+n < src.Len() && n < most; n++ {
+		if due, open := a.next(src.At(from + n)); !open || !due.Before(t) {
+			break
+		}
+	}
+	return n
+}
+
 func later(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b

@@ -33,6 +33,8 @@ type Load struct {
 	Duration time.Duration
 	// MinTurns puts off the end of Duration until this many turns have ended, warm-up aside.
 	MinTurns int
+	// Queued, if not nil, is told how many sessions were due but had no slot when sending stopped. They get no Record.
+	Queued func(sessions int)
 
 	// Warmup marks the turns sent in this opening time as warm-up.
 	Warmup time.Duration

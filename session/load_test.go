@@ -138,3 +138,17 @@ func TestStepEndsThoughEveryTurnFails(t *testing.T) {
 		}
 	})
 }
+
+func TestSessionsStillQueuedAtTheDeadlineAreCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var src dataset.Sessions
+		for i := range 10 {
+			src = append(src, timed(chat(strconv.Itoa(i), 5000), 300*i))
+		}
+		queued := 0
+		load := session.Load{Concurrency: 1, Duration: time.Second, Queued: func(n int) { queued = n }}
+		if records := mustRun(t, src, load, newFakeServer()); len(records) != 1 || queued != 3 {
+			t.Errorf("%d turns and %d queued; want 1, and the 3 due at 300, 600 and 900 ms", len(records), queued)
+		}
+	})
+}

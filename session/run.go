@@ -74,6 +74,9 @@ func (r *runner) dispatch(ctx context.Context, src dataset.Source, e Endpoint) {
 		}
 		free, ok := slots.take(starting)
 		if !ok {
+			if open && r.load.Queued != nil && ctx.Err() == nil {
+				r.load.Queued(1 + arrivals.countDue(src, i+1, time.Now()))
+			}
 			return
 		}
 		ready := later(due, free)

@@ -99,6 +99,7 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 		return nil, InputError{fmt.Errorf("%w; choose another --artifact-dir", err)}
 	}
 
+	cfg.Load.Queued = writer.SetQueued
 	counted := &liveCounter{Endpoint: client}
 	plan.Live = counted.live
 	progress := render.StartProgress(log, plan)
