@@ -33,7 +33,7 @@ type Config struct {
 // Find searches. Once a step has started it returns a Result, together with an error if it was cut short.
 func Find(ctx context.Context, s *study.Study, cfg Config) (*Result, error) {
 	load := cfg.stepLoad(ctx)
-	render.Note(s.Log, fmt.Sprintf("Each of up to %d steps warms up for %v, or until its first requests end, then measures for %v and at least %d turns.",
+	render.Note(s.Log, fmt.Sprintf("Up to %d steps. Each warms up for at least %v, then measures for at least %v and %d turns.",
 		maxSteps, load.Warmup, load.Duration-load.Warmup, minTurns))
 	var steps []Step
 	err := search(cfg.Start, cfg.Top, func(sessions int) (bool, error) {

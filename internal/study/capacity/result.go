@@ -1,16 +1,11 @@
 package capacity
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
-	"example.com/parley/dataset"
 	"example.com/parley/internal/render"
 	"example.com/parley/report"
-	"example.com/parley/session"
 )
 
 // The outcomes of a search.
@@ -59,6 +54,7 @@ func newResult(cfg Config, steps []Step, cutShort bool) *Result {
 	}
 	r.Answer = strings.Join(r.sentences(), " ")
 	r.gatherFindings()
+	r.warnOfCloseCall()
 	return r
 }
 
@@ -88,65 +84,6 @@ func (r *Result) sentences() (all []string) {
 			render.Count(s.Sessions, "session"), c.turns, render.Count(s.Turns, "turn"), c.what))
 	}
 	return all
-}
-
-// gatherFindings keeps what the deciding steps found, once for each code.
-func (r *Result) gatherFindings() {
-	for _, step := range []*Step{r.held, r.missed} {
-		if step == nil {
-			continue
-		}
-		for _, f := range step.Findings {
-			at := "With " + render.Count(step.Sessions, "session")
-			switch {
-			case f.Code == "client_overloaded" && step == r.held:
-				r.add(f.Code, at+", Parley itself was overloaded, so the answer may be too high. "+f.Message)
-			case f.Code == "client_overloaded":
-				r.add(f.Code, at+", Parley itself was overloaded, so the limit found may be its own and not the server's. "+f.Message)
-			case slices.ContainsFunc(r.Findings, func(have report.Finding) bool { return have.Code == f.Code }):
-			case f.Code == "simulated":
-				r.add(f.Code, f.Message)
-			default:
-				r.add(f.Code, at+": "+f.Message)
-			}
-		}
-	}
-	if r.held == nil {
-		return
-	}
-	for _, l := range r.held.Limits {
-		if l.Tail == nil {
-			r.add("limit_unmeasured", fmt.Sprintf("No turn had a value for %s, as when each reply is one chunk, so that limit was never tested.", l.Metric))
-		}
-	}
-}
-
-// warnOfThinking says if the think times keep a session from standing for a user, or a step from seeing all turns.
-func (r *Result) warnOfThinking(sample dataset.Source, load session.Load) {
-	var turns, unseen int
-	var longest time.Duration
-	for i := range sample.Len() {
-		for _, turn := range sample.At(i).Turns {
-			turns++
-			think := load.Delay(*cmp.Or(turn.Think, new(time.Duration)))
-			if longest = max(longest, think); think > load.Duration {
-				unseen++
-			}
-		}
-	}
-	switch share := float64(unseen) / float64(turns); {
-	case longest == 0:
-		r.add("no_think_time", "These sessions never think, so each is one request in flight at all times. "+
-			"To count people, who read and type, give --preset chat, or several turns and --session-turn-delay-mean.")
-	case share > (1-r.Attainment)/2:
-		r.add("long_thinks_unseen", fmt.Sprintf("%.1f%% of turns follow a think time longer than a step of %s, so they were seen only as warm-up. "+
-			"They are the likeliest to miss the cache, and the answer may be too high; raise --step-duration towards %s.",
-			100*share, render.Span(load.Duration), render.Span(longest)))
-	}
-}
-
-func (r *Result) add(code, message string) {
-	r.Findings = append(r.Findings, report.Finding{Code: code, Message: message})
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.6g%%", 100*share) }

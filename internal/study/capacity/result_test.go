@@ -96,3 +96,11 @@ func TestWarnsOfThinkTimesLongerThanAStep(t *testing.T) {
 		t.Errorf("got %v, want one finding, for the short step", r.Findings)
 	}
 }
+
+func TestWarnsOfACloseCall(t *testing.T) {
+	good, slow := turns{n: 96, ttft: 50, latency: 500}, turns{n: 4, ttft: 200, latency: 500}
+	r := newResult(Config{Top: 64, Attainment: 0.95}, []Step{judged(t, 8, good), judged(t, 10, slow), judged(t, 9, good, slow)}, false)
+	if *r.MaxSessions != 9 || len(r.Findings) != 1 || !strings.Contains(r.Findings[0].Message, "clear margin is 8.") {
+		t.Errorf("got %d sessions and the findings %v, want 9, with 8 as the safer figure", *r.MaxSessions, r.Findings)
+	}
+}

@@ -78,6 +78,7 @@ func (s scene) holds(t *testing.T, src dataset.Source, load session.Load) (held 
 	cfg := sim.Default()
 	cfg.PrefillPerToken, cfg.DecodePerToken, cfg.BlockSize = 2*time.Millisecond, 200*time.Millisecond, 4
 	cfg.CacheTokens = s.cacheTokens
+	cfg.Jitter = 0.01 // or events tie, and the order of goroutines decides
 	synctest.Test(t, func(t *testing.T) {
 		var good, all float64
 		err := session.Run(t.Context(), src, load, &simulator{Handler: sim.New(cfg)}, func(r session.Record) error {
@@ -122,7 +123,6 @@ func TestLandsWithin15PercentOfASweep(t *testing.T) {
 		"long thinking, a full cache":   {synth.Dist{Mean: 120_000, Stddev: 20_000}, 8000, 150, 8},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			cfg := Config{Run: bench.Config{Source: s.sessions(math.MaxInt32), Sample: s.sessions(1000)}, StepDuration: time.Minute}
 			load := cfg.stepLoad(t.Context())
 			steps, got := 0, 0
