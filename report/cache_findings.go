@@ -36,25 +36,28 @@ func judgeCache(rows []row, streaming bool) cacheVerdict {
 	case counted.turns >= leastLongTurns && counted.tokens.parts > 0:
 		return judgeCounts(rows, counted)
 	case !streaming:
-		return judgeZeros(counted, historyCost{})
+		return judgeZeros(counted)
 	}
 	// Some servers report 0 although they cache, so that too is for timing to settle.
 	if message := evictionByTiming(rows); message != "" {
 		return cacheVerdict{evicted: message}
 	}
-	cost := fitHistoryCost(rows, func(*row) bool { return true })
+	cost := fitHistoryCost(rows, func(r *row) bool { return r.unqueued })
 	if cost.paid {
 		return cacheVerdict{unused: fmt.Sprintf("The server reports no cache hits, and TTFT grows by %.1f ms for each 1,000 tokens "+
 			"of history, so later turns seem to pay for their whole history. %s", 1000*cost.perToken, unusedCure)}
 	}
-	return judgeZeros(counted, cost)
+	if cost.cheap || fitHistoryCost(rows, func(*row) bool { return true }).flat {
+		return cacheVerdict{}
+	}
+	return judgeZeros(counted)
 }
 
 const unusedCure = "Turn on prefix caching. If it is on, give it more KV cache or fewer users, and keep each session on one replica."
 
-// judgeZeros believes a server that counts no hit at all, unless timing speaks against it.
-func judgeZeros(counted hitTally, cost historyCost) cacheVerdict {
-	if counted.turns < leastLongTurns || cost.cheap {
+// judgeZeros believes a server that counts no hit at all.
+func judgeZeros(counted hitTally) cacheVerdict {
+	if counted.turns < leastLongTurns {
 		return cacheVerdict{}
 	}
 	return cacheVerdict{unused: fmt.Sprintf("The server reports 0 cached tokens in all %d turns with a long history, so they pay for "+
@@ -148,11 +151,11 @@ func dropAtEqualDepth(byDepth []idleSplit) (drop, weight float64) {
 // evictionByTiming looks for an idle gap under which history is cheap, and over which it is paid for.
 func evictionByTiming(rows []row) string {
 	for _, edge := range idleEdges[1:] {
-		late := fitHistoryCost(rows, func(r *row) bool { return !r.reuses() || r.idleFor(edge) })
+		late := fitHistoryCost(rows, func(r *row) bool { return r.unqueued && (!r.reuses() || r.idleFor(edge)) })
 		if !late.paid {
 			continue
 		}
-		if soon := fitHistoryCost(rows, func(r *row) bool { return !r.idleFor(edge) }); soon.perToken < late.perToken/2 && soon.cheap {
+		if soon := fitHistoryCost(rows, func(r *row) bool { return r.unqueued && !r.idleFor(edge) }); soon.perToken < late.perToken/2 && soon.cheap {
 			return fmt.Sprintf("After %g s of idle time or more, each 1,000 tokens of history add %.1f ms to TTFT, against %.1f ms sooner, "+
 				"so it seems that %s", edge, 1000*late.perToken, 1000*max(soon.perToken, 0), evictionCure)
 		}

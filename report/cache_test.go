@@ -1,0 +1,111 @@
+package report
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"example.com/parley/internal/millis"
+	"example.com/parley/session"
+)
+
+// cacheWorld is a server whose cache is known, and the 40 sessions of 5 turns that it gets one by one.
+type cacheWorld struct {
+	hits   func(turn int, idleS float64) bool
+	idleS  func(random *rand.Rand, turn int) float64
+	spread int     // of new tokens
+	noise  float64 // the mean of the milliseconds added to TTFT
+	says   func(cached int) *int
+}
+
+func (w cacheWorld) summary(seed uint64) *Summary {
+	random := rand.New(rand.NewPCG(seed, 0))
+	var all collector
+	for s := range 40 {
+		history := 0
+		for turn := 1; turn <= 5; turn++ {
+			fresh, idle, cached := 550+random.IntN(w.spread+1)-w.spread/2, w.idleS(random, turn), 0
+			if w.hits(turn, idle) {
+				cached = history / 256 * 256
+				if w.says(1) == nil || *w.says(1) == 0 {
+					cached = history
+				}
+			}
+			ttft := 20 + 0.05*float64(history+fresh-cached) + w.noise*random.ExpFloat64()
+			r := okTurn(turn, 0, 10*ttft)
+			r.Sent, r.TokenSource = start.Add(time.Duration(5*s+turn)*time.Minute), session.CountedByServer
+			r.PromptTokens, r.ReusableTokens, r.CachedTokens = new(history+fresh), new(history), w.says(cached)
+			if turn > 1 {
+				r.IdleMS = new(1000 * idle)
+			}
+			all.add(&r)
+			history += fresh + 10
+		}
+	}
+	return all.summarize(Run{Streaming: true})
+}
+
+func TestCacheFindings(t *testing.T) {
+	on := func(int, float64) bool { return true }
+	off := func(int, float64) bool { return false }
+	evicts := func(_ int, idle float64) bool { return idle < 5 }
+	shallow := func(turn int, _ float64) bool { return turn < 4 }
+	varied := func(r *rand.Rand, _ int) float64 { return 10 * r.Float64() }
+	constant := func(r *rand.Rand, _ int) float64 { return 4.99 + r.Float64()/50 }
+	byTurn := func(_ *rand.Rand, turn int) float64 { return float64(turn) }
+	truth := func(n int) *int { return &n }
+	nothing := func(int) *int { return nil }
+	zero := func(int) *int { return new(0) }
+	onlyHits := func(n int) *int { return map[bool]*int{true: &n}[n > 0] }
+	for name, c := range map[string]struct {
+		cacheWorld
+		want string
+	}{
+		"on":                        {cacheWorld{on, varied, 600, 5, truth}, ""},
+		"off":                       {cacheWorld{off, varied, 600, 5, truth}, "cache_unused"},
+		"off, noisy":                {cacheWorld{off, varied, 0, 50, truth}, "cache_unused"},
+		"evicts":                    {cacheWorld{evicts, varied, 600, 5, truth}, "cache_evicted"},
+		"evicts, misses unsaid":     {cacheWorld{evicts, varied, 600, 5, onlyHits}, "cache_evicted"},
+		"idle follows depth":        {cacheWorld{func(turn int, _ float64) bool { return turn != 3 }, byTurn, 0, 5, truth}, ""},
+		"deep turns miss":           {cacheWorld{shallow, byTurn, 0, 5, truth}, "cache_unused"},
+		"one think time":            {cacheWorld{func(_ int, idle float64) bool { return idle < 4.995 }, constant, 0, 5, truth}, "cache_unused"},
+		"on, says 0":                {cacheWorld{on, varied, 0, 5, zero}, ""},
+		"on, says 0, noisy":         {cacheWorld{on, varied, 600, 200, zero}, ""},
+		"on, unsaid":                {cacheWorld{on, varied, 600, 5, nothing}, ""},
+		"on, unsaid, noisy":         {cacheWorld{on, varied, 600, 200, nothing}, ""},
+		"off, unsaid":               {cacheWorld{off, varied, 600, 5, nothing}, "cache_unused"},
+		"off, unsaid, equal turns":  {cacheWorld{off, constant, 0, 5, nothing}, "cache_unused"},
+		"off, unsaid, all is noise": {cacheWorld{off, varied, 600, 5000, nothing}, ""},
+		"evicts, unsaid":            {cacheWorld{evicts, varied, 600, 5, nothing}, "cache_evicted"},
+	} {
+		right := 0
+		for seed := range uint64(100) {
+			codes := ""
+			for _, f := range c.summary(seed).Findings {
+				codes += f.Code
+			}
+			if codes == c.want {
+				right++
+			}
+		}
+		if right < 95 {
+			t.Errorf("%s: the findings were %q in only %d of 100 runs", name, c.want, right)
+		}
+	}
+}
+
+func TestHitsByIdleGap(t *testing.T) {
+	turn := func(idle time.Duration, reusable, cached int) session.Record {
+		r := okTurn(2, 0, 100)
+		r.IdleMS, r.ReusableTokens, r.CachedTokens = new(millis.Of(idle)), &reusable, &cached
+		return r
+	}
+	c := summarize(t, Run{}, okTurn(1, 0, 100), turn(time.Second, 0, 0),
+		turn(2*time.Second, 20, 25), turn(4*time.Second, 60, 40), turn(2*time.Hour, 20, 0)).Cache
+	if c.Count != 3 || len(c.ByIdle) != 2 || c.ByIdle[0].FromS != 2 || *c.ByIdle[0].ToS != 5 || c.ByIdle[1].ToS != nil {
+		t.Fatalf("got %+v", c)
+	}
+	near(t, "all hits", *c.HitShare, 0.6)
+	near(t, "hits after 2 to 5 s", *c.ByIdle[0].HitShare, 0.75)
+	near(t, "their reusable tokens", c.ByIdle[0].ReusableTokens, 40)
+}

@@ -1,0 +1,41 @@
+//go:build real
+
+package real
+
+import (
+	"testing"
+)
+
+// Turns 5 and 6 have over 1,024 reusable tokens, and still fit the smallest window.
+const (
+	longSessions = `--num-sessions 17 --session-turns-mean 6 --synthetic-input-tokens-mean 290 --output-tokens-mean 5`
+	longTurns    = 17 * 6
+)
+
+// One session at a time hits the cache of every engine, though only llama-server says so.
+func TestWorkingCacheRaisesNoAlarm(t *testing.T) {
+	onEachEngine(t, fullVocabulary(t), func(t *testing.T, s server) {
+		r := s.profile(t, longTurns, longSessions)
+		r.checkFinding(t, "cache_unused", false)
+		r.checkFinding(t, "cache_evicted", false)
+	})
+}
+
+func TestCacheTurnedOffIsFound(t *testing.T) {
+	s := llamaServer.with("--no-cache-prompt").start(t, fullVocabulary(t))
+	r := s.profile(t, longTurns, longSessions)
+	r.checkFinding(t, "cache_unused", true)
+}
+
+func TestServerMetricsSeeTheQueue(t *testing.T) {
+	const slots, users = 4, 8
+	s := llamaServer.with("--metrics").start(t, smallVocabulary())
+	r := s.profile(t, users*3, sessions(users, 3, 50, 500)+" --server-metrics auto")
+	var queued, running float64
+	for _, sample := range readLines[struct{ Queued, Running float64 }](t, r.folder, "server_metrics.jsonl") {
+		queued, running = max(queued, sample.Queued), max(running, sample.Running)
+	}
+	if running != slots || queued != users-slots {
+		t.Errorf("at most %v ran and %v were queued, want %d and %d", running, queued, slots, users-slots)
+	}
+}
