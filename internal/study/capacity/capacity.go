@@ -32,16 +32,21 @@ type Config struct {
 
 // Find searches. Once a step has started it returns a Result, together with an error if it was cut short.
 func Find(ctx context.Context, s *study.Study, cfg Config) (*Result, error) {
-	load := cfg.stepLoad(ctx)
-	render.Note(s.Log, fmt.Sprintf("Up to %d steps. Each warms up for at least %v, then measures for at least %v and %d turns.",
-		maxSteps, load.Warmup, load.Duration-load.Warmup, minTurns))
+	survey := workload.Measure(ctx, cfg.Run.Sample, cfg.Run.Load.Delay)
+	load := cfg.stepLoad(survey)
+	warmup := "with its first requests"
+	if load.Warmup > 0 {
+		warmup = fmt.Sprintf("for at least %v", load.Warmup)
+	}
+	render.Note(s.Log, fmt.Sprintf("Up to %d steps. Each warms up %s, then measures for at least %v and %d turns.",
+		maxSteps, warmup, load.Duration-load.Warmup, minTurns))
 	var steps []Step
 	err := search(cfg.Start, cfg.Top, func(sessions int) (bool, error) {
-		render.Note(s.Log, fmt.Sprintf("Step %d: %s.", len(steps)+1, render.Count(sessions, "session")))
+		render.Note(s.Log, fmt.Sprintf("Step %d: %s%s.", len(steps)+1, render.Count(sessions, "session"), slowStep(survey, load, sessions)))
 		step, err := cfg.play(ctx, s, load, sessions)
 		if step != nil {
 			steps = append(steps, *step)
-			render.Note(s.Log, fmt.Sprintf("Step %d: %s of %s good: %s.", len(steps), step.share(), render.Count(step.Turns, "turn"), step.Verdict))
+			render.Note(s.Log, fmt.Sprintf("Step %d: %s.", len(steps), step.progress()))
 		}
 		return err == nil && step.Verdict == holds, err
 	})
@@ -75,13 +80,24 @@ func search(start, top int, try func(sessions int) (held bool, err error)) error
 
 // stepLoad is the load of every step, but for the number of sessions. It has one think time of warm-up, in
 // which the only turns that are not cold are first turns. It then measures for at least another, so that most users are seen.
-func (c Config) stepLoad(ctx context.Context) session.Load {
+func (c Config) stepLoad(survey workload.Survey) session.Load {
 	load := c.Run.Load
-	survey := workload.Measure(ctx, c.Run.Sample, load.Delay)
 	think := (survey.Thinking / time.Duration(max(survey.Delays, 1))).Round(time.Millisecond)
+	if think > 10*time.Second {
+		think = think.Round(time.Second)
+	}
 	load.Warmup = max(load.Warmup, think)
 	load.Duration, load.MinTurns = load.Warmup+max(c.StepDuration, think), minTurns
 	return load
+}
+
+// slowStep says how long so few sessions will need for their turns, if that is well beyond the plan.
+func slowStep(survey workload.Survey, load session.Load, sessions int) string {
+	needed := survey.Thinking / time.Duration(max(survey.Turns, 1)) * minTurns / time.Duration(sessions)
+	if needed < load.Duration-load.Warmup+10*time.Second {
+		return ""
+	}
+	return fmt.Sprintf("; at their pace, %d turns will take about %s", minTurns, render.Span(needed))
 }
 
 // at returns what a step of so many sessions plays.
@@ -104,10 +120,9 @@ func (c Config) play(ctx context.Context, s *study.Study, load session.Load, ses
 	if err := c.Describe(&run); err != nil {
 		return nil, err
 	}
-	played, runErr := s.Run(ctx, run, fmt.Sprintf("session_concurrency%d", sessions), 1)
+	played, err := s.Run(ctx, run, fmt.Sprintf("session_concurrency%d", sessions), 1)
 	if played == nil {
-		return nil, runErr
+		return nil, err
 	}
-	step, err := newStep(played.Dir, played.Summary, c.Attainment)
-	return step, errors.Join(runErr, err)
+	return newStep(played.Dir, played.Summary, c.Attainment), err
 }

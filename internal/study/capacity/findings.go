@@ -34,9 +34,9 @@ func (r *Result) gatherFindings() {
 			}
 		}
 	}
-	if r.held == nil {
-		return
-	}
+}
+
+func (r *Result) warnOfUntestedLimits() {
 	for _, l := range r.held.Limits {
 		if l.Tail == nil {
 			r.add("limit_unmeasured", fmt.Sprintf("No turn had a value for %s, as when each reply is one chunk, so that limit was never tested.", l.Metric))
@@ -44,15 +44,30 @@ func (r *Result) gatherFindings() {
 	}
 }
 
+// warnOfWarmupFailures says if the answer held only because its failures fell in the warm-up.
+// The sessions that they ended, likely the long ones, then gave way to fresh ones.
+func (r *Result) warnOfWarmupFailures() {
+	sent := r.held.sent.OK + r.held.sent.Failed
+	if r.held.sent.Failed > r.held.Failed && float64(r.held.sent.OK)/float64(sent) < r.Attainment {
+		r.add("warmup_failures", fmt.Sprintf("With %s, %s of %s failed if the warm-up is counted, which is more than the goal allows. "+
+			"Fresh sessions took their place, so the answer may be too high; mend the cause, or raise --warmup-duration to a whole session.",
+			render.Count(r.held.Sessions, "session"), whole(r.held.sent.Failed), render.Count(sent, "turn")))
+	}
+}
+
 // warnOfThinking says if the think times keep a session from standing for a user, or a step from seeing all turns.
 func (r *Result) warnOfThinking(sample dataset.Source, load session.Load) {
+	step := load.Duration
+	if r.held != nil {
+		step = max(step, r.held.lasted)
+	}
 	var turns, unseen int
 	var longest time.Duration
 	for i := range sample.Len() {
 		for _, turn := range sample.At(i).Turns {
 			turns++
 			think := load.Delay(*cmp.Or(turn.Think, new(time.Duration)))
-			if longest = max(longest, think); think > load.Duration {
+			if longest = max(longest, think); think > step {
 				unseen++
 			}
 		}
@@ -61,10 +76,10 @@ func (r *Result) warnOfThinking(sample dataset.Source, load session.Load) {
 	case longest == 0:
 		r.add("no_think_time", "These sessions never think, so each is one request in flight at all times. "+
 			"To count people, who read and type, give --preset chat, or several turns and --session-turn-delay-mean.")
-	case share > (1-r.Attainment)/2:
+	case r.held != nil && share > (1-r.Attainment)/2:
 		r.add("long_thinks_unseen", fmt.Sprintf("%.1f%% of turns follow a think time longer than a step of %s, so they were seen only as warm-up. "+
-			"They are the likeliest to miss the cache, and the answer may be too high; raise --step-duration towards %s.",
-			100*share, render.Span(load.Duration), render.Span(longest)))
+			"They are the likeliest to miss the cache, and the answer may be too high; raise --warmup-duration towards %s.",
+			100*share, render.Span(step), render.Span(longest)))
 	}
 }
 
@@ -78,7 +93,7 @@ func (r *Result) warnOfCloseCall() {
 	isClear := func(s *Step) bool {
 		return *s.Attainment >= r.Attainment+2*math.Sqrt(r.Attainment*(1-r.Attainment)/float64(s.Turns))
 	}
-	if r.held == nil || isClear(r.held) {
+	if isClear(r.held) {
 		return
 	}
 	safer := "No step held by a clear margin."

@@ -39,7 +39,7 @@ func newResult(cfg Config, steps []Step, cutShort bool) *Result {
 		case holds:
 			r.held, r.MaxSessions = step, &step.Sessions
 		case misses:
-			r.missed, r.MissedAt, r.BrokeFirst = step, &step.Sessions, new(step.mainCause().name)
+			r.missed, r.MissedAt, r.BrokeFirst = step, &step.Sessions, new(step.causes()[0].name)
 		}
 	}
 	switch {
@@ -54,7 +54,11 @@ func newResult(cfg Config, steps []Step, cutShort bool) *Result {
 	}
 	r.Answer = strings.Join(r.sentences(), " ")
 	r.gatherFindings()
-	r.warnOfCloseCall()
+	if r.held != nil {
+		r.warnOfUntestedLimits()
+		r.warnOfWarmupFailures()
+		r.warnOfCloseCall()
+	}
 	return r
 }
 
@@ -79,9 +83,16 @@ func (r *Result) sentences() (all []string) {
 			render.Count(s.Sessions, "session"), s.share(), render.Count(s.Turns, "turn"), percent(r.Attainment)))
 	}
 	if s := r.missed; s != nil {
-		c := s.mainCause()
-		all = append(all, fmt.Sprintf("What gives way first: with %s, %d of %s %s.",
-			render.Count(s.Sessions, "session"), c.turns, render.Count(s.Turns, "turn"), c.what))
+		opening := "With"
+		if r.Outcome == found {
+			opening = "What gives way first: with"
+		}
+		causes := s.causes()
+		text := fmt.Sprintf("%s %s, %s of %s %s", opening, render.Count(s.Sessions, "session"), whole(causes[0].turns), render.Count(s.Turns, "turn"), causes[0].what)
+		for _, c := range causes[1:] {
+			text += fmt.Sprintf("; %s %s", whole(c.turns), c.what)
+		}
+		all = append(all, text+".")
 	}
 	return all
 }

@@ -18,7 +18,9 @@ type turns struct {
 	warmup        bool
 }
 
-// judged saves a run of such turns, and judges it against a TTFT of 100 ms and a latency of 1 s.
+var limits = []report.Limit{{Metric: report.TimeToFirstToken, Value: 100}, {Metric: report.RequestLatency, Value: 1000}}
+
+// judged saves a run of such turns, and judges it against limits.
 func judged(t *testing.T, sessions int, all ...turns) Step {
 	t.Helper()
 	must := func(err error) {
@@ -30,7 +32,7 @@ func judged(t *testing.T, sessions int, all ...turns) Step {
 	dir := t.TempDir()
 	writer, err := report.Create(dir, report.Run{
 		Streaming: true, Load: report.Load{Concurrency: sessions},
-		Goodput: []report.Limit{{Metric: report.TimeToFirstToken, Value: 100}, {Metric: report.RequestLatency, Value: 1000}},
+		Goodput: limits,
 	})
 	must(err)
 	for _, like := range all {
@@ -46,9 +48,7 @@ func judged(t *testing.T, sessions int, all ...turns) Step {
 	must(writer.Close(""))
 	summary, err := report.Summarize(dir)
 	must(err)
-	step, err := newStep(dir, summary, 0.95)
-	must(err)
-	return *step
+	return *newStep(dir, summary, 0.95)
 }
 
 func TestVerdictAndCause(t *testing.T) {
@@ -60,11 +60,11 @@ func TestVerdictAndCause(t *testing.T) {
 		"just enough":    {[]turns{good, {n: 5, ttft: 200, latency: 500}}, holds, "time_to_first_token"},
 		"slow warm-up":   {[]turns{good, {n: 50, ttft: 200, latency: 500, warmup: true}, {n: 1, failed: true}}, holds, "failures"},
 		"two limits":     {[]turns{good, {n: 2, ttft: 200, latency: 500}, {n: 4, ttft: 50, latency: 2000}}, misses, "request_latency"},
-		"failed warm-up": {[]turns{good, {n: 6, failed: true, warmup: true}}, misses, "failures"},
+		"failed warm-up": {[]turns{good, {n: 5, failed: true}, {n: 5, failed: true, warmup: true}}, holds, "failures"},
 		"all failed":     {[]turns{{n: 100, failed: true}}, misses, "failures"},
 	} {
-		if step := judged(t, 4, c.turns...); step.Verdict != c.verdict || step.mainCause().name != c.cause {
-			t.Errorf("%s: got %s by %s, want %s by %s", name, step.Verdict, step.mainCause().name, c.verdict, c.cause)
+		if step := judged(t, 4, c.turns...); step.Verdict != c.verdict || step.causes()[0].name != c.cause {
+			t.Errorf("%s: got %s by %s, want %s by %s", name, step.Verdict, step.causes()[0].name, c.verdict, c.cause)
 		}
 	}
 }
@@ -89,11 +89,33 @@ func TestAnswer(t *testing.T) {
 
 func TestWarnsOfThinkTimesLongerThanAStep(t *testing.T) {
 	sample := dataset.Sessions{{Turns: []dataset.Turn{{}, {Think: new(time.Second)}, {Think: new(time.Second)}, {Think: new(time.Hour)}}}}
-	r := &Result{Attainment: 0.95}
+	r := &Result{Attainment: 0.95, held: &Step{}}
 	r.warnOfThinking(sample, session.Load{Duration: 2 * time.Hour})
 	r.warnOfThinking(sample, session.Load{Duration: time.Minute})
 	if len(r.Findings) != 1 || !strings.HasPrefix(r.Findings[0].Message, "25.0% of turns") {
 		t.Errorf("got %v, want one finding, for the short step", r.Findings)
+	}
+}
+
+func TestWarnsOfFailuresInTheWarmUp(t *testing.T) {
+	for failed, want := range map[int]int{5: 0, 6: 1} {
+		step := judged(t, 8, turns{n: 100, ttft: 50, latency: 500}, turns{n: failed, failed: true, warmup: true})
+		step.Findings = nil
+		if r := newResult(Config{Top: 8, Attainment: 0.95}, []Step{step}, false); *r.MaxSessions != 8 || len(r.Findings) != want {
+			t.Errorf("with %d failures: got %d sessions and the findings %v, want 8 and %d", failed, *r.MaxSessions, r.Findings, want)
+		}
+	}
+}
+
+func TestShowsEveryCauseAndTheTailOfTheMainOne(t *testing.T) {
+	var cfg Config
+	cfg.Attainment, cfg.Run.About.Goodput = 0.95, limits
+	r := newResult(cfg, []Step{judged(t, 1, turns{n: 98, ttft: 50, latency: 2000}, turns{n: 2, failed: true})}, false)
+	if !strings.HasSuffix(r.Answer, "98 of 100 turns missed Request Latency ≤ 1000 ms; 2 failed or timed out.") {
+		t.Errorf("got %q, want both causes", r.Answer)
+	}
+	if table := r.table(1); table[0][4] != "Latency p95" || table[1][4] != "2,000" {
+		t.Errorf("got %v, want the latency", table)
 	}
 }
 

@@ -43,17 +43,25 @@ func (r *Result) bySessions() []Step {
 	return slices.SortedFunc(slices.Values(r.Steps), func(a, b Step) int { return a.Sessions - b.Sessions })
 }
 
-// table has a row for each step, with the tails of the first so many limits.
+// table has a row for each step, with the tails of at most so many limits, among them the one that broke first.
 func (r *Result) table(limits int) [][]string {
+	var shown []int
+	for i, l := range r.Limits {
+		if i < limits {
+			shown = append(shown, i)
+		} else if r.BrokeFirst != nil && *r.BrokeFirst == l.Metric {
+			shown[limits-1] = i
+		}
+	}
 	header := []string{"Sessions", "Turns", "Failed", "Turns/s"}
-	for _, l := range r.Limits[:limits] {
-		header = append(header, tailName(l))
+	for _, i := range shown {
+		header = append(header, tailName(r.Limits[i]))
 	}
 	rows := [][]string{append(header, "Good", "Verdict")}
 	for _, s := range r.bySessions() {
 		row := []string{whole(s.Sessions), whole(s.Turns), whole(s.Failed), render.Optional(s.TurnsPerS, 1)}
-		for _, l := range s.Limits[:limits] {
-			row = append(row, render.Optional(l.Tail, 1))
+		for _, i := range shown {
+			row = append(row, render.Optional(s.Limits[i].Tail, 1))
 		}
 		rows = append(rows, append(row, s.share(), s.Verdict))
 	}
@@ -65,7 +73,7 @@ func whole(n int) string { return render.Number(float64(n), 0) }
 // Terminal writes the curve and the answer for people.
 func (r *Result) Terminal(w io.Writer) error {
 	const limitsThatFit, barWidth = 2, 20
-	table := render.Table(r.table(min(len(r.Limits), limitsThatFit)))
+	table := render.Table(r.table(limitsThatFit))
 	table[0] = append(table[0], fmt.Sprintf("%-*s100%%", barWidth-len("100%"), "0%"))
 	for i, s := range r.bySessions() {
 		full := 0
@@ -78,7 +86,7 @@ func (r *Result) Terminal(w io.Writer) error {
 	for _, f := range r.Findings {
 		text += render.Paragraph(f.Message)
 	}
-	_, err := fmt.Fprintf(w, "%s\nReport: %s\n", strings.TrimRight(text, "\n")+"\n", filepath.Join(r.Dir, pageFile))
+	_, err := fmt.Fprintf(w, "%s\n\nReport: %s\n", strings.TrimRight(text, "\n"), filepath.Join(r.Dir, pageFile))
 	return err
 }
 

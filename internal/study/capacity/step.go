@@ -1,9 +1,12 @@
 package capacity
 
 import (
+	"fmt"
+	"slices"
+	"time"
+
 	"example.com/parley/internal/render"
 	"example.com/parley/report"
-	"example.com/parley/session"
 )
 
 // The verdicts of a Step.
@@ -18,7 +21,7 @@ type Step struct {
 	Sessions   int              `json:"sessions"`
 	Verdict    string           `json:"verdict"`
 	Attainment *float64         `json:"attainment"` // Good over Turns; nil without turns
-	Turns      int              `json:"turns"`      // those measured, and those of the warm-up that failed
+	Turns      int              `json:"turns"`      // those measured
 	Good       int              `json:"good"`
 	Failed     int              `json:"failed"`
 	Empty      int              `json:"empty"`
@@ -26,6 +29,9 @@ type Step struct {
 	TurnsPerS  *float64         `json:"turns_per_second"`
 	Findings   []report.Finding `json:"findings"`
 	Dir        string           `json:"dir"`
+
+	sent   report.Counts // with the warm-up
+	lasted time.Duration
 }
 
 // Limit is how a Step did against one limit.
@@ -34,11 +40,12 @@ type Limit struct {
 	Tail *float64 `json:"tail"` // p95 of the ok turns, or p5 for a lower bound; nil if unknown
 }
 
-func newStep(dir string, s *report.Summary, attainment float64) (*Step, error) {
+func newStep(dir string, s *report.Summary, attainment float64) *Step {
 	g := s.Goodput
 	step := &Step{
 		Sessions: s.Run.Load.Concurrency, Dir: dir, Findings: s.Findings,
-		Turns: g.Judged, Good: g.Good, Failed: g.Failed, Empty: g.Empty,
+		Attainment: g.Attainment, Turns: g.Judged, Good: g.Good, Failed: g.Failed, Empty: g.Empty,
+		sent: s.Counts, lasted: time.Duration(s.DurationS * float64(time.Second)),
 	}
 	if throughput, known := s.Metrics[report.RequestThroughput]; known {
 		step.TurnsPerS = &throughput.Avg
@@ -46,24 +53,15 @@ func newStep(dir string, s *report.Summary, attainment float64) (*Step, error) {
 	for _, m := range g.Limits {
 		step.Limits = append(step.Limits, Limit{m, tail(s, m.Limit)})
 	}
-	// A warm-up turn may be slow, but not fail: its session, likely a long one, would give way to a fresh one unseen.
-	err := s.EachRecord(func(r *session.Record) {
-		if r.Warmup && r.Status == session.Failed {
-			step.Turns, step.Failed = step.Turns+1, step.Failed+1
-		}
-	})
-	if step.Turns > 0 {
-		step.Attainment = new(float64(step.Good) / float64(step.Turns))
-	}
 	switch {
-	case err != nil || s.Stopped != "" || !s.Complete || step.Turns == 0:
+	case s.Stopped != "" || !s.Complete || step.Turns == 0:
 		step.Verdict = unfinished
 	case *step.Attainment >= attainment:
 		step.Verdict = holds
 	default:
 		step.Verdict = misses
 	}
-	return step, err
+	return step
 }
 
 func tail(s *report.Summary, l report.Limit) *float64 {
@@ -85,6 +83,14 @@ func (s *Step) share() string {
 	return render.Attainment(&report.Goodput{Good: s.Good, Judged: s.Turns}, 1)
 }
 
+// progress is the step's result in a few words.
+func (s *Step) progress() string {
+	if s.Verdict == unfinished {
+		return "cut short after " + render.Count(s.Turns, "measured turn")
+	}
+	return fmt.Sprintf("%s of %s were good, so it %s", s.share(), render.Count(s.Turns, "turn"), s.Verdict)
+}
+
 // cause is one way for turns to miss.
 type cause struct {
 	name  string // a limit's metric, "failures" or "empty_replies"
@@ -92,16 +98,12 @@ type cause struct {
 	turns int
 }
 
-// mainCause returns what made the most turns miss.
-func (s *Step) mainCause() cause {
-	most := cause{"failures", "failed or timed out", s.Failed}
-	if s.Empty > most.turns {
-		most = cause{"empty_replies", "had an empty reply", s.Empty}
-	}
+// causes returns what made turns miss, the commonest first.
+func (s *Step) causes() []cause {
+	all := []cause{{"failures", "failed or timed out", s.Failed}, {"empty_replies", "had an empty reply", s.Empty}}
 	for _, l := range s.Limits {
-		if l.Missed > most.turns {
-			most = cause{l.Metric, "missed " + render.LimitText(l.Limit), l.Missed}
-		}
+		all = append(all, cause{l.Metric, "missed " + render.LimitText(l.Limit), l.Missed})
 	}
-	return most
+	slices.SortStableFunc(all, func(a, b cause) int { return b.turns - a.turns })
+	return slices.DeleteFunc(all, func(c cause) bool { return c.turns == 0 })
 }

@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"math"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"example.com/parley/dataset"
 	"example.com/parley/internal/bench"
 	"example.com/parley/internal/sim"
+	"example.com/parley/internal/workload"
 	"example.com/parley/session"
 	"example.com/parley/synth"
 )
@@ -70,7 +72,7 @@ type scene struct {
 	think       synth.Dist
 	cacheTokens int
 	limitMS     float64
-	sweepStep   int
+	sweepFrom   int // sessions that hold with ease
 }
 
 func (s scene) holds(t *testing.T, src dataset.Source, load session.Load) (held bool) {
@@ -97,48 +99,60 @@ func (s scene) holds(t *testing.T, src dataset.Source, load session.Load) (held 
 	return held
 }
 
-func (s scene) sessions(n int) dataset.Source {
+func (s scene) sessions(n int, seed uint64) dataset.Source {
 	return synth.New(synth.Spec{
-		Sessions: n, Think: s.think,
+		Sessions: n, Seed: seed, Think: s.think,
 		Turns: synth.Dist{Mean: 5, Stddev: 2}, Input: synth.Dist{Mean: 20, Stddev: 5}, Output: synth.Dist{Mean: 3, Stddev: 1},
 	})
 }
 
-// sweep tries ever more sessions. They start afresh, and are measured only once several have followed each other in a slot.
+// sweep tries ever more sessions, 5% at a time. They start afresh, and are measured only once several have
+// followed each other in a slot, for enough turns that chance has little say.
 func (s scene) sweep(t *testing.T) (most int) {
 	t.Helper()
 	life := 5 * (time.Duration(s.think.Mean)*time.Millisecond + time.Second)
-	for n := 6 * s.sweepStep; ; n += s.sweepStep {
-		load := session.Load{Concurrency: n, RampUp: life, Warmup: 2 * life, Duration: 3 * life, MinTurns: 1000}
-		if !s.holds(t, s.sessions(math.MaxInt32), load) {
+	for n := s.sweepFrom; ; n += (n + 10) / 20 {
+		load := session.Load{Concurrency: n, RampUp: life, Warmup: 2 * life, Duration: 3 * life, MinTurns: 4000}
+		if !s.holds(t, s.sessions(math.MaxInt32, 0), load) {
 			return most
 		}
 		most = n
 	}
 }
 
+// find searches as Find does, with the default flags.
+func (s scene) find(t *testing.T, seed uint64) (most int) {
+	t.Helper()
+	cfg := Config{StepDuration: time.Minute, Run: bench.Config{
+		Source: s.sessions(math.MaxInt32, seed), Sample: s.sessions(1000, seed), Load: session.Load{Seed: seed},
+	}}
+	load := cfg.stepLoad(workload.Measure(t.Context(), cfg.Run.Sample, cfg.Run.Load.Delay))
+	_ = search(16, 4096, func(sessions int) (bool, error) {
+		src, load := cfg.at(load, sessions)
+		held := s.holds(t, src, load)
+		if held {
+			most = sessions
+		}
+		return held, nil
+	})
+	return most
+}
+
+var seeds = flag.Uint64("seeds", 2, "how many searches to compare with each sweep")
+
 func TestLandsWithin15PercentOfASweep(t *testing.T) {
 	for name, s := range map[string]scene{
-		"short thinking, a busy device": {synth.Dist{Mean: 3000, Stddev: 1000}, 100_000, 200, 4},
-		"long thinking, a full cache":   {synth.Dist{Mean: 120_000, Stddev: 20_000}, 8000, 150, 8},
+		"short thinking, a busy device": {synth.Dist{Mean: 3000, Stddev: 1000}, 100_000, 200, 32},
+		"long thinking, a full cache":   {synth.Dist{Mean: 120_000, Stddev: 20_000}, 8000, 150, 60},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cfg := Config{Run: bench.Config{Source: s.sessions(math.MaxInt32), Sample: s.sessions(1000)}, StepDuration: time.Minute}
-			load := cfg.stepLoad(t.Context())
-			steps, got := 0, 0
-			_ = search(16, 4096, func(sessions int) (bool, error) {
-				steps++
-				src, load := cfg.at(load, sessions)
-				held := s.holds(t, src, load)
-				if held {
-					got = sessions
-				}
-				return held, nil
-			})
 			want := s.sweep(t)
-			t.Logf("found %d in %d steps; the sweep found %d", got, steps, want)
-			if want == 0 || math.Abs(float64(got-want)) > 0.15*float64(want) {
-				t.Error("want them within 15%")
+			for seed := range *seeds {
+				got := s.find(t, seed)
+				t.Logf("seed %d found %d; the sweep found %d", seed, got, want)
+				if want == 0 || math.Abs(float64(got-want)) > 0.15*float64(want) {
+					t.Error("want them within 15%")
+				}
 			}
 		})
 	}
