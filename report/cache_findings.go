@@ -3,16 +3,19 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
-// The thresholds of the cache findings, as docs/cache.md gives them.
+// The thresholds of the cache findings, as docs/metrics.md gives them.
 const (
 	longHistory    = 1024 // reusable tokens; hosted APIs cache no less, and rounding to blocks matters little
 	leastLongTurns = 30
 	leastSideTurns = 8 // on each side of an idle gap
 	poorHits       = 0.5
 	leastHitDrop   = 0.25
-	sigmas         = 3 // standard errors by which evidence must clear chance
+	leastTokenDrop = 512  // a turn; enough too, since a long shared prefix stays cached and keeps the share high
+	slightHitDrop  = 0.05 // never enough
+	sigmas         = 3    // standard errors by which evidence must clear chance
 )
 
 const evictionCure = "the server evicts sessions between turns. Give it more KV cache, or fewer users."
@@ -22,6 +25,7 @@ type cacheVerdict struct{ unused, evicted string }
 
 func (r *row) long() bool { return r.reuses() && r.reusable >= longHistory }
 
+// judgeCache may reorder rows.
 func judgeCache(rows []row, streaming bool) cacheVerdict {
 	long, counted := 0, hitTally{}
 	for r := range okRows(rows) {
@@ -38,16 +42,18 @@ func judgeCache(rows []row, streaming bool) cacheVerdict {
 	case !streaming:
 		return judgeZeros(counted)
 	}
+	sortByFirstToken(rows)
 	// Some servers report 0 although they cache, so that too is for timing to settle.
 	if message := evictionByTiming(rows); message != "" {
 		return cacheVerdict{evicted: message}
 	}
-	cost := fitHistoryCost(rows, func(r *row) bool { return r.unqueued })
+	every := func(*row) bool { return true }
+	cost := costOfHistory(rows, every)
 	if cost.paid {
 		return cacheVerdict{unused: fmt.Sprintf("The server reports no cache hits, and TTFT grows by %.1f ms for each 1,000 tokens "+
 			"of history, so later turns seem to pay for their whole history. %s", 1000*cost.perToken, unusedCure)}
 	}
-	if cost.cheap || fitHistoryCost(rows, func(*row) bool { return true }).flat {
+	if whole := fitHistoryCost(rows, wholeTTFT, every); cost.cheap || whole.cheap || whole.flat {
 		return cacheVerdict{}
 	}
 	return judgeZeros(counted)
@@ -125,7 +131,8 @@ func evictionByCounts(rows []row) (message string) {
 		// A share varies most if each turn is all hit or all miss.
 		pooled := ratio(all.soon.tokens.parts+all.late.tokens.parts, all.soon.tokens.wholes+all.late.tokens.wholes)
 		sureness := drop / math.Sqrt(pooled*(1-pooled)/weight)
-		if min(drop, all.soon.share()-all.late.share()) >= leastHitDrop && sureness > surest {
+		least := min(leastHitDrop, max(slightHitDrop, leastTokenDrop*float64(all.late.turns)/all.late.tokens.wholes))
+		if min(drop, all.soon.share()-all.late.share()) >= least && sureness > surest {
 			surest = sureness
 			message = fmt.Sprintf("After %g s of idle time or more, only %.0f%% of reusable tokens were cached, against %.0f%% sooner: %s",
 				edge, 100*all.late.share(), 100*all.soon.share(), evictionCure)
@@ -151,11 +158,16 @@ func dropAtEqualDepth(byDepth []idleSplit) (drop, weight float64) {
 // evictionByTiming looks for an idle gap under which history is cheap, and over which it is paid for.
 func evictionByTiming(rows []row) string {
 	for _, edge := range idleEdges[1:] {
-		late := fitHistoryCost(rows, func(r *row) bool { return r.unqueued && (!r.reuses() || r.idleFor(edge)) })
-		if !late.paid {
-			continue
+		isLate := func(r *row) bool { return !r.reuses() || r.idleFor(edge) } // first turns show the cost of no history
+		isSoon := func(r *row) bool { return !r.idleFor(edge) }
+		if !slices.ContainsFunc(rows, func(r row) bool { return r.long() && r.idleFor(edge) }) {
+			break
 		}
-		if soon := fitHistoryCost(rows, func(r *row) bool { return r.unqueued && !r.idleFor(edge) }); soon.perToken < late.perToken/2 && soon.cheap {
+		late, soon := fitHistoryCost(rows, unqueuedTTFT, isLate), costOfHistory(rows, isSoon)
+		if !late.paid && soon.cheap && fitHistoryCost(rows, sinceLastFirstToken, isSoon).tight {
+			late = fitHistoryCost(rows, sinceLastFirstToken, isLate) // may be loose, since it mixes hits and misses
+		}
+		if late.paid && soon.cheap && soon.perToken < late.perToken/2 {
 			return fmt.Sprintf("After %g s of idle time or more, each 1,000 tokens of history add %.1f ms to TTFT, against %.1f ms sooner, "+
 				"so it seems that %s", edge, 1000*late.perToken, 1000*max(soon.perToken, 0), evictionCure)
 		}

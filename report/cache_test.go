@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -80,17 +82,90 @@ func TestCacheFindings(t *testing.T) {
 	} {
 		right := 0
 		for seed := range uint64(100) {
-			codes := ""
-			for _, f := range c.summary(seed).Findings {
-				codes += f.Code
-			}
-			if codes == c.want {
+			if joinedCodes(c.summary(seed)) == c.want {
 				right++
 			}
 		}
 		if right < 95 {
 			t.Errorf("%s: the findings were %q in only %d of 100 runs", name, c.want, right)
 		}
+	}
+}
+
+func joinedCodes(s *Summary) (codes string) {
+	for _, f := range s.Findings {
+		codes += f.Code
+	}
+	return codes
+}
+
+// busyWorld is a server that reports no cached tokens, and 30 sessions of 5 turns that all start at once.
+type busyWorld struct {
+	lanes           int     // prompts that it takes side by side
+	keepMS, thinkMS float64 // how long it keeps a session, and the longest think time
+}
+
+func (w busyWorld) summary(seed uint64) *Summary {
+	type user struct {
+		due, idle     float64
+		turn, history int
+	}
+	random := rand.New(rand.NewPCG(seed, 0))
+	users, free := make([]user, 30), make([]float64, w.lanes)
+	var all collector
+	for len(users) > 0 {
+		slices.SortStableFunc(users, func(a, b user) int { return cmp.Compare(a.due, b.due) })
+		slices.Sort(free)
+		u, computed := &users[0], 550
+		if u.idle >= w.keepMS {
+			computed += u.history
+		}
+		free[0] = max(free[0], u.due) + 0.2*float64(computed)*(1+random.Float64()/5)
+		u.turn++
+		r := okTurn(u.turn, 0, free[0]-u.due+100)
+		r.Sent = start.Add(millis.Duration(u.due))
+		r.TTFTMS, r.TokenSource = new(free[0]-u.due), session.CountedByServer
+		r.PromptTokens, r.ReusableTokens, r.CachedTokens = new(u.history+550), new(u.history), nil
+		if u.turn > 1 {
+			r.IdleMS = new(u.idle)
+		}
+		all.add(&r)
+		u.idle = w.thinkMS * random.Float64()
+		u.due, u.history = free[0]+100+u.idle, u.history+560
+		if u.turn == 5 {
+			users = users[1:]
+		}
+	}
+	return all.summarize(Run{Streaming: true})
+}
+
+func TestCacheFindingsInAQueue(t *testing.T) {
+	const forever = 1e9
+	for world, want := range map[busyWorld]string{
+		{1, 0, 0}: "cache_unused", {1, 1000, 2000}: "cache_evicted",
+		{1, forever, 0}: "", {1, forever, 2000}: "", {4, forever, 0}: "", {4, forever, 2000}: "",
+		{30, forever, 0}: "", {30, forever, 500}: "", {30, forever, 2000}: "",
+	} {
+		for seed := range uint64(30) {
+			if got := joinedCodes(world.summary(seed)); got != want {
+				t.Errorf("%+v, seed %d: got %q, want %q", world, seed, got, want)
+			}
+		}
+	}
+}
+
+func TestEvictionBehindASharedPrefix(t *testing.T) {
+	var records []session.Record
+	for i := range 400 {
+		r := okTurn(2, float64(1000*i), 100)
+		r.IdleMS, r.PromptTokens, r.ReusableTokens, r.CachedTokens = new(500.0), new(9100), new(9000), new(9000)
+		if i%2 == 0 {
+			r.IdleMS, r.CachedTokens = new(30_000.0), new(8000)
+		}
+		records = append(records, r)
+	}
+	if got := joinedCodes(summarize(t, Run{}, records...)); got != "cache_evicted" {
+		t.Errorf("got %q, though every long pause loses all but the prefix", got)
 	}
 }
 

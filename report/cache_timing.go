@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 )
@@ -17,11 +18,69 @@ func setUnqueued(rows []row) {
 	}
 }
 
+// A stopwatch gives the milliseconds that a turn's prompt took, or NaN. before had the last first token from that server.
+type stopwatch func(r, before *row) float64
+
+func wholeTTFT(r, _ *row) float64 { return r.ttft }
+
+func unqueuedTTFT(r, _ *row) float64 {
+	if !r.unqueued {
+		return math.NaN()
+	}
+	return r.ttft
+}
+
+// sinceLastFirstToken leaves the queue out of TTFT, if the server takes prompts one after another.
+func sinceLastFirstToken(r, before *row) float64 {
+	if before == nil || before.firstToken() <= r.sent || math.IsNaN(r.ttft) {
+		return math.NaN()
+	}
+	return 1000 * seconds(r.firstToken()-before.firstToken())
+}
+
+// sortByFirstToken puts rows in the order that timed needs.
+func sortByFirstToken(rows []row) {
+	slices.SortFunc(rows, func(a, b row) int {
+		return cmp.Or(cmp.Compare(a.url, b.url), cmp.Compare(a.firstToken(), b.firstToken()), cmp.Compare(a.sent, b.sent))
+	})
+}
+
+// timed yields the ok rows whose tokens and time are known.
+func timed(rows []row, watch stopwatch) iter.Seq2[*row, float64] {
+	return func(yield func(*row, float64) bool) {
+		var before *row
+		for r := range okRows(rows) {
+			if before != nil && before.url != r.url {
+				before = nil
+			}
+			ms := watch(r, before)
+			if !r.truncated && r.reusable >= 0 && r.prompt > 0 && !math.IsNaN(ms) && !yield(r, ms) {
+				return
+			}
+			before = r
+		}
+	}
+}
+
+// costOfHistory judges from the turns that met no queue, and where those cannot tell, from the pace of the queue.
+func costOfHistory(rows []row, keep func(*row) bool) historyCost {
+	cost := fitHistoryCost(rows, unqueuedTTFT, keep)
+	if cost.paid || cost.cheap {
+		return cost
+	}
+	// Where prompts are taken side by side, first tokens come at random and the fit is loose.
+	if queued := fitHistoryCost(rows, sinceLastFirstToken, keep); queued.tight {
+		return queued
+	}
+	return cost
+}
+
 // historyCost is what TTFT tells of a cache. If neither paid nor cheap is set, it cannot tell.
 type historyCost struct {
 	perToken    float64 // milliseconds for each reusable token
 	paid, cheap bool
 	flat        bool // no growth with history stands out from the noise
+	tight       bool // tokens explain nearly all of the time
 }
 
 const (
@@ -33,27 +92,25 @@ const (
 	attentionSpan = 8000 // tokens of context at which attention may double a token's cost
 	slightShare   = 0.2  // of TTFT, under which history is no burden
 	slightMS      = 5
+	tightShare    = 0.25 // of the mean time, under which noise makes a fit tight
 )
 
-// fitHistoryCost fits TTFT = base + a × new tokens + b × reusable tokens to the rows that keep chooses.
-func fitHistoryCost(rows []row, keep func(*row) bool) historyCost {
+// fitHistoryCost fits time = base + a × new tokens + b × reusable tokens to the rows that keep chooses.
+func fitHistoryCost(rows []row, watch stopwatch, keep func(*row) bool) historyCost {
 	var fit plane
 	var history, ttft mean // of the long turns
 	for range fitPasses {
 		last := fit.solve()
 		fit, history, ttft = plane{}, mean{}, mean{}
-		for r := range okRows(rows) {
-			if r.truncated || r.reusable < 0 || r.prompt <= 0 || math.IsNaN(r.ttft) || !keep(r) {
-				continue
-			}
-			p := point{max(r.prompt-r.reusable, 0).float(), r.reusable.float(), r.ttft}
-			if last.farBelow(p) { // a stall only ever adds time
+		for r, ms := range timed(rows, watch) {
+			p := point{max(r.prompt-r.reusable, 0).float(), r.reusable.float(), ms}
+			if !keep(r) || last.farBelow(p) { // a stall only ever adds time
 				continue
 			}
 			fit.add(p)
 			if r.long() {
 				history.add(r.reusable.float(), 1)
-				ttft.add(r.ttft, 1)
+				ttft.add(ms, 1)
 			}
 		}
 		if fit.n < leastFitTurns || history.wholes < leastSideTurns {
@@ -69,7 +126,7 @@ func fitHistoryCost(rows []row, keep func(*row) bool) historyCost {
 	nearFresh := fresh.low() > 0 && reused.low() >= paidShare*fresh.value
 	cheap := reused.high() < slight || reused.high() < cheapShare*fresh.low()
 	return historyCost{
-		perToken: reused.value, cheap: cheap, flat: reused.low() <= 0,
+		perToken: reused.value, cheap: cheap, flat: reused.low() <= 0, tight: solved.noise < tightShare*fit.mean[z],
 		paid: reused.low() > slight && (nearFresh || nearCeiling) && !cheap,
 	}
 }

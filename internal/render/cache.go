@@ -25,7 +25,7 @@ func perIdleGap(s *report.Summary) Table {
 	}
 	t := Table{{"Idle before", "Turns", "Reusable tokens", "Of them cached"}}
 	if s.Run.Streaming {
-		t[0] = append(t[0], "TTFT p50")
+		t[0] = append(t[0], "TTFT p50 (ms)")
 	}
 	for _, gap := range s.Cache.ByIdle {
 		row := []string{IdleName(gap), integer(gap.Count), Number(gap.ReusableTokens, 0), Share(gap.HitShare), Optional(gap.TTFTP50, 1)}

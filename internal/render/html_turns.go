@@ -27,7 +27,7 @@ func turnSection(s *report.Summary, d *detail) *page.Section {
 	if len(s.Turns) == 0 {
 		return nil
 	}
-	section := page.Section{Title: "Turn by turn", Note: "Prompt is the mean number of tokens. Cached and Reusable are shares of it."}
+	section := page.Section{Title: "Turn by turn", Note: "Prompt is the mean number of tokens. Cached and Reusable are shares of it. Times are in ms."}
 	if !s.Run.Streaming {
 		section.Text = "Replies were not streamed, so there is no time to first token."
 	}
