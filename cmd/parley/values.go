@@ -32,7 +32,8 @@ func popNumber(ctx *kong.DecodeContext) (float64, error) {
 	return n, nil
 }
 
-var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,000|,\d{3},\d{3})$`)
+// thousands needs a group that starts with 0, as in 1,024, since 128,256,512 is more likely a list.
+var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})*,0\d\d(,\d{3})*$`)
 
 // refuseList shows how to run several values of a flag that takes one.
 func refuseList(ctx *kong.DecodeContext, text string) error {

@@ -9,35 +9,40 @@ import (
 	"example.com/parley/internal/render"
 )
 
-// answer says in a sentence how each scenario stands against the first.
-func (r *Result) answer() []string {
-	return collect(r.Scenarios[1:], func(s Scenario) string {
-		base := r.Scenarios[0]
-		figures, timed := map[Verdict][]string{}, false
-		for _, d := range r.differencesOf(s) {
-			timed = timed || d.Metric != failureRate
-			switch {
-			case d.Verdict == Better || d.Verdict == Worse:
-				figures[d.Verdict] = append(figures[d.Verdict], d.figure()+" ("+d.amount(d.Change)+")")
-			case d.Metric != failureRate || s.Failed+base.Failed > 0:
-				figures[d.Verdict] = append(figures[d.Verdict], d.figure())
-			}
+// answer says in a sentence how s stands against the first scenario.
+func (r *Result) answer(s Scenario) string {
+	base, all := r.Scenarios[0], r.differencesOf(s)
+	figures := map[Verdict][]string{}
+	var noTimings string
+	if !slices.ContainsFunc(all, func(d Difference) bool { return d.Metric != failureRate }) {
+		noTimings = "one of the two has none"
+	}
+	for _, d := range all {
+		switch {
+		case d.Reason == runCutShort:
+			noTimings = "a run was cut short"
+		case d.Verdict == Better || d.Verdict == Worse:
+			figures[d.Verdict] = append(figures[d.Verdict], d.figure()+" ("+d.amount(d.Change)+")")
+		case d.Metric != failureRate || s.Failed+base.Failed > 0:
+			figures[d.Verdict] = append(figures[d.Verdict], d.figure())
 		}
-		var parts []string
-		for _, v := range []Verdict{Worse, Better, Same, Unclear} {
-			if len(figures[v]) > 0 {
-				parts = append(parts, strings.Replace(string(v), "same", "the same", 1)+" in "+list(figures[v]))
-			}
+	}
+	var parts []string
+	for _, v := range []Verdict{Worse, Better, Same, Unclear} {
+		if len(figures[v]) > 0 {
+			parts = append(parts, strings.Replace(string(v), "same", "the same", 1)+" in "+list(figures[v]))
 		}
-		if !timed {
-			parts = append(parts, "not comparable in timings, since one of the two has none")
-		}
-		opening := "Against " + base.Name + ", " + s.Name
-		if timed && len(figures) == 1 && figures[Unclear] != nil {
-			return opening + " shows no clear difference, which does not make them the same. More sessions or --repeats would tell more."
-		}
-		return opening + " is " + strings.Join(parts, "; ") + "."
-	})
+	}
+	opening := "Against " + base.Name + ", " + s.Name
+	switch {
+	case noTimings != "":
+		parts = append(parts, "not comparable in timings, since "+noTimings)
+	case slices.ContainsFunc(all, func(d Difference) bool { return d.Reason == failsMore }):
+		parts = append(parts, "quicker in places, but not called better, since more of its turns failed")
+	case len(figures) == 1 && figures[Unclear] != nil:
+		return opening + " shows no clear difference, which does not make them the same. More sessions or --repeats would tell more."
+	}
+	return opening + " is " + strings.Join(parts, "; ") + "."
 }
 
 func (r *Result) differencesOf(s Scenario) []Difference {

@@ -15,6 +15,15 @@ type Group struct {
 	Runs []*bench.Result
 }
 
+func (g Group) failedShare() float64 {
+	var failed, sent int
+	for _, run := range g.Runs {
+		counts := run.Summary.Counts
+		failed, sent = failed+counts.Failed, sent+counts.Failed+counts.OK
+	}
+	return float64(failed) / float64(max(sent, 1))
+}
+
 // Result is a comparison: the content of compare.json.
 type Result struct {
 	Figures     string           `json:"figures"`              // "steady" or "whole_run"
@@ -71,9 +80,10 @@ func Compare(groups []Group, minChange float64) (*Result, error) {
 		if all[i], err = r.Scenarios[i].measure(r.Figures == steadyFigures); err != nil {
 			return nil, err
 		}
+		all[i].failedShare = groups[i].failedShare()
 	}
 	r.Differences = differences(all, minChange)
-	r.Experiment, r.Findings, r.Answer = r.experiment(), r.findings(), r.answer()
+	r.Experiment, r.Findings, r.Answer = r.experiment(), r.findings(), collect(r.Scenarios[1:], r.answer)
 	return r, nil
 }
 

@@ -16,6 +16,8 @@ import (
 type script struct {
 	report.Run
 	sessions, output int
+	ttft             float64 // added to each turn's 10 to 16 ms
+	failFirst        bool
 	gap              time.Duration
 	stopped          string
 }
@@ -29,10 +31,14 @@ func (s script) save(t *testing.T, dir string) string {
 	for i := range s.sessions {
 		for turn := range 2 {
 			sent := s.StartedAt.Add(time.Duration(i)*s.gap + time.Duration(turn)*1900*time.Millisecond)
+			status := session.OK
+			if s.failFirst && i == 0 && turn == 1 {
+				status = session.Failed
+			}
 			must(t, w.Add(session.Record{
-				Session: i, Turn: turn + 1, Status: session.OK, SentAt: sent.Format(session.TimeLayout), DelayMS: new(1800.0 * float64(turn)),
+				Session: i, Turn: turn + 1, Status: status, SentAt: sent.Format(session.TimeLayout), DelayMS: new(1800.0 * float64(turn)),
 				Result: session.Result{
-					Sent: sent, TTFTMS: new(10.0 + float64(i%7)), ITLMS: new(5.0), LatencyMS: new(100.0), EndMS: new(100.0),
+					Sent: sent, TTFTMS: new(10 + s.ttft + float64(i%7)), ITLMS: new(5.0), LatencyMS: new(100.0), EndMS: new(100.0),
 					PromptTokens: new(200), CachedTokens: new(50), OutputTokens: &s.output,
 				},
 			}))
@@ -107,6 +113,31 @@ func TestStudyFolder(t *testing.T) {
 		t.Errorf("got baseline %s of %v, with %s figures", first.Name, first.Dirs, r.Figures)
 	}
 	near(t, "output length without the cut run", *r.Scenarios[0].average(report.OutputSequenceLength), 100)
+}
+
+func TestFailureInACutRunRulesOutBetter(t *testing.T) {
+	slow, cut := usual, usual
+	slow.ttft, cut.stopped = 100, "interrupted"
+	for failed, want := range map[bool]Verdict{false: Better, true: Unclear} {
+		dir := t.TempDir()
+		cut.failFirst = failed
+		usual.save(t, filepath.Join(dir, "1"))
+		cut.save(t, filepath.Join(dir, "2"))
+		if got := compareFolders(t, slow.save(t, t.TempDir()), dir).Differences[0].Verdict; got != want {
+			t.Errorf("with a failure %v: got %s, want %s", failed, got, want)
+		}
+	}
+}
+
+func TestArtifactFoldersNameTheirRuns(t *testing.T) {
+	before, after := filepath.Join(t.TempDir(), "before"), filepath.Join(t.TempDir(), "after")
+	runs := []string{usual.save(t, filepath.Join(before, "run")), usual.save(t, filepath.Join(after, "run"))}
+	for _, dirs := range [][]string{{before, after}, runs} {
+		names := collect(compareFolders(t, dirs...).Scenarios, func(s Scenario) string { return s.Name })
+		if !slices.Equal(names, []string{"before", "after"}) {
+			t.Errorf("%v are named %v", dirs, names)
+		}
+	}
 }
 
 func TestManyLongNamesFitThePage(t *testing.T) {

@@ -17,6 +17,13 @@ const (
 	Unclear Verdict = "unclear"
 )
 
+// The values of Difference.Reason.
+const (
+	runCutShort = "run cut short"
+	tooFewTurns = "too few turns"
+	failsMore   = "more failures"
+)
+
 // failureRate is the key of the share of sent turns that failed.
 const failureRate = "failure_rate"
 
@@ -49,6 +56,8 @@ type evidence struct {
 	name    string
 	series  map[string][]series // by metric, one for each run
 	partial bool                // it did not get to its end
+	// failedShare also covers what series leaves out: warm-up, and runs that were cut short.
+	failedShare float64
 }
 
 // differences judges each scenario against the first. The intervals hold together at 95% (Bonferroni).
@@ -59,16 +68,19 @@ func differences(scenarios []evidence, minChange float64) []Difference {
 	}
 	alpha := 0.05 / float64(len(all))
 	moreFailures := map[string]bool{}
+	for _, s := range scenarios {
+		moreFailures[s.name] = s.failedShare > scenarios[0].failedShare
+	}
 	for _, d := range all {
-		if d.Metric == failureRate {
-			moreFailures[d.Scenario] = d.Value > d.Baseline
+		if d.Metric == failureRate && d.Value > d.Baseline {
+			moreFailures[d.Scenario] = true
 		}
 	}
 	for i := range all {
 		d := &all[i]
 		d.judge(alpha, minChange)
 		if d.Verdict == Better && moreFailures[d.Scenario] {
-			d.Verdict, d.Reason = Unclear, "more failures"
+			d.Verdict, d.Reason = Unclear, failsMore
 		}
 	}
 	return all
@@ -84,7 +96,7 @@ func pair(base, other evidence) (found []Difference) {
 		}
 		d := Difference{Scenario: other.name, Metric: metric, Statistic: s.name, Baseline: a.value, Value: b.value, a: a, b: b}
 		if metric != failureRate && (base.partial || other.partial) {
-			d.Reason = "run cut short" // so the two did not play the same turns
+			d.Reason = runCutShort // so the two did not play the same turns
 		}
 		found = append(found, d)
 	}
@@ -108,11 +120,11 @@ func (d *Difference) judge(alpha, minChange float64) {
 	case d.Reason != "":
 		d.Verdict = Unclear
 	case d.Low == nil:
-		d.Verdict, d.Reason = Unclear, "too few turns"
+		d.Verdict, d.Reason = Unclear, tooFewTurns
 	default:
 		d.Verdict = verdict(d.Change, *d.Low, *d.High, minChange)
 		if d.Verdict == Unclear && d.Value+d.Baseline == 0 {
-			d.Reason = "none failed, but turns are few"
+			d.Reason = tooFewTurns // to show that failures are rare
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 type server struct {
 	slowdown float64 // multiplies every service time
 	drift    float64 // the spread of the speed from run to run
-	users    int     // a closed loop of this many users; 0 for Poisson arrivals that keep the slots 70% busy
+	users    int     // a closed loop of this many users; 0 for Poisson arrivals that keep the slots 70% busy at a slowdown of 1
 }
 
 func (s server) play(rng *rand.Rand, turns int) map[string]series {
@@ -65,6 +65,7 @@ func TestVerdictsOnANoisyQueue(t *testing.T) {
 		repeats, turns int
 	}{
 		{"one run, arrivals", server{1, 0, 0}, 1, 400},
+		{"one run, arrivals near saturation", server{1.3, 0, 0}, 1, 400},
 		{"one run, 12 users", server{1, 0, 12}, 1, 400},
 		{"five runs, arrivals", server{1, 0.03, 0}, 5, 150},
 		{"five runs, 12 users", server{1, 0.03, 12}, 5, 150},
@@ -72,7 +73,7 @@ func TestVerdictsOnANoisyQueue(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			rng, slow := rand.New(rand.NewPCG(1, 2)), c.server
-			slow.slowdown = 1.2
+			slow.slowdown *= 1.2
 			var falseVerdicts, found, foundInLatency int
 			for range 100 {
 				base := c.server.evidence(rng, c.repeats, c.turns)

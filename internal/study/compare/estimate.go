@@ -8,44 +8,6 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// point is the value of a metric in a turn that was sent at a time, in seconds.
-type point struct{ at, value float64 }
-
-// series is one metric of one run, in order of sending.
-type series struct {
-	points []point
-	// memory is how many seconds it takes for the turns in flight to be others.
-	memory float64
-}
-
-func (s series) values() []float64 {
-	values := make([]float64, len(s.points))
-	for i, p := range s.points {
-		values[i] = p.value
-	}
-	return values
-}
-
-// mostBlocks is low because a queue remembers: few long blocks are nearer to independent than many short ones.
-const mostBlocks = 8
-
-// blocks cuts the run into stretches of time with equally many turns, or returns nil if there would be just one.
-func (s series) blocks(leastTurns int) [][]float64 {
-	n := len(s.points)
-	count := min(mostBlocks, n/leastTurns)
-	if count < 2 {
-		return nil
-	}
-	if s.memory > 0 {
-		count = min(count, max(2, int((s.points[n-1].at-s.points[0].at)/s.memory)))
-	}
-	values, blocks := s.values(), make([][]float64, count)
-	for i := range blocks {
-		blocks[i] = values[i*n/count : (i+1)*n/count]
-	}
-	return blocks
-}
-
 // statistic sums up the values of a run or a block, of which there is at least one.
 type statistic struct {
 	name       string

@@ -10,7 +10,8 @@ import (
 	"example.com/parley/report"
 )
 
-// Read returns the scenarios in dirs. Each is a run, a scenario's folder of numbered runs, or a study's folder of those.
+// Read returns the scenarios in dirs. Each is a run, a folder that holds one,
+// a scenario's folder of numbered runs, or a study's folder of those.
 func Read(dirs []string) ([]Group, error) {
 	var groups []Group
 	for _, dir := range dirs {
@@ -44,7 +45,7 @@ func readFolder(dir string) ([]Group, error) {
 		}
 	}
 	if groups == nil {
-		g, err := readGroup(dir, []string{dir})
+		g, err := readGroup(dir, []string{onlyRunIn(dir)})
 		return []Group{g}, err
 	}
 	// The baseline of a study is the scenario that ran first.
@@ -66,10 +67,23 @@ func readGroup(name string, dirs []string) (Group, error) {
 	return g, nil
 }
 
+// onlyRunIn returns the run in an artifact folder that holds just one, and otherwise dir.
+func onlyRunIn(dir string) string {
+	if runs := slices.DeleteFunc(foldersIn(dir), func(child string) bool { return !isRun(child) }); len(runs) == 1 && !isRun(dir) {
+		return runs[0]
+	}
+	return dir
+}
+
+func isRun(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "run.json"))
+	return err == nil
+}
+
 // repeatsIn returns the run folders 1, 2 and so on of a scenario.
 func repeatsIn(dir string) (runs []string) {
 	for _, child := range foldersIn(dir) {
-		if _, err := os.Stat(filepath.Join(child, "run.json")); err == nil && numbered(child) {
+		if isRun(child) && numbered(child) {
 			runs = append(runs, child)
 		}
 	}
@@ -92,16 +106,20 @@ func foldersIn(dir string) (paths []string) {
 	return paths
 }
 
-// shortest names each path by its last element, or keeps the paths whole if that would not tell them apart.
+// shortest names the paths by their last elements, or else by their folders' names, whichever first tells them apart.
 func shortest(paths []string) []string {
-	names := collect(paths, func(path string) string {
+	last := func(path string) string {
 		if numbered(path) {
 			return filepath.Join(filepath.Base(filepath.Dir(path)), filepath.Base(path))
 		}
 		return filepath.Base(path)
-	})
-	if len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
-		return paths
 	}
-	return names
+	folder := func(path string) string { return filepath.Base(filepath.Dir(path)) }
+	for _, name := range []func(string) string{last, folder} {
+		names := collect(paths, name)
+		if !slices.Contains(names, ".") && len(slices.Compact(slices.Sorted(slices.Values(names)))) == len(names) {
+			return names
+		}
+	}
+	return paths
 }

@@ -75,11 +75,14 @@ func (r *Result) perTurn() render.Table {
 		rows = append(rows, collect(s.Turns, func(t report.Turn) row { return row{labels[i], t} })...)
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return a.Turn.Turn - b.Turn.Turn })
-	t := render.Table{{"Turn", "Scenario", "Ok", "Failed", "Cached", "TTFT p50", "p90", "ITL p50", "p90", "Latency p50", "p90"}}
+	t := render.Table{{"Turn", "Scenario", "Ok", "Failed", "In flight", "Cached", "TTFT p50", "p90", "ITL p50", "p90", "Latency p50", "p90"}}
 	last := ""
 	for _, row := range rows {
 		name := render.TurnName(row.Turn)
-		cells := []string{name, row.label, strconv.Itoa(row.Count), strconv.Itoa(row.Failed), render.Share(row.CachedShare)}
+		cells := []string{
+			name, row.label, strconv.Itoa(row.Count), strconv.Itoa(row.Failed),
+			render.Optional(row.InFlight, 1), render.Share(row.CachedShare),
+		}
 		if name == last {
 			cells[0] = ""
 		}

@@ -15,7 +15,7 @@ func (r *Result) Terminal(w io.Writer) error {
 	overall, perTurn := r.overall(), r.perTurn()
 	blocks := []string{prose(r.method()...), prose(legend...)}
 	blocks = append(blocks, collect(splitColumns(overall), render.Table.String)...)
-	if len(perTurn) > 1 {
+	if slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return len(s.Turns) > 1 }) {
 		blocks = append(blocks, perTurn.String())
 	}
 	if note := roughNote(overall, perTurn); note != "" {
