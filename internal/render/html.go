@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"unicode"
 
 	"example.com/parley/internal/page"
 	"example.com/parley/report"
@@ -115,8 +116,12 @@ func commandSection(run report.Run) *page.Section {
 		return nil
 	}
 	section := &page.Section{Title: "Repeat this run", Code: shellLine(run.Command)}
-	if len(section.Code) > longestCommand {
+	hidden := func(r rune) bool { return !unicode.IsGraphic(r) && r != '\n' && r != '\t' }
+	switch {
+	case len(section.Code) > longestCommand:
 		section.Code, section.Text = "", `The command is too long to show. It is "command" in run.json.`
+	case strings.ContainsFunc(section.Code, hidden): // what is pasted into a shell must be what was read
+		section.Code, section.Text = "", `The command has invisible characters. It is "command" in run.json.`
 	}
 	section.Note = "With the same --salt the words are the same, so a server that still caches this run will answer sooner. " +
 		"Leave it out for a cold cache."

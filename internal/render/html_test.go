@@ -168,3 +168,11 @@ func TestShellReadsTheCommandBack(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestCommandWithInvisibleCharactersIsNotShown(t *testing.T) {
+	for arg, shown := range map[string]bool{"a\tb\n日本": true, "a\x1b[2K": false, "a\u202eb": false} {
+		if code := commandSection(report.Run{Command: []string{"parley", arg}}).Code; (code != "") != shown {
+			t.Errorf("%q: got %q", arg, code)
+		}
+	}
+}
