@@ -77,9 +77,23 @@ func judgeCounts(rows []row, all hitTally) cacheVerdict {
 	if all.share() >= poorHits {
 		return cacheVerdict{}
 	}
+	cause := "The cache is on, but loses sessions:"
+	if missesOnlyReplies(rows, all) {
+		cause = "That misses no more than one reply a turn, so the server may cache prompts but not replies, " +
+			"as when a chat template drops reasoning. If not,"
+	}
 	return cacheVerdict{unused: fmt.Sprintf("Only %.0f%% of reusable tokens were cached in %d turns with a long history, so later turns "+
-		"pay for most of it. The cache is on, but loses sessions: give it more KV cache or fewer users, and keep each session "+
-		"on one replica.", 100*all.share(), all.turns)}
+		"pay for most of it. %s give it more KV cache or fewer users, and keep each session on one replica.",
+		100*all.share(), all.turns, cause)}
+}
+
+func missesOnlyReplies(rows []row, all hitTally) bool {
+	const rounding = 1.05 // hits come in whole blocks
+	var reply mean
+	for r := range okRows(rows) {
+		reply.add(r.output.float(), 1)
+	}
+	return (all.tokens.wholes-all.tokens.parts)/float64(all.turns) <= rounding*valueOr(reply.value(), 0)
 }
 
 // hitTally adds up the turns for which the server gave a count.

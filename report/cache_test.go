@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -166,6 +167,17 @@ func TestEvictionBehindASharedPrefix(t *testing.T) {
 	}
 	if got := joinedCodes(summarize(t, Run{}, records...)); got != "cache_evicted" {
 		t.Errorf("got %q, though every long pause loses all but the prefix", got)
+	}
+}
+
+func TestUncachedRepliesAreNotCalledLostSessions(t *testing.T) {
+	for reply, cause := range map[int]string{1000: "prompts but not replies", 100: "loses sessions"} {
+		r := okTurn(2, 0, 100)
+		r.IdleMS, r.PromptTokens, r.ReusableTokens, r.CachedTokens, r.OutputTokens = new(0.0), new(1400), new(1200), new(192), &reply
+		found := summarize(t, Run{}, slices.Repeat([]session.Record{r}, 30)...).Findings
+		if len(found) != 1 || !strings.Contains(found[0].Message, cause) {
+			t.Errorf("replies of %d tokens: got %+v, want %q", reply, found, cause)
+		}
 	}
 }
 
