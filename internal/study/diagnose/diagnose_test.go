@@ -85,6 +85,13 @@ func TestReadStream(t *testing.T) {
 	}
 }
 
+func TestASlowFirstTokenStillGetsEnoughChunks(t *testing.T) {
+	e := &examiner{Result: Result{TokensPerChunk: new(16.0), DecodePerSecond: new(100.0)}}
+	if got := e.longerStream(reply(2400, 2560), 32); got != 256 {
+		t.Errorf("got a reply of %d tokens, want 16 chunks of 16", got)
+	}
+}
+
 func TestCountParallel(t *testing.T) {
 	steady, noisy := &Spread{P10: 20, P90: 21}, &Spread{P10: 800, P90: 2300}
 	check := func(want string, alone session.Record, base *Spread, nth func(i int) session.Record) {

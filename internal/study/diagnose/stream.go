@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	hellos     = 10
-	leastBrief = 4 // tokens; a model's very first may have no text
+	longestStream = 512 // tokens
+	hellos        = 10
+	leastBrief    = 4 // tokens; a model's very first may have no text
 	// fastestTokenMS is beyond any model: chunks that come faster were held back on the way.
 	fastestTokenMS = 0.02
 )
@@ -28,27 +29,35 @@ func (e *examiner) longReply(output int) dataset.Turn {
 
 // probeStream finds the size of a chunk and the speed of decoding, with a longer reply if chunks are large or quick.
 func (e *examiner) probeStream(ctx context.Context) {
-	const enoughChunks, mostTokens, leastMS, mostMS = 16, 512, 100, 5000
 	for output, tries := 32, 0; tries < 3 && e.mayGoOn(1); tries++ {
 		r, ok := e.ask(ctx, e.longReply(output))
 		switch {
 		case r.Status != session.OK:
 			continue
 		case !ok: // hidden reasoning may have taken the whole limit
-			output, e.brief = mostTokens, mostTokens
+			output, e.brief = longestStream, longestStream
 			continue
 		}
 		e.readStream(r)
-		affordable := output * mostMS / int(*r.LatencyMS+1)
-		longer := min(int(*e.TokensPerChunk*enoughChunks), mostTokens, affordable)
-		if *r.LatencyMS-wait(r) < leastMS {
-			longer = min(mostTokens, affordable)
-		}
+		longer := e.longerStream(r, output)
 		if longer <= output || r.FinishReason != "length" {
 			return
 		}
 		output = longer
 	}
+}
+
+// longerStream returns the tokens that a reply needs for enough chunks and time, as far as 5 s of decoding allow.
+func (e *examiner) longerStream(r session.Record, output int) int {
+	const enoughChunks, leastMS, mostMS = 16, 100, 5000
+	affordable := output * mostMS / int(*r.LatencyMS+1)
+	if e.DecodePerSecond != nil { // a slow first token does not make a longer reply dearer
+		affordable = int(*e.DecodePerSecond * mostMS / 1000)
+	}
+	if *r.LatencyMS-wait(r) < leastMS {
+		return min(longestStream, affordable)
+	}
+	return min(int(*e.TokensPerChunk*enoughChunks), longestStream, affordable)
 }
 
 func (e *examiner) readStream(r session.Record) {
