@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"example.com/parley/internal/bench"
 	"example.com/parley/internal/render"
@@ -26,7 +27,8 @@ const (
 func main() {
 	log.SetOutput(io.Discard) // net/http would log what a server sends unasked, keys and all
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal kills at once
+	// A second signal kills at once, but not an echo of the first: timeout(1) signals its child, then its group.
+	context.AfterFunc(ctx, func() { time.AfterFunc(250*time.Millisecond, stop) })
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 

@@ -16,8 +16,12 @@ func announcePlan(v workload.Survey, cfg Config, log io.Writer) render.Plan {
 	least, limit := leastTime(v, cfg.Load), cfg.Load.Duration
 	if cfg.Sample != nil {
 		output := render.Count(v.Output/v.Sessions, "output token")
-		render.Note(log, fmt.Sprintf("Plan: sessions for %v, each with about %.1f turns, %s and %s.",
-			limit, float64(v.Turns)/float64(v.Sessions), render.Count(v.Input/v.Sessions, "new input token"), limitedOr(v, output)))
+		length := limit.String()
+		if cfg.Load.MinTurns > 0 {
+			length += " and at least " + render.Count(cfg.Load.MinTurns, "turn")
+		}
+		render.Note(log, fmt.Sprintf("Plan: sessions for %s, each with about %.1f turns, %s and %s.",
+			length, float64(v.Turns)/float64(v.Sessions), render.Count(v.Input/v.Sessions, "new input token"), limitedOr(v, output)))
 		return render.Plan{Least: limit}
 	}
 	input := render.Count(v.Input, "new input token")
