@@ -169,7 +169,8 @@ func dropAtEqualDepth(byDepth []idleSplit) (drop, weight float64) {
 	return ratio(drops.parts, drops.wholes), drops.wholes
 }
 
-// evictionByTiming looks for an idle gap under which history is cheap, and over which it is paid for.
+// evictionByTiming looks for an idle gap under which history is cheap, and over which it is dear.
+// Attention costs the same on both sides, so it cannot be to blame.
 func evictionByTiming(rows []row) string {
 	for _, edge := range idleEdges[1:] {
 		isLate := func(r *row) bool { return !r.reuses() || r.idleFor(edge) } // first turns show the cost of no history
@@ -178,10 +179,10 @@ func evictionByTiming(rows []row) string {
 			break
 		}
 		late, soon := fitHistoryCost(rows, unqueuedTTFT, isLate), costOfHistory(rows, isSoon)
-		if !late.paid && soon.cheap && fitHistoryCost(rows, sinceLastFirstToken, isSoon).tight {
+		if !late.dear && soon.cheap && fitHistoryCost(rows, sinceLastFirstToken, isSoon).tight {
 			late = fitHistoryCost(rows, sinceLastFirstToken, isLate) // may be loose, since it mixes hits and misses
 		}
-		if late.paid && soon.cheap && soon.perToken < late.perToken/2 {
+		if late.dear && soon.cheap && soon.perToken < late.perToken/2 {
 			return fmt.Sprintf("After %g s of idle time or more, each 1,000 tokens of history add %.1f ms to TTFT, against %.1f ms sooner, "+
 				"so it seems that %s", edge, 1000*late.perToken, 1000*max(soon.perToken, 0), evictionCure)
 		}

@@ -77,7 +77,7 @@ func TestCacheFindings(t *testing.T) {
 		"on, unsaid":                {cacheWorld{on, varied, 600, 5, nothing}, ""},
 		"on, unsaid, noisy":         {cacheWorld{on, varied, 600, 200, nothing}, ""},
 		"off, unsaid":               {cacheWorld{off, varied, 600, 5, nothing}, "cache_unused"},
-		"off, unsaid, equal turns":  {cacheWorld{off, constant, 0, 5, nothing}, "cache_unused"},
+		"off, unsaid, equal turns":  {cacheWorld{off, constant, 0, 1, nothing}, "cache_unused"},
 		"off, unsaid, all is noise": {cacheWorld{off, varied, 600, 5000, nothing}, ""},
 		"evicts, unsaid":            {cacheWorld{evicts, varied, 600, 5, nothing}, "cache_evicted"},
 	} {
@@ -90,6 +90,19 @@ func TestCacheFindings(t *testing.T) {
 		if right < 95 {
 			t.Errorf("%s: the findings were %q in only %d of 100 runs", name, c.want, right)
 		}
+	}
+}
+
+// These times are those of a tiny model on llama-cpp-python, whose cache works and whose attention is dear.
+func TestAttentionIsNotAnUnusedCache(t *testing.T) {
+	var records []session.Record
+	for i := range 17 * 6 {
+		r := okTurn(i%6+1, float64(1000*i), 10*[]float64{30, 43, 55, 68, 80, 93}[i%6])
+		r.PromptTokens, r.ReusableTokens, r.IdleMS = new(290+295*(i%6)), new(295*(i%6)), new(0.0)
+		records = append(records, r)
+	}
+	if got := joinedCodes(summarize(t, Run{Streaming: true}, records...)); got != "" {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -79,6 +79,7 @@ func costOfHistory(rows []row, keep func(*row) bool) historyCost {
 type historyCost struct {
 	perToken    float64 // milliseconds for each reusable token
 	paid, cheap bool
+	dear        bool // paid, unless attention is to blame
 	flat        bool // no growth with history stands out from the noise
 	tight       bool // tokens explain nearly all of the time
 }
@@ -89,6 +90,7 @@ const (
 	paidShare     = 0.6  // of a new token's cost, from which a reusable one is paid for
 	cheapShare    = 0.4  // and up to which it is cheap
 	paidOfCeiling = 0.3  // paidShare, where only a ceiling on that cost is known
+	sureOfCeiling = 0.52 // attention alone takes a tiny model with a working cache to 0.5
 	attentionSpan = 8000 // tokens of context at which attention may double a token's cost
 	slightShare   = 0.2  // of TTFT, under which history is no burden
 	slightMS      = 5
@@ -125,8 +127,9 @@ func fitHistoryCost(rows []row, watch stopwatch, keep func(*row) bool) historyCo
 	nearCeiling := reused.low() >= (paidOfCeiling+fit.mean[x]/attentionSpan)*ceiling
 	nearFresh := fresh.low() > 0 && reused.low() >= paidShare*fresh.value
 	cheap := reused.high() < slight || reused.high() < cheapShare*fresh.low()
+	dear := reused.low() > slight && (nearFresh || nearCeiling) && !cheap
 	return historyCost{
 		perToken: reused.value, cheap: cheap, flat: reused.low() <= 0, tight: solved.noise < tightShare*fit.mean[z],
-		paid: reused.low() > slight && (nearFresh || nearCeiling) && !cheap,
+		dear: dear, paid: dear && (nearFresh || reused.low() >= sureOfCeiling*ceiling),
 	}
 }
