@@ -37,6 +37,13 @@ type Config struct {
 	// Models may be empty if Preflight is called and the server has only one.
 	URLs, Models []string
 
+	// RandomModel picks each session's model at random, in the same way on every run with that Seed.
+	RandomModel bool
+	Seed        uint64
+
+	API  string // chat (the default), completions, responses or messages
+	Path string // if set, replaces the API's path: requests go to URL/Path
+
 	APIKey string
 	Header http.Header // replaces any header of the same name
 
