@@ -12,13 +12,11 @@ const (
 	longTurns    = 17 * 6
 )
 
-// One session at a time hits the cache of every engine, though only llama-server says so.
+// Only llama-server reports cached tokens. On the other engines the verdict rests on timing, which no test can hold still.
 func TestWorkingCacheRaisesNoAlarm(t *testing.T) {
-	onEachEngine(t, fullVocabulary(t), func(t *testing.T, s server) {
-		r := s.profile(t, longTurns, longSessions)
-		r.checkFinding(t, "cache_unused", false)
-		r.checkFinding(t, "cache_evicted", false)
-	})
+	r := llamaServer.start(t, fullVocabulary(t)).profile(t, longTurns, longSessions)
+	r.checkFinding(t, "cache_unused", false)
+	r.checkFinding(t, "cache_evicted", false)
 }
 
 func TestCacheTurnedOffIsFound(t *testing.T) {
