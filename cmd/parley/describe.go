@@ -87,6 +87,8 @@ func publicText(flag *kong.Flag, text string) string {
 		return hidden
 	case "url":
 		return publicURL(text)
+	case "field":
+		return publicField(text)
 	}
 	return text
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"example.com/parley/dataset"
@@ -10,17 +12,42 @@ import (
 // fileFlags say how to read a file of sessions.
 type fileFlags struct {
 	InputFormat   string `placeholder:"NAME" help:"The file's format: native, multi_turn, mooncake_trace, mooncake, bailian, weka, azure, burstgpt, openai_messages, openai_batch, sharegpt or mtbench. Default: worked out from the file."`
+	DatasetType   string `name:"custom-dataset-type" placeholder:"NAME" help:"The format by AIPerf's name: single_turn, multi_turn, mooncake_trace, bailian_trace or burst_gpt_trace."`
 	DelayPosition string `placeholder:"before|after" help:"Whether a row's delay is the wait before it (AIPerf) or after it (GenAI-Perf). Default: worked out from the file."`
 	History       string `placeholder:"live|recorded" help:"Whose replies enter the history: the server's or the file's. Default: live, but recorded for sessions with tool calls."`
 
 	keepRows bool // see dataset.Options
 }
 
+// datasetTypes maps AIPerf's names to formats. Its single turns are native rows without sessions.
+var datasetTypes = map[string]string{
+	"single_turn": "native", "multi_turn": "multi_turn", "mooncake_trace": "mooncake_trace",
+	"bailian_trace": "bailian", "burst_gpt_trace": "burstgpt",
+}
+
+func (f *fileFlags) format() (string, error) {
+	format, known := datasetTypes[f.DatasetType]
+	switch {
+	case f.DatasetType == "":
+		return f.InputFormat, nil
+	case f.InputFormat != "":
+		return "", usagef("--custom-dataset-type and --input-format each name the format; drop one of them")
+	case !known:
+		return "", usagef("--custom-dataset-type %q is not supported; give one of %s, or leave it out",
+			f.DatasetType, strings.Join(slices.Sorted(maps.Keys(datasetTypes)), ", "))
+	}
+	return format, nil
+}
+
 // open reads path, and tells the user what it was taken for.
 func (f *fileFlags) open(call *invocation, path string, countTokens func(string) int) (*dataset.File, error) {
 	path = strings.TrimPrefix(path, "payload:")
+	format, err := f.format()
+	if err != nil {
+		return nil, err
+	}
 	file, err := dataset.Open(path, dataset.Options{
-		Format: f.InputFormat, DelayPosition: f.DelayPosition, History: f.History, CountTokens: countTokens, KeepRows: f.keepRows,
+		Format: format, DelayPosition: f.DelayPosition, History: f.History, CountTokens: countTokens, KeepRows: f.keepRows,
 		Stdin: call.stdin(),
 	})
 	if err != nil {

@@ -16,7 +16,7 @@ type loadFlags struct {
 	Rate        float64       `name:"session-rate" placeholder:"N" help:"New sessions a second, as Poisson arrivals that do not slow down with the server."`
 	Speedup     float64       `default:"1" help:"Replay a file's timestamps this many times faster."`
 	RampUp      time.Duration `placeholder:"DURATION" help:"Open the slots evenly over this time, such as 30s. Default: all at once."`
-	DelayRatio  float64       `name:"session-delay-ratio" default:"1" help:"Multiplies every think time; 0 means no waiting."`
+	DelayRatio  float64       `name:"session-delay-ratio" aliases:"conversation-turn-delay-ratio" default:"1" help:"Multiplies every think time; 0 means no waiting."`
 	MaxDelay    time.Duration `placeholder:"DURATION" help:"Caps every think time, before the ratio, such as 30s. Default: no cap, or 10m with a preset."`
 	Duration    time.Duration `placeholder:"DURATION" help:"Send for this long, such as 5m, making new sessions or looping the file. Turns in flight then finish."`
 	Warmup      time.Duration `name:"warmup-duration" placeholder:"DURATION" help:"Leave the turns sent in this opening time out of every figure."`

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,9 +15,12 @@ import (
 
 // serverFlags say where requests go and what they look like.
 type serverFlags struct {
-	Model             []string      `short:"m" sep:"none" placeholder:"NAME" help:"Model to ask for. Default: the server's only model."`
+	Model             spacedList    `short:"m" aliases:"model-names" placeholder:"NAME ..." help:"Models to ask for; a session keeps one. Default: the server's only model."`
+	ModelSelection    string        `name:"model-selection-strategy" enum:"round_robin,random" default:"round_robin" help:"How sessions get one of several models: round_robin or random."`
 	URL               []string      `short:"u" sep:"none" redact:"url" placeholder:"URL" help:"The server, with or without scheme and /v1. Repeat it for several; a session stays on one. Default: localhost:8000."`
-	EndpointType      string        `enum:"chat" default:"chat" help:"The API to speak: chat."`
+	EndpointType      string        `default:"chat" help:"The API to speak: chat, completions, responses or messages."`
+	Endpoint          string        `aliases:"custom-endpoint" redact:"url" placeholder:"PATH" help:"The path after --url, such as v1/chat/completions. Default: that of --endpoint-type."`
+	ExtraInputs       spacedList    `redact:"field" placeholder:"NAME:VALUE ..." help:"Add fields to every request body, as in temperature:0.7, or as a JSON object. Repeatable."`
 	APIKey            string        `name:"api-key" redact:"all" placeholder:"KEY" help:"Default: OPENAI_API_KEY from the environment."`
 	Header            []string      `short:"H" sep:"none" redact:"header" placeholder:"NAME:VALUE" help:"Add a header to every request. Repeatable."`
 	CACert            string        `name:"ca-cert" placeholder:"FILE" help:"Also trust the certificates in this PEM file."`
@@ -39,6 +43,14 @@ func (f *serverFlags) endpoint(call *invocation) (endpoint.Config, error) {
 		URLs: f.URL, Models: f.Model, APIKey: f.APIKey, Header: http.Header{}, SessionHeader: f.SessionHeader,
 		NoStreaming: !f.Streaming, NoForceOutput: f.NoForceOutput, Timeout: f.Timeout, TrimHistory: f.TrimHistory,
 	}
+	cfg.API, cfg.Path, cfg.RandomModel = f.EndpointType, strings.Trim(f.Endpoint, " "), f.ModelSelection == "random"
+	if err := checkEndpointType(f.EndpointType); err != nil {
+		return cfg, err
+	}
+	var err error
+	if cfg.Extra, err = extraInputs(f.ExtraInputs); err != nil {
+		return cfg, err
+	}
 	if len(cfg.URLs) == 0 {
 		cfg.URLs = []string{defaultURL}
 	}
@@ -59,11 +71,22 @@ func (f *serverFlags) endpoint(call *invocation) (endpoint.Config, error) {
 	case f.Insecure && f.CACert != "":
 		return cfg, usagef("--insecure checks no certificate, so --ca-cert would do nothing; drop one of them")
 	}
-	err := call.aboveZero("request-timeout", "trim-history")
+	err = call.aboveZero("request-timeout", "trim-history")
 	if err == nil {
 		cfg.TLS, err = f.tls()
 	}
 	return cfg, err
+}
+
+func checkEndpointType(name string) error {
+	const known = "chat, completions, responses or messages"
+	switch {
+	case slices.Contains([]string{"chat", "completions", "responses", "messages"}, name):
+		return nil
+	case slices.Contains(refusedEndpointTypes, name):
+		return usagef("--endpoint-type %s is not supported: Parley measures text generation over HTTP; give %s", name, known)
+	}
+	return usagef("--endpoint-type %q is unknown; give %s", name, known)
 }
 
 func (f *serverFlags) tls() (*tls.Config, error) {

@@ -12,15 +12,15 @@ import (
 type synthFlags struct {
 	Preset       string  `placeholder:"NAME" help:"Users as measured in public traces: chat, rag or agent. It replaces the defaults below, and any flag overrides its part."`
 	Distribution string  `placeholder:"FAMILY" help:"The family of turns, think times and lengths: normal, lognormal or exponential. Default: normal, or the preset's."`
-	NumSessions  int     `placeholder:"N" help:"Sessions to run; a file starts over if it has fewer. Default: a file once, or else twice the concurrency and at least 10."`
-	TurnsMean    float64 `name:"session-turns-mean" default:"1" help:"Turns in a session."`
-	TurnsStddev  float64 `name:"session-turns-stddev" default:"0" help:"Their standard deviation."`
-	DelayMean    float64 `name:"session-turn-delay-mean" default:"0" help:"Think time between turns, in milliseconds."`
-	DelayStddev  float64 `name:"session-turn-delay-stddev" default:"0" help:"Its standard deviation, in milliseconds."`
+	NumSessions  int     `aliases:"conversation-num,num-conversations" placeholder:"N" help:"Sessions to run; a file starts over if it has fewer. Default: a file once, or else twice the concurrency and at least 10."`
+	TurnsMean    float64 `name:"session-turns-mean" aliases:"conversation-turn-mean" default:"1" help:"Turns in a session."`
+	TurnsStddev  float64 `name:"session-turns-stddev" aliases:"conversation-turn-stddev" default:"0" help:"Their standard deviation."`
+	DelayMean    float64 `name:"session-turn-delay-mean" aliases:"conversation-turn-delay-mean" default:"0" help:"Think time between turns, in milliseconds."`
+	DelayStddev  float64 `name:"session-turn-delay-stddev" aliases:"conversation-turn-delay-stddev" default:"0" help:"Its standard deviation, in milliseconds."`
 	InputMean    float64 `name:"synthetic-input-tokens-mean" aliases:"isl" default:"550" help:"New input tokens in a turn (also --isl)."`
-	InputStddev  float64 `name:"synthetic-input-tokens-stddev" default:"0" help:"Their standard deviation."`
+	InputStddev  float64 `name:"synthetic-input-tokens-stddev" aliases:"isl-stddev" default:"0" help:"Their standard deviation."`
 	OutputMean   float64 `name:"output-tokens-mean" aliases:"osl" placeholder:"N" help:"Output tokens in a turn (also --osl). Default: no limit."`
-	OutputStddev float64 `name:"output-tokens-stddev" default:"0" help:"Their standard deviation."`
+	OutputStddev float64 `name:"output-tokens-stddev" aliases:"osl-stddev" default:"0" help:"Their standard deviation."`
 	Prefixes     int     `name:"num-prefix-prompts" default:"0" help:"Size of the pool of shared prefixes; each session opens with one of them."`
 	PrefixTokens int     `name:"prefix-prompt-length" default:"100" help:"Tokens in a prefix, on top of the input length."`
 	PrefixRole   string  `enum:"user,system" default:"user" help:"A prefix opens the first user message (user) or is a system message (system)."`

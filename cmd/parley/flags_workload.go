@@ -11,10 +11,12 @@ import (
 
 // workloadFlags say which sessions are played.
 type workloadFlags struct {
-	InputFile string     `placeholder:"FILE" help:"Sessions to replay: a file, a folder of traces, or - for standard input. The prefix payload: is optional. Default: synthetic sessions."`
-	File      fileFlags  `embed:""`
-	Salt      string     `placeholder:"TEXT" help:"Picks the made-up words. Default: fresh on each run, so that no run hits the last one's cache."`
-	Synth     synthFlags `embed:"" group:"Synthetic sessions, and what a file leaves unset"`
+	InputFile    string     `placeholder:"FILE" help:"Sessions to replay: a file, a folder of traces, or - for standard input. The prefix payload: is optional. Default: synthetic sessions."`
+	File         fileFlags  `embed:""`
+	Entries      int        `name:"num-dataset-entries" aliases:"num-prompts" placeholder:"N" help:"Draw only this many synthetic prompts and send them again and again, so that a cache can serve them. Default: each is new."`
+	ExactRepeats bool       `help:"When a file starts over, send the same text again, with no marker to keep it from the cache."`
+	Salt         string     `placeholder:"TEXT" help:"Picks the made-up words. Default: fresh on each run, so that no run hits the last one's cache."`
+	Synth        synthFlags `embed:"" group:"Synthetic sessions, and what a file leaves unset"`
 }
 
 // sessions is a workload, with what the load depends on.

@@ -20,20 +20,23 @@ type profileCmd struct {
 type runFlags struct {
 	Server   serverFlags   `embed:"" group:"Server"`
 	Load     loadFlags     `embed:"" group:"Load"`
+	Requests requestFlags  `embed:"" group:"Load, by requests"`
 	Workload workloadFlags `embed:"" group:"Workload"`
 	MarkText bool          `group:"Workload" help:"Open each conversation in your own text with a marker that --salt picks, for a cold cache, as studies do."`
 	Goodput  goodputFlags  `embed:"" group:"Output"`
 	Output   outputFlags   `embed:"" group:"Output"`
 	Sim      simFlags      `embed:"" group:"Simulator"`
+	Inert    inertFlags    `embed:""`
 }
 
 type outputFlags struct {
-	ArtifactDir  string  `default:"artifacts" help:"Where run folders go. An earlier run is moved to .previous, never overwritten."`
+	ArtifactDir  string  `aliases:"output-artifact-dir" default:"artifacts" help:"Where run folders go. An earlier run is moved to .previous, never overwritten."`
+	ExportFile   string  `name:"profile-export-file" default:"profile_export.json" help:"Names the files in GenAI-Perf's format: x.json gives x_genai_perf.json and .csv."`
 	SaveText     bool    `help:"Also write text.jsonl, with each turn's new messages and reply."`
 	JSON         bool    `help:"Print only the result, as JSON."`
 	MaxErrorRate float64 `default:"0" help:"Exit with 1 if a larger share of the turns sent fails, from 0 to 1."`
 
-	ServerMetrics spacedList `aliases:"server-metrics-url" redact:"url" placeholder:"URL ..." help:"Sample queue depth, running requests and KV use from these Prometheus pages; auto stands for each --url, or the simulator."`
+	ServerMetrics spacedList `aliases:"server-metrics-url,server-metrics-urls" redact:"url" placeholder:"URL ..." help:"Sample queue depth, running requests and KV use from these Prometheus pages; auto stands for each --url, or the simulator."`
 }
 
 func (*profileCmd) Help() string {

@@ -1,0 +1,35 @@
+package main
+
+// What GenAI-Perf does and Parley does not, each with the cause and the cure.
+
+const (
+	noImages      = "Parley sends no images; drop it to measure text alone"
+	noAudio       = "Parley sends no audio; drop it to measure text alone"
+	noTriton      = "it is for Triton's own protocols; drop it, and point --url at an OpenAI-compatible server"
+	noCheckpoints = "Parley keeps no checkpoints; drop it, as `parley report` reads even a killed run"
+)
+
+var refusedFlags = map[string]string{
+	"image-width-mean": noImages, "image-width-stddev": noImages, "image-height-mean": noImages, "image-height-stddev": noImages,
+	"image-format": noImages, "batch-size-image": noImages,
+
+	"audio-length-mean": noAudio, "audio-length-stddev": noAudio, "audio-format": noAudio, "audio-depths": noAudio,
+	"audio-sample-rates": noAudio, "audio-num-channels": noAudio, "batch-size-audio": noAudio,
+
+	"backend": noTriton, "grpc-method": noTriton,
+	"enable-checkpointing": noCheckpoints, "checkpoint-dir": noCheckpoints,
+
+	"output-tokens-mean-deterministic": "it is for Triton's own protocols; drop it, as Parley forces output lengths where it can",
+	"input-dataset":                    "Parley downloads no data sets; give --input-file",
+}
+
+var refusedCommands = map[string]string{
+	"analyze":              "sweep with `parley compare --vary concurrency=1,2,4`, or search with `parley capacity`",
+	"create-template":      "`parley config -f FILE` reads an existing file, and flags say all that it can",
+	"process-export-files": "`parley report DIR` rebuilds the results from a run folder",
+}
+
+var refusedEndpointTypes = []string{
+	"embeddings", "rankings", "nvclip", "image_retrieval", "multimodal", "vision",
+	"generate", "huggingface_generate", "kserve", "template", "tensorrtllm_engine", "dynamic_grpc",
+}
