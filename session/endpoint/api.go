@@ -1,6 +1,8 @@
 package endpoint
 
 import (
+	"cmp"
+	"fmt"
 	"net/http"
 
 	"example.com/parley/dataset"
@@ -10,18 +12,56 @@ import (
 // api is the wire format of one kind of endpoint. A body is the opening of the history, the
 // encoded messages, and a close that holds all other fields, so a history only ever grows at its end.
 type api interface {
-	path() string // after /v1
+	traits() *traits
 	setHeaders(header http.Header, apiKey string)
 
-	historyField() string
-	openBody(dst []byte) []byte
-	appendMessage(dst []byte, m dataset.Message, first bool, maker words.Maker) ([]byte, error)
-	closeBody(dst []byte, f fields) []byte
-	// limitFields names the fields that limit a reply, the usual one first.
-	limitFields() []string
+	// adapt rewrites body fields that were written for chat completions, or refuses them.
+	adapt(f *fields) error
+	openBody(dst []byte, d dialect) []byte
+	// appendMessage may append nothing, for a message that the API cannot hold empty.
+	appendMessage(dst []byte, m dataset.Message, at place, maker words.Maker) ([]byte, error)
+	// system is the messages that were encoded apart.
+	closeBody(dst, system []byte, f fields, d dialect) []byte
 
 	// newDecoder returns a decoder for the frames of one stream, or for one whole reply.
 	newDecoder() decoder
+}
+
+// traits is what the rest of the package must know of an api.
+type traits struct {
+	path         string // after /v1
+	historyField string
+	separator    string   // before each message but the first
+	limitFields  []string // that limit a reply, the usual one first
+	dialect      dialect  // for a server that nothing is known about, less the limit field
+	leastOutput  int      // the lowest limit that every server takes
+	systemApart  bool     // the system messages that open a session have a field of their own
+	hidesLength  bool     // some servers give a reply that met its limit an ordinary finish
+}
+
+// place says where a message goes.
+type place struct {
+	first bool // nothing is encoded before it
+	apart bool // see traits.systemApart
+	live  bool // it is the server's own reply
+}
+
+var apis = map[string]api{"chat": chat{}, "completions": completions{}, "responses": responses{}, "messages": messages{}}
+
+func findAPI(name string) (api, error) {
+	if a := apis[cmp.Or(name, "chat")]; a != nil {
+		return a, nil
+	}
+	return nil, fmt.Errorf("the endpoint type %q is unknown: choose chat, completions, responses or messages", name)
+}
+
+// bearer sends the key as OpenAI's APIs take it.
+type bearer struct{}
+
+func (bearer) setHeaders(header http.Header, apiKey string) {
+	if apiKey != "" {
+		header.Set("Authorization", "Bearer "+apiKey)
+	}
 }
 
 type decoder interface {
@@ -36,6 +76,7 @@ type delta struct {
 	finish                       string
 	usage                        usage
 	failure                      []byte // the server's report of an error
+	last                         bool   // the stream has no more to say
 }
 
 func (d *delta) hasText() bool { return d.content != "" || d.reasoning != "" || d.toolCall != "" }
@@ -44,10 +85,12 @@ func (d *delta) hasText() bool { return d.content != "" || d.reasoning != "" || 
 type usage struct {
 	prompt, output    int
 	cached, reasoning *int
+	thought           bool // the model reasoned, whether or not that is shown or counted
 }
 
 // update takes what a later frame knows.
 func (u *usage) update(later usage) {
+	u.thought = u.thought || later.thought
 	if later.prompt > 0 {
 		u.prompt = later.prompt
 	}

@@ -2,7 +2,6 @@ package endpoint
 
 import (
 	"cmp"
-	"net/http"
 
 	"github.com/goccy/go-json"
 
@@ -11,29 +10,29 @@ import (
 )
 
 // chat is OpenAI's chat completions API.
-type chat struct{}
+type chat struct{ bearer }
 
-func (chat) path() string          { return "/chat/completions" }
-func (chat) historyField() string  { return "messages" }
-func (chat) limitFields() []string { return []string{"max_tokens", "max_completion_tokens"} }
-func (chat) newDecoder() decoder   { return &patterned{decoder: new(chatFrame)} }
-
-func (chat) setHeaders(header http.Header, apiKey string) {
-	if apiKey != "" {
-		header.Set("Authorization", "Bearer "+apiKey)
-	}
+var chatTraits = traits{
+	path: "/chat/completions", historyField: "messages", separator: ",",
+	limitFields: []string{"max_tokens", "max_completion_tokens"}, dialect: dialect{streamOptions: true},
 }
 
-func (chat) openBody(dst []byte) []byte { return append(dst, `{"messages":[`...) }
+func (chat) traits() *traits     { return &chatTraits }
+func (chat) adapt(*fields) error { return nil }
+func (chat) newDecoder() decoder { return &patterned{decoder: new(chatFrame), key: `"content":"`} }
 
-func (chat) closeBody(dst []byte, f fields) []byte { return append(f.appendTo(append(dst, ']')), '}') }
+func (chat) openBody(dst []byte, _ dialect) []byte { return append(dst, `{"messages":[`...) }
 
-func (chat) appendMessage(dst []byte, m dataset.Message, first bool, maker words.Maker) ([]byte, error) {
+func (chat) closeBody(dst, _ []byte, f fields, _ dialect) []byte {
+	return append(f.appendTo(append(dst, ']')), '}')
+}
+
+func (chat) appendMessage(dst []byte, m dataset.Message, at place, maker words.Maker) ([]byte, error) {
 	extra, err := parseFields(m.Extra)
 	if err != nil {
 		return dst, err
 	}
-	if !first {
+	if !at.first {
 		dst = append(dst, ',')
 	}
 	role := extra.get("role")
@@ -91,6 +90,13 @@ type chatUsage struct {
 	} `json:"completion_tokens_details"`
 }
 
+func (u *chatUsage) usage() usage {
+	return usage{
+		prompt: int(u.Prompt), output: int(u.Completion),
+		cached: u.PromptDetails.Cached.known(), reasoning: cmp.Or(u.CompletionDetails.Reasoning, u.Reasoning).known(),
+	}
+}
+
 func (f *chatFrame) decode(data []byte) (delta, error) {
 	clear(f.Choices[:cap(f.Choices)])
 	*f = chatFrame{Choices: f.Choices[:0]}
@@ -105,7 +111,7 @@ func (f *chatFrame) decode(data []byte) (delta, error) {
 		d.failure = f.Groq.Error
 	}
 	if u := cmp.Or(f.Usage, f.Groq.Usage); u != nil {
-		d.usage = usage{int(u.Prompt), int(u.Completion), u.PromptDetails.Cached.known(), cmp.Or(u.CompletionDetails.Reasoning, u.Reasoning).known()}
+		d.usage = u.usage()
 	}
 	for i := range f.Choices {
 		if choice := &f.Choices[i]; choice.Index == 0 {

@@ -1,4 +1,4 @@
-// Package endpoint holds conversations with an OpenAI-compatible server over HTTP, and times them.
+// Package endpoint holds conversations with an LLM server over HTTP, and times them.
 package endpoint
 
 import (
@@ -109,12 +109,15 @@ func New(config Config) (*Client, error) {
 	if err := checkHeaders(config); err != nil {
 		return nil, err
 	}
-	c := &Client{config: config, api: chat{}, maker: words.Maker{Salt: config.Salt}, count: tokens.Count, tokensPerWord: 1}
+	api, err := findAPI(config.API)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{config: config, api: api, maker: words.Maker{Salt: config.Salt}, count: tokens.Count, tokensPerWord: 1}
 	if config.CountTokens != nil {
 		c.count = config.CountTokens
 		c.setWordCost(c.count.weigh(words.Sample(sampleWords, false)), c.count.weigh(words.Sample(sampleWords, true)))
 	}
-	var err error
 	if c.extra, err = c.parseExtra(config.Extra); err != nil {
 		return nil, err
 	}
@@ -161,7 +164,11 @@ func newTransport(dialer *wire.Dialer, security *tls.Config) *http.Transport {
 func (c *Client) Open(id string) session.Conversation {
 	n := c.opened.Add(1) - 1
 	conv := &conversation{client: c, id: id, uuid: newUUID(), target: c.targets[n%uint64(len(c.targets))]}
-	if models := c.config.Models; len(models) > 0 {
+	switch models := c.config.Models; {
+	case len(models) == 0:
+	case c.config.RandomModel:
+		conv.model = models[words.Key("model", c.config.Seed, n)%uint64(len(models))]
+	default:
 		// Each time URLs and models come round together the models move on by one, so every pair occurs.
 		round := len(models)
 		for round%len(c.targets) != 0 {

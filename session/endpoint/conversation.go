@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -24,12 +25,29 @@ type conversation struct {
 	turns   int // prepared so far
 	history history
 	tools   countedText // the last turn's tool definitions
+	extra   parsedExtra // the last turn's, as the next often has the same
 	next    *prepared
+}
+
+type parsedExtra struct {
+	object []byte
+	fields fields
 }
 
 type countedText struct {
 	text   string
 	tokens int
+}
+
+func (p *parsedExtra) parse(c *Client, object []byte) error {
+	if bytes.Equal(object, p.object) {
+		return nil
+	}
+	f, err := c.parseExtra(object)
+	if err == nil {
+		*p = parsedExtra{object, f}
+	}
+	return err
 }
 
 // prepared is a turn that is ready to send.
@@ -53,13 +71,12 @@ func (c *conversation) Prepare(turn dataset.Turn) error {
 }
 
 func (c *conversation) prepare(turn dataset.Turn) error {
-	client, h := c.client, &c.history
-	extra, err := client.parseExtra(turn.Extra)
-	if err != nil {
+	client, h, d := c.client, &c.history, c.target.dialect
+	if err := c.extra.parse(client, turn.Extra); err != nil {
 		return err
 	}
-	f := client.bodyFields(c.target.dialect, options{
-		model: c.model, stream: !client.config.NoStreaming, extra: extra,
+	f := client.bodyFields(d, options{
+		model: c.model, stream: !client.config.NoStreaming, extra: c.extra.fields,
 		output: turn.Output, force: !turn.Cap && !client.config.NoForceOutput,
 	})
 	next := &prepared{model: unquote(f.get("model")), limit: client.limitIn(f)}
@@ -73,7 +90,8 @@ func (c *conversation) prepare(turn dataset.Turn) error {
 		h.last.comparable = false
 	}
 	if turn.Reset || h.encoded == nil {
-		*h = history{encoded: client.api.openBody(h.encoded[:0])}
+		*h = history{encoded: client.api.openBody(h.encoded[:0], d), separator: client.api.traits().separator}
+		h.start = len(h.encoded)
 	}
 	older := h.messages
 	if err := c.addInput(turn.Input, next); err != nil {
@@ -83,12 +101,12 @@ func (c *conversation) prepare(turn dataset.Turn) error {
 		next.path = h.preamble
 	}
 	if turn.Reply != nil {
-		if _, err := parseFields(turn.Reply.Extra); err != nil {
+		if err := client.checkMessage(asReply(*turn.Reply)); err != nil {
 			return err
 		}
 		next.recorded = new(c.withKeys(*turn.Reply, len(turn.Input)))
 	}
-	next.body = client.api.closeBody(h.encoded, f)
+	next.body = client.api.closeBody(h.encoded, h.system, f, d)
 	h.encoded = next.body[:len(h.encoded)]
 	c.next = next
 	return nil
@@ -107,7 +125,7 @@ func (c *conversation) addInput(input []dataset.Message, next *prepared) error {
 	for i, m := range input {
 		m = c.withKeys(m, i)
 		n := c.client.count.message(m, &path)
-		if err := c.add(m, n); err != nil {
+		if err := c.add(m, n, false); err != nil {
 			return err
 		}
 		next.newTokens += n
@@ -119,13 +137,21 @@ func (c *conversation) addInput(input []dataset.Message, next *prepared) error {
 		next.path = path
 	}
 	if c.client.config.KeepText {
-		added := h.encoded[start:]
-		if len(added) > 0 && added[0] == ',' {
-			added = added[1:]
-		}
-		next.text = &session.Text{Messages: slices.Concat([]byte("["), added, []byte("]"))}
+		next.text = &session.Text{Messages: slices.Concat([]byte("["), c.asChat(input, h.encoded[start:]), []byte("]"))}
 	}
 	return nil
+}
+
+// asChat returns a turn's messages, which went into the history as encoded, in the form of chat
+// completions: saved text has one form for every API.
+func (c *conversation) asChat(input []dataset.Message, encoded []byte) (list []byte) {
+	if c.client.api == (chat{}) {
+		return bytes.TrimPrefix(encoded, []byte(","))
+	}
+	for i, m := range input {
+		list, _ = chat{}.appendMessage(list, c.withKeys(m, i), place{first: i == 0}, c.client.maker) // add has checked it
+	}
+	return list
 }
 
 // withKeys gives each recipe of this turn's message i that has no key one of its own.
@@ -140,10 +166,14 @@ func (c *conversation) withKeys(m dataset.Message, i int) dataset.Message {
 }
 
 // add appends m, which has so many tokens, to the history.
-func (c *conversation) add(m dataset.Message, tokens int) (err error) {
+func (c *conversation) add(m dataset.Message, tokens int, live bool) (err error) {
 	client, h := c.client, &c.history
 	start := len(h.encoded)
-	h.encoded, err = client.api.appendMessage(h.encoded, m, h.messages == 0, client.maker)
+	if start == h.start && isSystem(m.Role) && client.api.traits().systemApart {
+		h.system, err = client.api.appendMessage(h.system, m, place{first: len(h.system) == 0, apart: true}, client.maker)
+	} else {
+		h.encoded, err = client.api.appendMessage(h.encoded, m, place{first: start == h.start, live: live}, client.maker)
+	}
 	least := 0
 	if m.Role == "assistant" && hasReasoning(m) {
 		h.reasoned = true
@@ -201,6 +231,9 @@ func (c *conversation) Send(ctx context.Context) session.Result {
 	if x.bodyInUse {
 		c.history.encoded = slices.Clone(c.history.encoded)
 	}
+	if client.api.traits().hidesLength && x.reply.finish == "stop" && next.limit != nil && x.reply.usage.output >= *next.limit {
+		x.reply.finish = "length"
+	}
 	result := x.timings()
 	result.StampsMerged = x.reply.merged || !client.dialer.KernelStamps()
 	result.RequestID, result.URL, result.Model = requestID, c.target.name, next.model
@@ -254,10 +287,12 @@ func (c *conversation) addReply(recorded *dataset.Message, live []byte, liveToke
 		m = *recorded
 		h.uncounted = append(h.uncounted, m)
 	}
-	if m.Role == "" {
-		m.Role = "assistant"
-	}
-	_ = c.add(m, tokens) // Prepare has checked the recorded reply
+	_ = c.add(asReply(m), tokens, recorded == nil) // Prepare has checked the recorded reply
+}
+
+func asReply(m dataset.Message) dataset.Message {
+	m.Role = cmp.Or(m.Role, "assistant")
+	return m
 }
 
 func (c *conversation) Close() { c.history, c.next = history{}, nil }

@@ -57,6 +57,14 @@ func (f *fields) set(name string, value json.RawMessage) {
 	*f = append(*f, field{name, value})
 }
 
+// rename moves a field to a new name, unless that is taken.
+func (f *fields) rename(from, to string) {
+	if value := f.get(from); value != nil && !f.hasAny(to) {
+		f.set(to, value)
+	}
+	f.remove(from)
+}
+
 func (f *fields) setAll(later fields) {
 	for _, member := range later {
 		f.set(member.name, member.value)
@@ -74,7 +82,11 @@ func (f fields) appendTo(dst []byte) []byte {
 
 // appendContent appends parts, joined by spaces, as one JSON string.
 func appendContent(dst []byte, parts []dataset.Part, maker words.Maker) []byte {
-	dst = append(dst, '"')
+	return append(appendParts(append(dst, '"'), parts, maker), '"')
+}
+
+// appendParts appends parts, joined by spaces, as the inside of a JSON string.
+func appendParts(dst []byte, parts []dataset.Part, maker words.Maker) []byte {
 	start := len(dst)
 	for _, part := range parts {
 		if part.Text == "" && part.Tokens <= 0 {
@@ -91,7 +103,7 @@ func appendContent(dst []byte, parts []dataset.Part, maker words.Maker) []byte {
 			dst = maker.Append(slices.Grow(dst, part.Tokens*wordBytes+closeBytes), part.Key, part.Tokens)
 		}
 	}
-	return append(dst, '"')
+	return dst
 }
 
 // appendEscaped appends text as the inside of a JSON string.

@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"bytes"
 	"math"
 	"slices"
 
@@ -11,6 +12,9 @@ import (
 // history is the conversation so far.
 type history struct {
 	encoded   []byte // the start of a body; the rest of a request goes in its spare capacity
+	start     int    // where the first message lies in encoded
+	separator string // see traits
+	system    []byte // the messages that are encoded apart
 	messages  int
 	tokens    int               // our own count, without chat template or uncounted
 	uncounted []dataset.Message // recorded replies, counted only if the server gives no usage
@@ -24,7 +28,7 @@ type history struct {
 	last         serverCount
 }
 
-// span is a message as it lies in the encoded history, with the comma before it.
+// span is a message as it lies in the encoded history, with the separator before it.
 type span struct {
 	role                 string
 	bytes, tokens, least int
@@ -87,6 +91,7 @@ func (h *history) drop(from, to int) (dropped int) {
 		at -= s.bytes
 	}
 	read, write, kept := at, at, h.spans[:from]
+	opening := at == h.start
 	for i, s := range h.spans[from:] {
 		message := h.encoded[read : read+s.bytes]
 		read += s.bytes
@@ -94,8 +99,9 @@ func (h *history) drop(from, to int) (dropped int) {
 			h.tokens, h.least, dropped = h.tokens-s.tokens, h.least-s.least, dropped+1
 			continue
 		}
-		if len(kept) == 0 { // now the first, so without its comma
-			message, s.bytes = message[1:], s.bytes-1
+		if opening && s.bytes > 0 { // now the first, so without its separator
+			message, opening = bytes.TrimPrefix(message, []byte(h.separator)), false
+			s.bytes = len(message)
 		}
 		write += copy(h.encoded[write:], message)
 		kept = append(kept, s)

@@ -66,7 +66,10 @@ func (r *reply) count(count counter) outputCount {
 	if len(r.reasoning) > 0 {
 		n.streamed = n.total
 	}
-	if len(r.toolCall) > 0 || len(r.content) == 0 {
+	switch {
+	case r.usage.thought && n.reasoning == nil: // an unknown part of the total was never streamed
+		n.streamed, n.content = 0, min(answer, count(string(r.content)))
+	case len(r.toolCall) > 0 || len(r.content) == 0:
 		n.content = count.share(answer, r.content, r.toolCall)
 	}
 	return n

@@ -23,9 +23,9 @@ func (p *prober) negotiate(ctx context.Context) (*reply, error) {
 	c, d := p.client, &p.target.dialect
 	force := !c.config.NoForceOutput && canForce(c.extra)
 	*d = c.firstDialect()
-	d.ignoreEOS, d.minTokens, d.streamOptions = force, force, !c.config.NoStreaming
+	d.ignoreEOS, d.minTokens, d.streamOptions = force, force, d.streamOptions && !c.config.NoStreaming
 	var unlimited *reply // a reply that ignored the first limit field
-	switched, retried := false, false
+	switched, retried := len(c.api.traits().limitFields) == 1, false
 	for {
 		x := p.send(ctx, "", options{stream: !c.config.NoStreaming, output: probeOutput, force: true})
 		ignored := p.ignoresLimit(x)
@@ -86,6 +86,8 @@ func (p *prober) concede(message string, switched *bool) bool {
 	d.ignoreEOS = d.ignoreEOS && !strings.Contains(message, "ignore_eos")
 	d.minTokens = d.minTokens && !strings.Contains(message, "min_tokens")
 	d.streamOptions = d.streamOptions && !strings.Contains(message, "stream_options") && !strings.Contains(message, "include_usage")
+	d.cacheControl = d.cacheControl && !strings.Contains(message, "cache_control")
+	d.listPrompt = d.listPrompt && !strings.Contains(message, "prompt")
 	limitNamed := !*switched && strings.Contains(message, d.limitField)
 	switch {
 	case *d != before:
@@ -93,6 +95,8 @@ func (p *prober) concede(message string, switched *bool) bool {
 		d.ignoreEOS, d.minTokens = false, false
 	case !limitNamed && d.streamOptions:
 		d.streamOptions = false
+	case !limitNamed && (d.cacheControl || d.listPrompt):
+		d.cacheControl, d.listPrompt = false, false
 	case !*switched:
 		*switched = true
 		p.switchLimitField()
@@ -101,7 +105,7 @@ func (p *prober) concede(message string, switched *bool) bool {
 }
 
 func (p *prober) switchLimitField() {
-	names, d := p.client.api.limitFields(), &p.target.dialect
+	names, d := p.client.api.traits().limitFields, &p.target.dialect
 	d.limitField = names[(slices.Index(names, d.limitField)+1)%len(names)]
 }
 

@@ -3,6 +3,7 @@ package endpoint
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -10,17 +11,17 @@ import (
 type dialect struct {
 	limitField                          string
 	streamOptions, ignoreEOS, minTokens bool
+	cacheControl                        bool // ask for prompt caching
+	listPrompt                          bool // the prompt is a list of one text
+	defaultLimit                        int  // for a request without one, if the API needs one
 }
 
 // firstDialect is what is sent to a server that nothing is known about.
 func (c *Client) firstDialect() dialect {
-	names := c.api.limitFields()
-	for _, name := range names {
-		if c.extra.hasAny(name) { // the user knows which name the server takes
-			return dialect{limitField: name, streamOptions: true}
-		}
-	}
-	return dialect{limitField: names[0], streamOptions: true}
+	names, d := c.api.traits().limitFields, c.api.traits().dialect
+	// If the user names a limit field, they know which the server takes.
+	d.limitField = names[max(0, slices.IndexFunc(names, func(name string) bool { return c.extra.hasAny(name) }))]
+	return d
 }
 
 // options is what one request asks for, apart from its messages.
@@ -40,7 +41,7 @@ func (c *Client) bodyFields(d dialect, o options) fields {
 	f := append(make(fields, 0, 8), field{"model", quote(o.model)})
 	f.set("stream", strconv.AppendBool(nil, o.stream))
 	f.setAll(c.extra)
-	limits := c.api.limitFields()
+	limits := c.api.traits().limitFields
 	ownLimit := o.extra.hasAny(limits...)
 	if ownLimit || o.output > 0 {
 		f.remove(limits...)
@@ -58,6 +59,9 @@ func (c *Client) bodyFields(d dialect, o options) fields {
 			}
 		}
 	}
+	if d.defaultLimit > 0 && !present(f.get(d.limitField)) {
+		f.set(d.limitField, strconv.AppendInt(nil, int64(d.defaultLimit), 10))
+	}
 	if d.streamOptions && present(f.get("stream")) && !f.hasAny("stream_options") {
 		f.set("stream_options", json.RawMessage(`{"include_usage":true}`))
 	}
@@ -71,7 +75,7 @@ func canForce(f fields) bool {
 
 // limitIn returns the most tokens that f allows a reply, or nil.
 func (c *Client) limitIn(f fields) (limit *int) {
-	for _, name := range c.api.limitFields() {
+	for _, name := range c.api.traits().limitFields {
 		if n, err := strconv.Atoi(string(f.get(name))); err == nil && n > 0 {
 			limit = &n
 		}
@@ -81,8 +85,12 @@ func (c *Client) limitIn(f fields) (limit *int) {
 
 func (c *Client) parseExtra(object json.RawMessage) (fields, error) {
 	f, err := parseFields(object)
-	if name := c.api.historyField(); f.hasAny(name) {
+	if err != nil {
+		return nil, err
+	}
+	if name := c.api.traits().historyField; f.hasAny(name) {
 		return nil, fmt.Errorf("the extra field %q would replace the conversation: remove it", name)
 	}
+	err = c.api.adapt(&f)
 	return f, err
 }

@@ -11,6 +11,7 @@ import (
 // The decoder within stays the only judge of what a frame means.
 type patterned struct {
 	decoder
+	key           string // what stands before the content, with its opening quote
 	before, after []byte // around the content; before is empty if there is no pattern
 	id            string
 	fruitless     int       // tries at learning since a frame last matched
@@ -19,6 +20,8 @@ type patterned struct {
 
 // maxFruitless stops the learning on servers whose frames all differ, as each try costs a parse.
 const maxFruitless = 3
+
+const maxPattern = 1024 // bytes
 
 func (p *patterned) decode(data []byte) (delta, error) {
 	content, framed := p.between(data)
@@ -42,9 +45,8 @@ func (p *patterned) between(data []byte) (content []byte, framed bool) {
 // learn guesses where the content of a frame is. It keeps the guess only if the frame,
 // with other text in that place, says that text and nothing else.
 func (p *patterned) learn(data []byte, d delta) {
-	const key, maxFrame = `"content":"`, 1024
-	start := bytes.Index(data, []byte(key)) + len(key)
-	if start < len(key) || len(data) > maxFrame {
+	start := bytes.Index(data, []byte(p.key)) + len(p.key)
+	if start < len(p.key) || len(data) > maxPattern {
 		return
 	}
 	after, found := bytes.CutPrefix(data[start:], []byte(d.content))
@@ -61,7 +63,7 @@ func (p *patterned) learn(data []byte, d delta) {
 }
 
 func (d *delta) onlyContent() bool {
-	return d.reasoning == "" && d.toolCall == "" && d.finish == "" && d.usage == usage{} && d.failure == nil
+	return d.reasoning == "" && d.toolCall == "" && d.finish == "" && d.usage == usage{} && d.failure == nil && !d.last
 }
 
 // literal reports whether text is not empty, and stands for itself inside a JSON string.

@@ -24,7 +24,7 @@ func (c *countingDecoder) decode(data []byte) (delta, error) {
 
 func TestPatternSavesParsing(t *testing.T) {
 	inner := new(countingDecoder)
-	p := &patterned{decoder: inner}
+	p := &patterned{decoder: inner, key: `"content":"`}
 	for _, word := range []string{"one", " two", " três", "4", "}]"} {
 		d, err := p.decode(fill(contentFrame, word))
 		if err != nil || d.id != "r1" || d.content != word {
@@ -36,7 +36,7 @@ func TestPatternSavesParsing(t *testing.T) {
 
 func TestPatternGivesUpOnFramesThatAllDiffer(t *testing.T) {
 	inner := new(countingDecoder)
-	p := &patterned{decoder: inner}
+	p := &patterned{decoder: inner, key: `"content":"`}
 	for n := range 20 {
 		_, _ = p.decode(fill(strings.Replace(contentFrame, "r1", strings.Repeat("r", n), 1), "a"))
 	}
@@ -60,7 +60,7 @@ func FuzzPatternAgreesWithEncodingJSON(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, frame, first, second string) {
-		p := &patterned{decoder: new(chatFrame)}
+		p := chat{}.newDecoder().(*patterned)
 		taught, data := fill(frame, first), fill(frame, second)
 		_, _ = p.decode(taught)
 		content, framed := p.between(data)

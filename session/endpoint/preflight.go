@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -72,9 +73,12 @@ func (p *prober) examine(ctx context.Context, server *Server, calibrate bool) er
 	if err != nil {
 		return err
 	}
+	if p.client.firstDialect().cacheControl && !p.target.dialect.cacheControl {
+		p.note("refuses cache_control, so it is not asked to cache prompts")
+	}
 	server.ForcesOutput = p.forces(baseline) && server.ForcesOutput
 	window := p.client.contextWindow(ctx, p.target, p.listed) // only now has Ollama loaded the model
-	p.target.window = window
+	p.target.setWindow(window)
 	server.ContextWindow = leastKnown(server.ContextWindow, window)
 	if calibrate {
 		p.calibrate(ctx, baseline.usage.prompt, window)
@@ -143,15 +147,18 @@ func (p *prober) modelNames() string {
 // send spends one request on the opening followed by text.
 func (p *prober) send(ctx context.Context, text string, o options) *exchange {
 	p.left--
-	c := p.client
-	o.model = cmp.Or(o.model, c.config.Models[0])
+	c, d := p.client, p.target.dialect
+	o.model, o.output = cmp.Or(o.model, c.config.Models[0]), max(o.output, c.api.traits().leastOutput)
 	m := dataset.Message{Role: "user", Parts: []dataset.Part{{Text: p.opening}, {Text: text}}}
-	body, _ := c.api.appendMessage(c.api.openBody(nil), m, true, c.maker) // only an Extra can fail
-	f := c.bodyFields(p.target.dialect, o)
-	if c.extra.hasAny("min_tokens") { // the user's minimum may be above a probe's limit
-		f.set("min_tokens", f.get(p.target.dialect.limitField))
+	body, _ := c.api.appendMessage(c.api.openBody(nil, d), m, place{first: true}, c.maker) // only an Extra can fail
+	f := c.bodyFields(d, o)
+	if bytes.Contains(f.get("thinking"), []byte("budget_tokens")) { // it would be above a probe's limit
+		f.remove("thinking")
 	}
-	x := &exchange{target: p.target, header: http.Header{"X-Request-Id": {newUUID()}}, body: c.api.closeBody(body, f)}
+	if c.extra.hasAny("min_tokens") { // the user's minimum may be above a probe's limit
+		f.set("min_tokens", f.get(d.limitField))
+	}
+	x := &exchange{target: p.target, header: http.Header{"X-Request-Id": {newUUID()}}, body: c.api.closeBody(body, nil, f, d)}
 	x.reply.maxChunks = 2 * probeOutput
 	c.run(ctx, x)
 	return x
@@ -179,7 +186,7 @@ func (p *prober) explain(f *session.Failure, model string) error {
 	case f.Kind == session.KindHTTP && p.unlisted(model):
 		return fmt.Errorf("%s refused the model %q (%s): choose with -m from %s", name, model, describe(f), p.modelNames())
 	case f.HTTPStatus == http.StatusNotFound:
-		return fmt.Errorf("%s has no %s for the model %q (%s): check --url and -m", name, p.target.generate.Path, model, describe(f))
+		return fmt.Errorf("%s has no %s for the model %q (%s): check --url, --endpoint-type and -m", name, p.target.generate.Path, model, describe(f))
 	}
 	return fmt.Errorf("%s failed a trial request (%s): mend that, or go on regardless with --no-preflight", name, describe(f))
 }

@@ -38,6 +38,9 @@ func findSecrets(config Config) secrets {
 			}
 		}
 	}
+	if route, _ := parsePath(config.Path); route != nil {
+		s.addURL(route)
+	}
 	for _, raw := range config.URLs {
 		if u, err := ParseURL(raw); err == nil {
 			s.addURL(u)

@@ -81,7 +81,7 @@ func (s *stream) data(value []byte) *session.Failure {
 		}
 		return nil
 	}
-	s.partial = s.partial[:0]
+	s.partial, s.done = s.partial[:0], d.last
 	return s.reply.add(d, s.arrived())
 }
 
@@ -93,7 +93,7 @@ func (s *stream) malformed() *session.Failure {
 	return fail(session.KindBadResponse, "a frame of the reply is malformed (%v): %s", s.partialErr, s.partial)
 }
 
-// verdict judges a stream that ended with err, or with [DONE]. Only a finish reason shows that a
+// verdict judges a stream that ended with err, or with its last frame. Only a finish reason shows that a
 // reply is whole: there are servers that send [DONE] after cutting one, and servers that never do.
 func (s *stream) verdict(err error) *session.Failure {
 	switch {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -34,15 +35,65 @@ func (c *Client) newTarget(raw string) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	path, whole := strings.CutSuffix(strings.TrimRight(base.Path, "/"), c.api.path())
-	if !whole && !versioned.MatchString(path) {
-		path += "/v1"
+	route, err := parsePath(c.config.Path)
+	if err != nil {
+		return nil, err
 	}
 	t := &target{base: base, header: c.headerFor(base.User), dialect: c.firstDialect()}
-	base.Path, base.RawPath, base.User, base.Fragment = path, "", nil, ""
-	t.generate = t.at(path + c.api.path())
+	given, own := strings.TrimRight(base.Path, "/"), c.api.traits().path
+	if name, _ := apiAt(given); route == nil && name != "" && apis[name] != c.api {
+		return nil, fmt.Errorf("the server URL ends in %s: add --endpoint-type %s, or leave that part out", apis[name].traits().path, name)
+	}
+	base.Path, base.RawPath, base.User, base.Fragment = basePath(given), "", nil, ""
+	t.generate = t.at(base.Path + own)
+	if route != nil {
+		base.RawQuery = strings.Trim(base.RawQuery+"&"+route.RawQuery, "&")
+		t.generate = t.at(given + route.Path)
+		if name, before := apiAt(strings.TrimRight(t.generate.Path, "/")); name != "" {
+			base.Path = before // the list of models lies beside a route with a usual name
+		}
+	}
 	t.name = (&url.URL{Scheme: base.Scheme, Host: base.Host, Path: t.root()}).String()
 	return t, nil
+}
+
+// parsePath reads Config.Path, which may have a query. It returns nil if there is none.
+func parsePath(raw string) (*url.URL, error) {
+	if raw = strings.TrimRight(strings.TrimLeft(raw, "/ "), " "); raw == "" {
+		return nil, nil
+	}
+	route, err := url.Parse("/" + raw)
+	if err != nil || strings.Contains(route.Path, "://") {
+		return nil, errors.New("--endpoint is no path: write it like v1/chat/completions, and give the server with --url")
+	}
+	return route, nil
+}
+
+// apiAt returns the name of the API whose route ends path, if any, and what comes before that.
+func apiAt(path string) (name, before string) {
+	for _, name := range slices.Sorted(maps.Keys(apis)) { // chat first, as its route ends like another
+		if before, found := strings.CutSuffix(path, apis[name].traits().path); found {
+			return name, before
+		}
+	}
+	return "", path
+}
+
+// basePath returns the path under which an API's routes are found.
+func basePath(given string) string {
+	name, path := apiAt(given)
+	if name == "" && !versioned.MatchString(path) {
+		path += "/v1"
+	}
+	return path
+}
+
+// setWindow leaves most of a small context to the prompt.
+func (t *target) setWindow(tokens int) {
+	t.window = tokens
+	if tokens > 0 {
+		t.dialect.defaultLimit = min(t.dialect.defaultLimit, max(tokens/4, 1))
+	}
 }
 
 // root is the path under which a server's own routes, such as /props, are found.

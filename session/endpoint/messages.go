@@ -1,0 +1,240 @@
+package endpoint
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/goccy/go-json"
+
+	"example.com/parley/dataset"
+	"example.com/parley/internal/words"
+)
+
+// messages is Anthropic's Messages API.
+type messages struct{}
+
+var messagesTraits = traits{
+	path: "/messages", historyField: "messages", separator: ",", systemApart: true,
+	limitFields: []string{"max_tokens"}, dialect: dialect{cacheControl: true, defaultLimit: 4096},
+}
+
+func (messages) traits() *traits { return &messagesTraits }
+
+func (messages) newDecoder() decoder {
+	return &patterned{decoder: new(messageDecoder), key: `"text":"`}
+}
+
+func (messages) setHeaders(header http.Header, apiKey string) {
+	header.Set("Anthropic-Version", "2023-06-01")
+	if apiKey != "" {
+		header.Set("X-Api-Key", apiKey)
+	}
+	if !strings.HasPrefix(apiKey, "sk-ant-") { // other servers guard all their routes with a bearer token
+		bearer{}.setHeaders(header, apiKey)
+	}
+}
+
+func (messages) adapt(f *fields) error {
+	f.rename("max_completion_tokens", "max_tokens")
+	if stop := f.get("stop"); present(stop) && stop[0] == '"' {
+		f.set("stop", encode([]json.RawMessage{stop}))
+	}
+	f.rename("stop", "stop_sequences")
+	adaptToolChoice(f)
+	type tool struct {
+		Name        string          `json:"name"`
+		Description string          `json:"description,omitempty"`
+		Schema      json.RawMessage `json:"input_schema"`
+	}
+	return cmp.Or(
+		f.refuse("functions", "response_format", "reasoning_effort"),
+		rewriteTools(f, func(fn function) tool { return tool{fn.Name, fn.Description, fn.Parameters} }),
+	)
+}
+
+func adaptToolChoice(f *fields) {
+	given, serial := f.get("tool_choice"), string(f.get("parallel_tool_calls")) == "false"
+	f.remove("parallel_tool_calls")
+	choice := struct {
+		Type   string `json:"type"`
+		Name   string `json:"name,omitempty"`
+		Serial bool   `json:"disable_parallel_tool_use,omitempty"`
+	}{Serial: serial}
+	switch chosen := functionIn(given); {
+	case chosen != nil:
+		choice.Type, choice.Name = "tool", chosen.Name
+	case string(given) == `"required"`:
+		choice.Type = "any"
+	case string(given) == `"none"`:
+		choice.Type, choice.Serial = "none", false
+	case string(given) == `"auto"` || given == nil && serial:
+		choice.Type = "auto"
+	default:
+		return
+	}
+	f.set("tool_choice", encode(choice))
+}
+
+func (messages) openBody(dst []byte, _ dialect) []byte { return append(dst, `{"messages":[`...) }
+
+// closeBody asks for caching in two places: the whole prompt, for the session's next turn,
+// and the system messages, for other sessions.
+func (messages) closeBody(dst, system []byte, f fields, d dialect) []byte {
+	if d.cacheControl && !f.hasAny("cache_control") {
+		f.set("cache_control", json.RawMessage(`{"type":"ephemeral"}`))
+	}
+	if !present(f.get("cache_control")) {
+		f.remove("cache_control")
+	}
+	dst = append(dst, ']')
+	if len(system) > 0 {
+		dst = append(dst, `,"system":[`...)
+		if own := f.get("system"); present(own) { // the user's field comes first
+			text, _ := contentText(own) // it can hold only text
+			dst = append(appendEscaped(append(dst, `{"type":"text","text":"`...), text), `"},`...)
+		}
+		f.remove("system")
+		dst = append(dst, system[:len(system)-1]...) // the last block stays open
+		if mark := f.get("cache_control"); mark != nil {
+			dst = append(append(dst, `,"cache_control":`...), mark...)
+		}
+		dst = append(dst, "}]"...)
+	}
+	return append(f.appendTo(dst), '}')
+}
+
+// notInID matches what Anthropic refuses in the id of a tool call.
+var notInID = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
+
+func (messages) appendMessage(dst []byte, m dataset.Message, at place, maker words.Maker) ([]byte, error) {
+	p, err := readMessage(m)
+	switch {
+	case err != nil:
+		return dst, err
+	case p.role == "tool":
+		dst = append(comma(dst, at.first), `{"role":"user","content":[{"type":"tool_result","tool_use_id":"`...)
+		dst = append(append(dst, notInID.ReplaceAllString(p.callID, "_")...), `","content":`...)
+		return append(appendContent(dst, p.parts, maker), "}]}"...), nil
+	case len(p.calls) > 0:
+		return appendToolUse(comma(dst, at.first), p, maker)
+	case p.blank() && p.role != "user": // Anthropic refuses it, and joins the messages around the gap
+		return dst, nil
+	case at.apart:
+		dst = append(comma(dst, at.first), `{"type":"text","text":`...)
+	case p.role == "assistant":
+		dst = append(comma(dst, at.first), `{"role":"assistant","content":`...)
+	default: // a later system message too: in the system field it would change the start of the prompt
+		dst = append(comma(dst, at.first), `{"role":"user","content":`...)
+	}
+	return append(appendContent(dst, p.parts, maker), '}'), nil
+}
+
+func appendToolUse(dst []byte, p plainMessage, maker words.Maker) ([]byte, error) {
+	dst = append(dst, `{"role":"assistant","content":[`...)
+	if !p.blank() {
+		dst = append(appendContent(append(dst, `{"type":"text","text":`...), p.parts, maker), "},"...)
+	}
+	for i, call := range p.calls {
+		input := call.arguments()
+		if input[0] != '{' || !json.Valid([]byte(input)) {
+			return dst, untranslatable("a tool call whose arguments are no JSON object")
+		}
+		dst = append(append(comma(dst, i == 0), `{"type":"tool_use","id":"`...), notInID.ReplaceAllString(call.ID, "_")...)
+		dst = appendEscaped(append(dst, `","name":"`...), call.Function.Name)
+		dst = append(append(append(dst, `","input":`...), input...), '}')
+	}
+	return append(dst, "]}"...), nil
+}
+
+// messageFrame is an event of a stream or a whole reply.
+type messageFrame struct {
+	Type       string          `json:"type"`
+	ID         text            `json:"id"`
+	Content    []messageBlock  `json:"content"`
+	StopReason string          `json:"stop_reason"`
+	Block      messageBlock    `json:"content_block"`
+	Delta      messageBlock    `json:"delta"`
+	Usage      messageUsage    `json:"usage"`
+	Error      json.RawMessage `json:"error"`
+	Message    json.RawMessage `json:"message"`
+}
+
+// messageBlock is a block of content, or a change to a block or to the message.
+type messageBlock struct {
+	Type        string          `json:"type"`
+	Text        string          `json:"text"`
+	Thinking    string          `json:"thinking"`
+	Name        string          `json:"name"`
+	Input       json.RawMessage `json:"input"`
+	PartialJSON string          `json:"partial_json"`
+	StopReason  string          `json:"stop_reason"`
+}
+
+func (b *messageBlock) addTo(d *delta) {
+	d.content += b.Text
+	d.reasoning += b.Thinking
+	d.toolCall += b.Name + unquote(b.Input) + b.PartialJSON
+	d.usage.thought = d.usage.thought || b.Type == "thinking" || b.Type == "redacted_thinking"
+}
+
+// messageUsage splits the prompt in three: Input is only what the cache neither gave nor took.
+type messageUsage struct {
+	Input         *number `json:"input_tokens"`
+	CacheRead     *number `json:"cache_read_input_tokens"`
+	CacheWritten  *number `json:"cache_creation_input_tokens"`
+	Output        number  `json:"output_tokens"`
+	OutputDetails struct {
+		Thinking *number `json:"thinking_tokens"`
+	} `json:"output_tokens_details"`
+}
+
+func (u messageUsage) prompt() (total int) {
+	for _, n := range []*number{u.Input, u.CacheRead, u.CacheWritten} {
+		if n != nil {
+			total += max(int(*n), 0)
+		}
+	}
+	return total
+}
+
+type messageDecoder struct {
+	frame messageFrame
+	usage messageUsage // the latest of each count of the prompt
+}
+
+var chatFinish = map[string]string{
+	"end_turn": "stop", "stop_sequence": "stop", "tool_use": "tool_calls", "refusal": "content_filter",
+	"max_tokens": "length", "model_context_window_exceeded": "length",
+}
+
+func (m *messageDecoder) decode(data []byte) (d delta, err error) {
+	f := &m.frame
+	*f = messageFrame{}
+	if err := json.Unmarshal(data, f); err != nil {
+		return d, err
+	}
+	switch {
+	case f.Type == "error" || present(f.Error):
+		return delta{failure: data}, nil
+	case f.Type == "message_start" && present(f.Message):
+		if err := json.Unmarshal(f.Message, f); err != nil {
+			return d, err
+		}
+		f.Usage.Output, f.Usage.OutputDetails.Thinking = 0, nil // only a start on the count
+	}
+	stop := cmp.Or(f.Delta.StopReason, f.StopReason)
+	d = delta{id: string(f.ID), finish: cmp.Or(chatFinish[stop], stop), last: f.Type == "message_stop"}
+	for i := range f.Content {
+		f.Content[i].addTo(&d)
+	}
+	f.Block.addTo(&d)
+	f.Delta.addTo(&d)
+	d.usage.output, d.usage.reasoning = int(f.Usage.Output), f.Usage.OutputDetails.Thinking.known()
+	if later, u := f.Usage, &m.usage; later.prompt() > 0 {
+		u.Input, u.CacheRead, u.CacheWritten = cmp.Or(later.Input, u.Input), cmp.Or(later.CacheRead, u.CacheRead), cmp.Or(later.CacheWritten, u.CacheWritten)
+		d.usage.prompt, d.usage.cached = u.prompt(), u.CacheRead.known()
+	}
+	return d, nil
+}
