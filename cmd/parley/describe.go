@@ -49,6 +49,9 @@ func (c *invocation) settings() (json.RawMessage, error) {
 			values[strings.ReplaceAll(flag.Name, "-", "_")] = publicValue(flag)
 		}
 	}
+	if items, ok := values["extra_inputs"].([]string); ok {
+		values["extra_inputs"], _ = extraInputs(items) // as the one object that is sent; it was checked before
+	}
 	return json.Marshal(values)
 }
 

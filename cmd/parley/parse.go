@@ -9,6 +9,7 @@ import (
 
 type commands struct {
 	Profile  profileCmd  `cmd:"" help:"Run sessions against a server and report percentiles turn by turn."`
+	Config   configCmd   `cmd:"" help:"Run profile with the settings in a GenAI-Perf YAML file."`
 	Diagnose diagnoseCmd `cmd:"" help:"Explain a slow first token, with a few dozen requests."`
 	Capacity capacityCmd `cmd:"" help:"Find the most concurrent sessions that a server holds within latency limits."`
 	Compare  compareCmd  `cmd:"" help:"Run the same sessions under several settings, or read saved runs, and say what differs."`
@@ -37,9 +38,16 @@ func parse(args []string, p *process) (*invocation, error) {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
+	args, notes, err := normalize(parser.Model.Node, args)
+	if err != nil {
+		return nil, err
+	}
 	parsed, err := parser.Parse(args)
 	if err != nil {
 		return nil, usagef("%s (see --help)", withoutSecrets(err.Error(), args))
 	}
-	return &invocation{process: p, kong: parsed, args: args}, nil
+	call := &invocation{process: p, kong: parsed, args: args}
+	call.note(notes...)
+	call.noteInertFlags()
+	return call, nil
 }

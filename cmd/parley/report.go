@@ -31,6 +31,9 @@ func (c *reportCmd) Run(call *invocation) error {
 }
 
 func printSummary(call *invocation, dir string, summary *report.Summary, asJSON bool) error {
+	if note := render.ExportNote(summary); note != "" {
+		call.note(note)
+	}
 	if asJSON {
 		return render.JSON(call.stdout, summary)
 	}

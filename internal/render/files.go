@@ -2,12 +2,12 @@
 package render
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 	"path/filepath"
 
 	"example.com/parley/internal/atomicfile"
+	"example.com/parley/internal/genai"
 	"example.com/parley/report"
 )
 
@@ -21,21 +21,19 @@ func JSON[Result any](w io.Writer, result *Result) error {
 // PageFile is the name of a run's page in its folder.
 const PageFile = "report.html"
 
-// Files writes summary.json, summary.csv and the page into dir.
+// Files writes summary.json, summary.csv, the page and GenAI-Perf's two result files into dir.
 func Files(dir string, s *report.Summary) error {
-	if err := writeFile(filepath.Join(dir, "summary.json"), s, JSON); err != nil {
-		return err
+	export := genai.ExportName(s.Run)
+	for _, file := range []struct {
+		name  string
+		write func(io.Writer, *report.Summary) error
+	}{
+		{"summary.json", JSON[report.Summary]}, {"summary.csv", writeCSV}, {PageFile, writeHTML},
+		{export + ".csv", writeGenAICSV}, {export + ".json", writeGenAIJSON},
+	} {
+		if err := atomicfile.Stream(filepath.Join(dir, file.name), func(w io.Writer) error { return file.write(w, s) }); err != nil {
+			return err
+		}
 	}
-	if err := writeFile(filepath.Join(dir, "summary.csv"), s, writeCSV); err != nil {
-		return err
-	}
-	return writeFile(filepath.Join(dir, PageFile), s, writeHTML)
-}
-
-func writeFile(path string, s *report.Summary, write func(io.Writer, *report.Summary) error) error {
-	var content bytes.Buffer
-	if err := write(&content, s); err != nil {
-		return err
-	}
-	return atomicfile.Write(path, content.Bytes())
+	return nil
 }
