@@ -29,7 +29,10 @@ type fault struct {
 
 func (f *fault) Error() string { return strings.TrimPrefix(f.key+": ", ": ") + f.cause.Error() }
 
-var yamlLine = regexp.MustCompile(`(?s)^(?:unmarshal errors:\s*)?line (\d+): ([^\n]*).*`)
+var (
+	yamlLine   = regexp.MustCompile(`^(?:unmarshal errors:\s*)?line (\d+): (.*)`)
+	yamlSyntax = regexp.MustCompile(`^found |not find |not allowed in this context`)
+)
 
 // Read returns the flags that a YAML file stands for, in its order. Errors start with name and the line.
 func Read(name string, data []byte) ([]Setting, error) {
@@ -38,6 +41,8 @@ func Read(name string, data []byte) ([]Setting, error) {
 		text := strings.TrimPrefix(err.Error(), "yaml: ")
 		if m := yamlLine.FindStringSubmatch(text); m != nil {
 			name, text = name+":"+m[1], m[2]
+		} else if yamlSyntax.MatchString(text) {
+			name += ":1" // the one line that the parser does not name
 		}
 		return nil, fmt.Errorf("%s: bad YAML: %s; check the indentation (spaces only), the quotes and the space after each colon", name, text)
 	}

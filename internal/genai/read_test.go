@@ -95,6 +95,8 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		{"model_name: a\nmodel_names: b", "f.yaml:2: model_names and model_name are the same key"},
 		{"model_names: a\nmodel_names: b", "f.yaml:2: bad YAML: mapping key"},
 		{"model_names: a\n---\nmodel_names: b", "f.yaml:2: bad YAML: a second document"},
+		{"```yaml\ninput:", "f.yaml:1: bad YAML"},
+		{"input:\n  extra: [[1]]", "f.yaml:2: input.extra: takes NAME: VALUE"},
 		{"input:\n\tfile: a", "f.yaml:2: bad YAML"},
 		{"input: &a {extra: *a}", "f.yaml: bad YAML: anchor 'a' value contains itself"},
 	} {

@@ -55,7 +55,7 @@ var tree = section("",
 		key{name: "model_selection_strategy", flag: "model-selection-strategy", unset: `"round_robin"`, read: readWord},
 		foreign("backend", `"tensorrtllm"`),
 		key{name: "custom", flag: "endpoint", read: readText, write: savedRun.path},
-		text("type", "endpoint-type", `"kserve"`),
+		key{name: "type", flag: "endpoint-type", unset: `"kserve"`, read: readWord, write: func(r savedRun) any { return r.endpointType() }},
 		key{name: "streaming", flag: "streaming", read: readToggle, write: func(r savedRun) any { return r.Streaming }},
 		key{
 			name: "server_metrics_urls", alias: "server_metrics_url", flag: "server-metrics", unset: `["http://localhost:9400/metrics"]`,

@@ -107,7 +107,10 @@ func readPairs(k key, value *yaml.Node) (settings []Setting, err error) {
 func readExtra(k key, value *yaml.Node) (settings []Setting, err error) {
 	for _, item := range items(value) {
 		text := item.Value
-		if item.Kind != yaml.ScalarNode {
+		if item.Kind == yaml.SequenceNode {
+			return nil, &fault{line: item.Line, cause: errors.New("takes NAME: VALUE, not a list in a list")}
+		}
+		if item.Kind == yaml.MappingNode {
 			if text, err = toJSON(item); err != nil {
 				return nil, err
 			}
