@@ -72,10 +72,10 @@ func TestRefusals(t *testing.T) {
 	c := round()
 	c.ContextWindow = 20
 	for body, want := range map[string]string{
-		``:                               "not a valid chat request",
-		`{"messages":[{"role":"user"`:    "not a valid chat request",
-		`{"max_tokens":1.5}`:             "not a valid chat request",
-		chatBody(1, "a") + "x":           "not a valid chat request",
+		``:                               "not a valid request",
+		`{"messages":[{"role":"user"`:    "not a valid request",
+		`{"max_tokens":1.5}`:             "not a valid request",
+		chatBody(1, "a") + "x":           "not a valid request",
 		`{}`:                             "at least one message",
 		`{"messages":[{"content":"a"}]}`: "messages[0] needs a role",
 		`{"messages":[{"content":5}]}`:   "content must be",

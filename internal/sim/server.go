@@ -1,4 +1,4 @@
-// Package sim is a simulated LLM server with an OpenAI-compatible API. It models batching,
+// Package sim is a simulated LLM server with OpenAI's and Anthropic's APIs. It models batching,
 // queueing, prefill, decoding and a prefix cache; docs/simulator.md gives the rules.
 //
 // It imports no other package of this module, because tests use it as their oracle.
@@ -27,7 +27,10 @@ func New(c Config) http.Handler {
 	}
 	a := &api{engine: newEngine(c)}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/chat/completions", a.chat)
+	mux.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) { a.serve(w, r, new(chatRequest)) })
+	mux.HandleFunc("POST /v1/completions", func(w http.ResponseWriter, r *http.Request) { a.serve(w, r, new(completionRequest)) })
+	mux.HandleFunc("POST /v1/responses", func(w http.ResponseWriter, r *http.Request) { a.serve(w, r, new(responsesRequest)) })
+	mux.HandleFunc("POST /v1/messages", func(w http.ResponseWriter, r *http.Request) { a.serve(w, r, new(messagesRequest)) })
 	mux.HandleFunc("GET /v1/models", a.models)
 	mux.HandleFunc("GET /metrics", a.metrics)
 	mux.HandleFunc("GET /health", func(http.ResponseWriter, *http.Request) {})

@@ -55,6 +55,14 @@ func findAPI(name string) (api, error) {
 	return nil, fmt.Errorf("the endpoint type %q is unknown: choose chat, completions, responses or messages", name)
 }
 
+// KeyVariable names the environment variable that by custom holds the key for an API.
+func KeyVariable(api string) string {
+	if api == "messages" {
+		return "ANTHROPIC_API_KEY"
+	}
+	return "OPENAI_API_KEY"
+}
+
 // bearer sends the key as OpenAI's APIs take it.
 type bearer struct{}
 

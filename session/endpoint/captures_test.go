@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -27,7 +28,7 @@ func TestCaptures(t *testing.T) {
 	for _, path := range paths {
 		name := strings.TrimSuffix(filepath.Base(path), ".http")
 		t.Run(name, func(t *testing.T) {
-			c := replay(t, path)
+			c := replay(t, path, "")
 			if strings.HasSuffix(name, "-models") {
 				listed, f := c.listModels(t.Context(), c.targets[0])
 				equal(t, f == nil && len(listed) > 0, true)
@@ -47,8 +48,23 @@ func TestCaptures(t *testing.T) {
 	}
 }
 
+func TestCapturesOfOtherAPIs(t *testing.T) {
+	for name, want := range map[string]string{
+		"llamaserver-completions": `" it the" length 4 2`, "ollama-completions": `" one of" length 23 2`,
+		"llamaserver-responses": `" this be" stop 24 2`, "llamaserver-messages": `" what her" length 24 2`,
+	} {
+		path := "../../../shared/captures/" + name + "-stream.http"
+		if _, err := os.Stat(path); err != nil {
+			t.Skip("no captures beside the checkout")
+		}
+		_, api, _ := strings.Cut(name, "-")
+		r := play(t, replay(t, path, api).Open("a"), ask(dataset.Part{Tokens: 2}))
+		equal(t, fmt.Sprintf("%q %s %d %d", r.Text.Reply, r.FinishReason, *r.PromptTokens, *r.OutputTokens), want)
+	}
+}
+
 // replay returns a client of a server that gives every request the answer in a file.
-func replay(t *testing.T, path string) *Client {
+func replay(t *testing.T, path, api string) *Client {
 	raw, err := os.ReadFile(path)
 	must(t, err)
 	head, body, _ := strings.Cut(string(raw), "\r\n\r\n")
@@ -58,5 +74,5 @@ func replay(t *testing.T, path string) *Client {
 		w.WriteHeader(status)
 		write(w, body)
 	})
-	return connect(t, Config{URLs: []string{server.URL}, KeepText: true})
+	return connect(t, Config{URLs: []string{server.URL}, KeepText: true, API: api})
 }

@@ -182,7 +182,7 @@ func (p *prober) explain(f *session.Failure, model string) error {
 	case f.Kind == session.KindConnect:
 		return p.target.connectError(f.Message)
 	case denied(f):
-		return fmt.Errorf("%s refused access (%s): give a valid API key with --api-key or OPENAI_API_KEY", name, describe(f))
+		return fmt.Errorf("%s refused access (%s): give a valid API key with --api-key or %s", name, describe(f), KeyVariable(p.client.config.API))
 	case f.Kind == session.KindHTTP && p.unlisted(model):
 		return fmt.Errorf("%s refused the model %q (%s): choose with -m from %s", name, model, describe(f), p.modelNames())
 	case f.HTTPStatus == http.StatusNotFound:
