@@ -21,7 +21,7 @@ type serverFlags struct {
 	EndpointType      string        `default:"chat" help:"The API to speak: chat, completions, responses or messages."`
 	Endpoint          string        `aliases:"custom-endpoint" redact:"url" placeholder:"PATH" help:"The path after --url, such as v1/chat/completions. Default: that of --endpoint-type."`
 	ExtraInputs       spacedList    `redact:"field" placeholder:"NAME:VALUE ..." help:"Add fields to every request body, as in temperature:0.7, or as a JSON object. Repeatable."`
-	APIKey            string        `name:"api-key" redact:"all" placeholder:"KEY" help:"Default: OPENAI_API_KEY from the environment."`
+	APIKey            string        `name:"api-key" redact:"all" placeholder:"KEY" help:"Default: OPENAI_API_KEY from the environment, or ANTHROPIC_API_KEY for --endpoint-type messages."`
 	Header            []string      `short:"H" sep:"none" redact:"header" placeholder:"NAME:VALUE" help:"Add a header to every request. Repeatable."`
 	CACert            string        `name:"ca-cert" placeholder:"FILE" help:"Also trust the certificates in this PEM file."`
 	Insecure          bool          `help:"Do not check the server's certificate."`
@@ -55,7 +55,7 @@ func (f *serverFlags) endpoint(call *invocation) (endpoint.Config, error) {
 		cfg.URLs = []string{defaultURL}
 	}
 	if !call.given("api-key") {
-		cfg.APIKey = os.Getenv("OPENAI_API_KEY")
+		cfg.APIKey = os.Getenv(endpoint.KeyVariable(cfg.API))
 	}
 	for i, header := range f.Header {
 		name, value, ok := strings.Cut(header, ":")
