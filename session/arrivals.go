@@ -27,7 +27,11 @@ func (a *arrivals) next(s dataset.Session) (due time.Time, open bool) {
 		return a.start.Add(a.load.offset(*s.Turns[0].At)), true
 	case a.load.Rate > 0:
 		due = a.start.Add(scale(time.Second, a.seconds))
-		a.seconds += a.random.ExpFloat64() / a.load.Rate
+		gap := 1.0
+		if !a.load.Even {
+			gap = a.random.ExpFloat64()
+		}
+		a.seconds += gap / a.load.Rate
 		return due, true
 	}
 	return a.start, false

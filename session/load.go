@@ -21,6 +21,8 @@ type Load struct {
 	// Rate is how many sessions arrive in a second, as a Poisson process drawn from Seed.
 	Rate float64
 	Seed uint64
+	// Even spaces the arrivals of Rate evenly instead.
+	Even bool
 	// Speedup divides each At; 0 is 1.
 	Speedup float64
 

@@ -152,3 +152,15 @@ func TestSessionsStillQueuedAtTheDeadlineAreCounted(t *testing.T) {
 		}
 	})
 }
+
+func TestEvenArrivalsWhateverTheServerDoes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeServer()
+		mustRun(t, chats(1000, 5000), session.Load{Rate: 8, Even: true}, f)
+		for i := range 1000 {
+			if at := f.sent[strconv.Itoa(i)][0]; at != time.Duration(i)*125*time.Millisecond {
+				t.Fatalf("session %d came at %v", i, at)
+			}
+		}
+	})
+}

@@ -7,6 +7,7 @@ package synth
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/parley/dataset"
@@ -63,6 +64,28 @@ func (g generated) withPrefix(session int, first dataset.Message) []dataset.Mess
 	}
 	first.Parts = append(prefix, first.Parts...)
 	return []dataset.Message{first}
+}
+
+// WithPrefixes opens each session of src with one of the prefixes of s, as New does.
+func WithPrefixes(src dataset.Source, s Spec) dataset.Source { return prefixed{src, generated{s}} }
+
+type prefixed struct {
+	dataset.Source
+	pool generated
+}
+
+func (p prefixed) At(i int) dataset.Session {
+	s, pool := p.Source.At(i), p.pool
+	if pool.Prefixes == 0 || pool.PrefixTokens == 0 || len(s.Turns) == 0 || len(s.Turns[0].Input) == 0 {
+		return s
+	}
+	s.Turns = slices.Clone(s.Turns)
+	input := s.Turns[0].Input
+	if len(input[0].Parts) == 0 { // no plain text to open
+		pool.PrefixRole = "system"
+	}
+	s.Turns[0].Input = append(pool.withPrefix(i, input[0]), input[1:]...)
+	return s
 }
 
 // id returns a version 4 UUID.

@@ -56,7 +56,7 @@ func (c *capacityCmd) search(call *invocation) (cfg capacity.Config, err error) 
 		return cfg, err
 	}
 	cfg.Top, cfg.StepDuration = c.MaxConcurrency, c.StepDuration
-	cfg.Start = cmp.Or(c.Load.Concurrency, min(firstStepSessions, cfg.Top))
+	cfg.Start = cmp.Or(c.Load.Concurrency, c.Requests.Concurrency, min(firstStepSessions, cfg.Top))
 	cfg.Describe = func(run *bench.Config) error { return c.describeStep(call, run) }
 	// With these two, sessions never run out, and a trace gives up its own clock.
 	c.Load.Concurrency, c.Load.Duration = cfg.Start, c.Load.Warmup+c.StepDuration
@@ -67,6 +67,11 @@ func (c *capacityCmd) search(call *invocation) (cfg capacity.Config, err error) 
 func (c *capacityCmd) check(call *invocation) error {
 	for _, refused := range []struct{ flag, why string }{
 		{"session-rate", "which searches over --session-concurrency; drop it"},
+		{"request-rate", "which searches over --concurrency; drop it"},
+		{"fixed-schedule", "which replaces a file's clock; drop it"},
+		{"request-count", "where requests go on for --step-duration; drop it"},
+		{"measurement-interval", "where --step-duration sets the length of each step; use that"},
+		{"warmup-request-count", "which warms up each step itself; for longer, use --warmup-duration"},
 		{"duration", "where --step-duration sets the length of each step; use that"},
 		{"num-sessions", "where sessions go on for --step-duration; drop it"},
 		{"ramp-up", "which spreads the start of each step itself; to let the server settle for longer, use --warmup-duration"},
@@ -77,15 +82,15 @@ func (c *capacityCmd) check(call *invocation) error {
 			return usagef("--%s does not go with capacity, %s", refused.flag, refused.why)
 		}
 	}
-	if err := call.aboveZero("session-concurrency", "max-concurrency", "step-duration"); err != nil {
+	if err := call.aboveZero("session-concurrency", "concurrency", "max-concurrency", "step-duration"); err != nil {
 		return err
 	}
-	switch {
+	switch start := cmp.Or(c.Load.Concurrency, c.Requests.Concurrency); {
 	case !call.given("goodput"):
 		return usagef("capacity needs the limits to hold; give them as in --goodput time_to_first_token:500 inter_token_latency:50")
-	case c.Load.Concurrency > c.MaxConcurrency:
-		return usagef("--session-concurrency %d, where the search starts, is above --max-concurrency %d; change one of them",
-			c.Load.Concurrency, c.MaxConcurrency)
+	case start > c.MaxConcurrency:
+		return usagef("%s %d, where the search starts, is above --max-concurrency %d; change one of them",
+			pacingFlag(call), start, c.MaxConcurrency)
 	}
 	return nil
 }
@@ -107,8 +112,12 @@ func parseAttainment(text string) (float64, error) {
 func (c *capacityCmd) describeStep(call *invocation, run *bench.Config) (err error) {
 	load := run.Load
 	c.Load.Concurrency, c.Load.Duration, c.Load.Warmup = load.Concurrency, load.Duration, load.Warmup
+	if call.given("concurrency") {
+		c.Requests.Concurrency = load.Concurrency
+	}
 	command := slices.DeleteFunc(slices.Clone(run.About.Command), func(arg string) bool {
-		return strings.HasPrefix(arg, "--session-concurrency=") || strings.HasPrefix(arg, "--warmup-duration=")
+		name, _, _ := strings.Cut(arg, "=")
+		return slices.Contains([]string{"--session-concurrency", "--concurrency", "--warmup-duration"}, name)
 	})
 	run.About.Command = append(command, fmt.Sprintf("--session-concurrency=%d", load.Concurrency),
 		"--duration="+load.Duration.String(), "--warmup-duration="+load.Warmup.String())

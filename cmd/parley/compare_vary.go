@@ -115,8 +115,10 @@ func parseVariation(call *invocation, text string) (v variation, err error) {
 	switch {
 	case v.flag.Tag.Has("study") || slices.Contains([]string{"help", "json", "artifact-dir", "max-error-rate"}, v.flag.Name):
 		return v, usagef("--vary: --%s belongs to the whole comparison; give it once, as a plain flag", v.name)
-	case call.given(v.flag.Name) && v.flag.Name != "header": // headers add up
+	case call.given(v.flag.Name) && v.flag.Name != "header" && v.flag.Name != "extra-inputs": // these add up
 		return v, usagef("--%s is both given and varied; drop the plain flag, and put its value in the --vary list", v.flag.Name)
+	case call.given("session-concurrency") && (v.flag.Name == "concurrency" || v.flag.Name == "request-rate"):
+		return v, usagef("--vary %s would change nothing, as --session-concurrency sets the load; drop that, or vary it", v.name)
 	case len(v.values) < 2 || slices.Contains(v.values, ""):
 		return v, usagef("--vary %s needs two or more values, none empty, with commas between them, as in %s", v.name, varyExample)
 	}
@@ -148,17 +150,21 @@ func (s scenario) parse(call *invocation) (*invocation, *runFlags, error) {
 // sameSessions gives every scenario the largest default number of sessions, which follows the concurrency.
 func sameSessions(call *invocation, scenarios []scenario) error {
 	var counts []int
+	countFlag := "request-count"
 	for _, s := range scenarios {
 		own, flags, err := s.parse(call)
-		if err != nil || own.firstGiven("num-sessions", "input-file", "duration") != "" {
+		if err != nil || own.firstGiven("num-sessions", "input-file", "duration", "request-count", "measurement-interval") != "" {
 			return err
 		}
-		counts = append(counts, defaultSessions(flags.Load.Concurrency))
+		if own.firstGiven("session-concurrency", "session-turns-mean", "session-turns-stddev", "preset") != "" {
+			countFlag = "num-sessions"
+		}
+		counts = append(counts, defaultSessions(cmp.Or(flags.Load.Concurrency, flags.Requests.Concurrency)))
 	}
 	if most := slices.Max(counts); most > slices.Min(counts) {
-		call.notef("Every scenario plays the same %d sessions, twice the highest concurrency; --num-sessions changes that.", most)
+		call.notef("Every scenario plays the same %d sessions, twice the highest concurrency; --%s changes that.", most, countFlag)
 		for i := range scenarios {
-			scenarios[i].args = append(scenarios[i].args, fmt.Sprintf("--num-sessions=%d", most))
+			scenarios[i].args = append(scenarios[i].args, fmt.Sprintf("--%s=%d", countFlag, most))
 		}
 	}
 	return nil

@@ -22,13 +22,25 @@ type loadFlags struct {
 	Warmup      time.Duration `name:"warmup-duration" placeholder:"DURATION" help:"Leave the turns sent in this opening time out of every figure."`
 }
 
-// paced reports whether the flags set the load, in place of a file's timestamps.
-func (f *loadFlags) paced() bool { return f.Concurrency > 0 || f.Rate > 0 }
+// shape is what loadFlags and requestFlags come to. It is a copy, so that the saved flags stay as they were given.
+type shape struct {
+	loadFlags
+	even           bool // Rate counts requests, evenly spaced
+	onClock        bool // the file must have timestamps
+	offClock       bool
+	requests       int // turns to play; 0 if they are not counted
+	warmupRequests int
+}
 
-func (f *loadFlags) check(call *invocation) error {
-	if err := call.aboveZero("session-concurrency", "session-rate", "speedup", "duration"); err != nil {
-		return err
-	}
+// paced reports whether the flags set the load, in place of a file's timestamps.
+func (f *shape) paced() bool { return f.Concurrency > 0 || f.Rate > 0 || f.offClock }
+
+// pacingFlag names the flag that makes a shape paced.
+func pacingFlag(call *invocation) string {
+	return cmp.Or(call.firstGiven("session-concurrency", "session-rate", "concurrency", "request-rate"), "--no-fixed-schedule")
+}
+
+func (f *shape) check(call *invocation) error {
 	switch {
 	case f.Duration > 0 && f.Warmup >= f.Duration:
 		return usagef("--warmup-duration %v is part of --duration %v, and leaves nothing to measure; shorten it", f.Warmup, f.Duration)
@@ -36,23 +48,31 @@ func (f *loadFlags) check(call *invocation) error {
 		return usagef("--ramp-up opens the slots of --session-concurrency; give that too")
 	case call.given("speedup") && f.paced():
 		return usagef("--speedup scales a file's own clock, which %s replaces; drop one of them, or use --session-delay-ratio",
-			call.firstGiven("session-concurrency", "session-rate"))
+			pacingFlag(call))
+	case f.onClock && f.paced():
+		return usagef("--fixed-schedule follows a file's own clock, which %s replaces; drop one of them", pacingFlag(call))
+	case f.RampUp > 0 && f.warmupRequests > 0:
+		return usagef("--warmup-request-count would load the server in full before --ramp-up; use --warmup-duration")
 	}
 	return nil
 }
 
-func (f *loadFlags) load(call *invocation, s sessions) (session.Load, error) {
+func (f *shape) load(call *invocation, s sessions) (session.Load, error) {
 	load := session.Load{
-		Concurrency: f.Concurrency, RampUp: f.RampUp, Rate: f.Rate, Seed: s.seed, Speedup: f.Speedup,
+		Concurrency: f.Concurrency, RampUp: f.RampUp, Rate: f.Rate, Even: f.even, Seed: s.seed, Speedup: f.Speedup,
 		DelayRatio: &f.DelayRatio, MaxDelay: cmp.Or(f.MaxDelay, s.maxDelay), Duration: f.Duration, Warmup: f.Warmup,
 	}
-	if !f.paced() && !s.timed {
+	if f.Concurrency == 0 && f.Rate == 0 && !s.timed {
 		load.Concurrency = 1
 	}
 	if call.given("max-delay") && f.MaxDelay == 0 {
 		load.DelayRatio = new(0.0) // to Load, a cap of 0 is no cap
 	}
 	switch {
+	case f.even && s.manyTurns:
+		return load, usagef("--request-rate spaces single requests, but these sessions have several turns; use --session-rate")
+	case f.onClock && !s.timed:
+		return load, usagef("--fixed-schedule needs an --input-file with timestamps; give one, or drop it")
 	case call.given("speedup") && !s.timed:
 		return load, usagef("--speedup needs an --input-file with timestamps; to scale think times, use --session-delay-ratio")
 	case f.DelayRatio != 1 && !s.thinks && s.timed:
@@ -66,12 +86,16 @@ func (f *loadFlags) load(call *invocation, s sessions) (session.Load, error) {
 }
 
 // loadName is the last part of a run folder's name.
-func loadName(load session.Load) string {
+func loadName(load session.Load, bySessions bool) string {
 	var parts []string
-	if load.Concurrency > 0 {
+	if load.Concurrency > 0 && bySessions {
 		parts = append(parts, fmt.Sprintf("session_concurrency%d", load.Concurrency))
+	} else if load.Concurrency > 0 {
+		parts = append(parts, fmt.Sprintf("concurrency%d", load.Concurrency))
 	}
-	if load.Rate > 0 {
+	if load.Even {
+		parts = append(parts, "request_rate"+withPoint(load.Rate))
+	} else if load.Rate > 0 {
 		parts = append(parts, "session_rate"+withPoint(load.Rate))
 	}
 	return cmp.Or(strings.Join(parts, "-"), "fixed_schedule")

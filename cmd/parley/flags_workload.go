@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"math"
+	"strings"
 	"time"
 
 	"example.com/parley/dataset"
@@ -21,12 +23,14 @@ type workloadFlags struct {
 
 // sessions is a workload, with what the load depends on.
 type sessions struct {
-	source   dataset.Source
-	sample   dataset.Source // set if source is endless
-	timed    bool           // it runs on its own clock
-	thinks   bool
-	seed     uint64
-	maxDelay time.Duration // of a preset
+	source    dataset.Source
+	sample    dataset.Source // set if source is endless
+	warmup    dataset.Source // or nil
+	manyTurns bool           // some session has a second turn
+	timed     bool           // it runs on its own clock
+	thinks    bool
+	seed      uint64
+	maxDelay  time.Duration // of a preset
 }
 
 const (
@@ -34,46 +38,111 @@ const (
 	sampleSessions = 1000
 )
 
-func (f *workloadFlags) sessions(call *invocation, load *loadFlags, countTokens func(string) int) (sessions, error) {
-	spec, err := f.Synth.spec(call, load.Concurrency, load.MaxDelay)
-	if err != nil {
-		return sessions{}, err
-	}
-	s := sessions{seed: spec.Seed, maxDelay: spec.MaxThink}
-	forever := load.Duration > 0 && !call.given("num-sessions")
-	if !call.given("input-file") {
-		if flag := call.firstGiven("input-format", "delay-position", "history"); flag != "" {
-			return s, usagef("%s needs --input-file", flag)
-		}
-		noteUnusedSynthFlags(call, spec)
-		sample := spec
-		sample.Sessions = min(spec.Sessions, sampleSessions)
-		if forever {
-			sample.Sessions, spec.Sessions = sampleSessions, endless
-			s.sample = synth.New(sample)
-		}
-		s.source, s.thinks = synth.New(spec), surveyOf(call, synth.New(sample)).Thinks
-		return s, nil
-	}
+// genaiPool is GenAI-Perf's default of --num-dataset-entries.
+const genaiPool = 100
 
-	file, err := f.File.open(call, f.InputFile, countTokens)
+func (f *workloadFlags) isPayload() bool { return strings.HasPrefix(f.InputFile, "payload:") }
+
+// sessions returns the workload. A bodyLimit above 0 is the output limit of --extra-inputs.
+func (f *workloadFlags) sessions(call *invocation, load *shape, countTokens func(string) int, bodyLimit float64) (s sessions, err error) {
+	spec, err := f.Synth.spec(call, load.Concurrency, load.MaxDelay)
 	if err != nil {
 		return s, err
 	}
-	period := s.takeFile(call, file, spec, load.paced())
-	switch {
-	case forever:
-		s.source, s.sample = workload.Loop(s.source, endless, period), s.source
-	case call.given("num-sessions"):
-		s.source = workload.Loop(s.source, spec.Sessions, period)
+	if bodyLimit > 0 && spec.Output.Mean > 0 {
+		if spec.Output.Mean != bodyLimit || spec.Output.Stddev > 0 {
+			call.notef("The limit of %v output tokens in --extra-inputs replaces --output-tokens-mean.", bodyLimit)
+		}
+		spec.Output = synth.Dist{Mean: bodyLimit}
+	}
+	s = sessions{seed: spec.Seed, maxDelay: spec.MaxThink}
+	forever := load.Duration > 0 && !call.given("num-sessions") && load.requests == 0
+	if forever || load.requests > 0 {
+		spec.Sessions = endless
+	}
+	if call.given("input-file") && !strings.HasPrefix(f.InputFile, "synthetic:") {
+		err = f.fromFile(call, &s, spec, load, countTokens)
+	} else {
+		err = f.synthesize(call, &s, spec, load.warmupRequests)
+	}
+	if err != nil {
+		return s, err
+	}
+	if load.requests > 0 {
+		s.source = workload.FirstTurns(s.source, load.requests)
+	}
+	if !forever {
+		s.sample = nil
+	}
+	if load.warmupRequests == 0 {
+		s.warmup = nil
 	}
 	return s, nil
 }
 
+func (f *workloadFlags) synthesize(call *invocation, s *sessions, spec synth.Spec, warmups int) error {
+	if flag := call.firstGiven("input-format", "custom-dataset-type", "delay-position", "history", "exact-repeats"); flag != "" {
+		return usagef("%s needs --input-file", flag)
+	}
+	noteUnusedSynthFlags(call, spec)
+	sets := 1 + strings.Count(f.InputFile, ",") // synthetic:a,b is one data set for each name
+	pool := min(f.Entries*sets, endless)
+	if call.given("num-sessions") {
+		noteUnusedFlags(call, "each of --num-sessions is new", "num-dataset-entries")
+		pool, spec.Sessions = 0, min(spec.Sessions*sets, endless)
+	}
+	draw := func(n int) dataset.Source {
+		spec := spec
+		spec.Sessions = cmp.Or(pool, n)
+		return workload.Repeat(synth.New(spec), n, 0)
+	}
+	s.source, s.sample = draw(spec.Sessions), draw(min(spec.Sessions, sampleSessions))
+	survey := surveyOf(call, s.sample)
+	s.thinks, s.manyTurns = survey.Thinks, survey.Turns > survey.Sessions
+	s.warmup = workload.Warmup(synth.New(spec), warmups)
+	return nil
+}
+
+// notePool says when prompts repeat, or would have in GenAI-Perf: against a prefix cache that moves TTFT a lot.
+func (f *workloadFlags) notePool(call *invocation, s sessions) {
+	switch n := s.source.Len(); {
+	case call.given("num-sessions") || call.given("input-file"):
+	case f.Entries > 0 && n > f.Entries:
+		call.notef("--num-dataset-entries: prompts repeat after %d, and a prefix cache can serve the repeats.", f.Entries)
+	case f.Entries == 0 && n > genaiPool && call.firstGiven("request-count", "measurement-interval") != "":
+		call.notef("Every prompt is new. To reuse a pool as GenAI-Perf does, add --num-dataset-entries %d.", genaiPool)
+	}
+}
+
+func (f *workloadFlags) fromFile(call *invocation, s *sessions, spec synth.Spec, load *shape, countTokens func(string) int) error {
+	file, err := f.File.open(call, f.InputFile, countTokens)
+	if err != nil {
+		return err
+	}
+	noteUnusedFlags(call, "a file has its own prompts", "num-dataset-entries")
+	period := s.takeFile(call, file, spec, load.paced())
+	s.sample, s.warmup = s.source, workload.Apart(workload.Warmup(s.source, load.warmupRequests))
+	if spec.Sessions == endless || call.given("num-sessions") {
+		loop := workload.Loop
+		if f.ExactRepeats {
+			loop = workload.Repeat
+		}
+		s.source = loop(s.source, spec.Sessions, period)
+	}
+	if !call.given("num-prefix-prompts") || f.isPayload() || s.manyTurns {
+		noteUnusedFlags(call, "a file has its own sessions", "num-prefix-prompts", "prefix-prompt-length", "prefix-role")
+		return nil
+	}
+	// Last, so that a prefix is shared by all passes.
+	for _, src := range []*dataset.Source{&s.source, &s.sample, &s.warmup} {
+		*src = synth.WithPrefixes(*src, spec)
+	}
+	return nil
+}
+
 // takeFile makes one pass over the file the source, and returns how long a pass takes on the file's own clock.
 func (s *sessions) takeFile(call *invocation, file dataset.Source, spec synth.Spec, paced bool) (period time.Duration) {
-	noteUnusedFlags(call, "a file has its own sessions",
-		"session-turns-mean", "session-turns-stddev", "num-prefix-prompts", "prefix-prompt-length", "prefix-role")
+	noteUnusedFlags(call, "a file has its own sessions", "session-turns-mean", "session-turns-stddev")
 	own := surveyOf(call, file)
 	if !own.Drawn {
 		noteUnusedFlags(call, "the file gives every input", "synthetic-input-tokens-mean", "synthetic-input-tokens-stddev")
@@ -82,6 +151,7 @@ func (s *sessions) takeFile(call *invocation, file dataset.Source, spec synth.Sp
 		noteUnusedFlags(call, "the file sets every output length", "output-tokens-mean", "output-tokens-stddev")
 	}
 	laterTurns := own.Turns - own.Sessions
+	s.manyTurns = laterTurns > 0
 	switch {
 	case own.Timed || own.Delays > 0 && own.Delays >= laterTurns:
 		s.maxDelay = 0 // a preset caps only what it draws
@@ -95,8 +165,7 @@ func (s *sessions) takeFile(call *invocation, file dataset.Source, spec synth.Sp
 	if own.Timed {
 		s.source, period = workload.OnClock(s.source)
 		if s.timed = !paced; paced {
-			call.notef("%s replaces the file's timestamps; the gaps within a session become its think times.",
-				call.firstGiven("session-concurrency", "session-rate"))
+			call.notef("%s replaces the file's timestamps; the gaps within a session become its think times.", pacingFlag(call))
 			s.source = workload.OffClock(s.source)
 		}
 	}
@@ -110,6 +179,9 @@ func surveyOf(call *invocation, src dataset.Source) workload.Survey {
 
 // noteUnusedSynthFlags names the flags that need another to have any effect.
 func noteUnusedSynthFlags(call *invocation, spec synth.Spec) {
+	if spec.Input.Mean == 0 && spec.Input.Stddev == 0 {
+		call.note("--synthetic-input-tokens-mean is 0, but a message cannot be empty, so each has one token.")
+	}
 	if spec.Prefixes == 0 {
 		noteUnusedFlags(call, "there is no prefix without --num-prefix-prompts", "prefix-prompt-length", "prefix-role")
 	}

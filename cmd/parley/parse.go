@@ -48,6 +48,5 @@ func parse(args []string, p *process) (*invocation, error) {
 	}
 	call := &invocation{process: p, kong: parsed, args: args}
 	call.note(notes...)
-	call.noteInertFlags()
-	return call, nil
+	return call, call.checkInertFlags()
 }

@@ -70,13 +70,17 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	if f.Output.MaxErrorRate > 1 {
 		return cfg, usagef("--max-error-rate is a share from 0 to 1; write 5%% as 0.05")
 	}
+	if name := f.Output.ExportFile; name == "" || strings.ContainsAny(name, `/\`) {
+		return cfg, usagef("--profile-export-file takes a file's name, such as run.json; give its folder as --artifact-dir")
+	}
 	if cfg.Endpoint, err = f.Server.endpoint(call); err != nil {
 		return cfg, err
 	}
 	if err = f.Sim.check(call); err != nil {
 		return cfg, err
 	}
-	if err = f.Load.check(call); err != nil {
+	shape, err := f.shape(call)
+	if err != nil {
 		return cfg, err
 	}
 	limits, err := f.Goodput.limits(f.Server.Streaming)
@@ -85,17 +89,24 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	}
 	var tokenizer string
 	tokenizer, cfg.Endpoint.CountTokens = f.Server.loadTokenizer(call)
-	sessions, err := f.Workload.sessions(call, &f.Load, cfg.Endpoint.CountTokens)
+	sessions, err := f.Workload.sessions(call, &shape, cfg.Endpoint.CountTokens, extraLimit(cfg.Endpoint.Extra))
 	if err != nil {
 		return cfg, err
 	}
-	cfg.Source, cfg.Sample = sessions.source, sessions.sample
-	if cfg.Load, err = f.Load.load(call, sessions); err != nil {
+	f.Workload.notePool(call, sessions)
+	cfg.Source, cfg.Sample, cfg.Warmup, cfg.Endpoint.Seed = sessions.source, sessions.sample, sessions.warmup, sessions.seed
+	if cfg.Load, err = shape.load(call, sessions); err != nil {
 		return cfg, err
+	}
+	if n := cfg.Source.Len(); shape.requests > 0 && n < shape.Concurrency {
+		call.notef("Warning: --request-count fills only %d of the %d slots, so the concurrency is never reached.", n, shape.Concurrency)
 	}
 	cfg.Endpoint.Salt, cfg.Endpoint.KeepText = cmp.Or(f.Workload.Salt, call.freshSalt), f.Output.SaveText
 	cfg.NoPreflight, cfg.Isolate = f.Server.NoPreflight, f.MarkText
-	load := loadName(cfg.Load)
+	load := loadName(cfg.Load, bySessions(call, sessions.manyTurns))
+	if f.Workload.isPayload() && !shape.paced() && !shape.onClock {
+		load = ""
+	}
 	cfg.Dir = func(models []string) bench.Folder { return f.folder(models, load) }
 	cfg.About = report.Run{Version: version(), Simulated: f.Sim.Simulate, Tokenizer: tokenizer, Goodput: limits, Command: call.command()}
 	if cfg.About.Settings, err = call.settings(); err != nil {
@@ -116,8 +127,16 @@ func (f *runFlags) folder(models []string, load string) bench.Folder {
 	if len(models) > 1 {
 		model += "_multi"
 	}
-	name := strings.Join([]string{model, "openai", f.Server.EndpointType, load}, "-")
-	return bench.Folder{Path: filepath.Join(f.Output.ArtifactDir, name), ArtifactDir: f.Output.ArtifactDir}
+	name := strings.TrimSuffix(strings.Join([]string{model, "openai", f.Server.EndpointType, load}, "-"), "-")
+	return bench.Folder{Path: filepath.Join(f.Output.ArtifactDir, name), ArtifactDir: f.Output.ArtifactDir, Keeps: f.Output.isOtherExport}
+}
+
+// isOtherExport picks the exports of runs with another --profile-export-file.
+// Sweep scripts collect those in one folder, and read them at the end.
+func (f *outputFlags) isOtherExport(name string) bool {
+	stem := func(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
+	export, ok := strings.CutSuffix(stem(name), "_genai_perf")
+	return ok && export != stem(f.ExportFile)
 }
 
 func (f *outputFlags) checkErrorRate(s *report.Summary) error {

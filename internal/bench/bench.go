@@ -30,7 +30,9 @@ import (
 type Config struct {
 	Source dataset.Source
 	// Sample stands for Source in the plan and the digest, if it is Load.Duration that ends the run.
-	Sample   dataset.Source
+	Sample dataset.Source
+	// Warmup, if not nil, is played to its end before Source, and left out of every figure.
+	Warmup   dataset.Source
 	Load     session.Load
 	Endpoint endpoint.Config
 
@@ -64,6 +66,9 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	if cfg.Sample != nil {
 		sample = cfg.Sample
 	}
+	if err := client.Check(ctx, sample); err != nil {
+		return nil, InputError{err}
+	}
 	survey := workload.Measure(ctx, sample, cfg.Load.Delay)
 	cfg.About.Digest = workload.Digest(ctx, sample)
 	if cfg.Isolate {
@@ -84,6 +89,12 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	}
 	warnOfOverflow(survey, server.ContextWindow, cfg.Endpoint.TrimHistory, log)
 	plan := announcePlan(survey, cfg, log)
+	if cfg.Warmup != nil {
+		render.Note(log, "Before that, "+render.Count(cfg.Warmup.Len(), "warm-up request")+", left out of every figure.")
+		if plan.Turns > 0 {
+			plan.Turns += cfg.Warmup.Len()
+		}
+	}
 
 	about, err := describeRun(cfg, survey, client, server)
 	if err != nil {
@@ -104,7 +115,7 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	plan.Live = counted.live
 	progress := render.StartProgress(log, plan)
 	stopSampling := scrape.Start(cfg.ServerMetrics, cfg.Endpoint.TLS, writer.AddServerSample)
-	runErr := session.Run(ctx, cfg.Source, cfg.Load, counted, func(rec session.Record) error {
+	runErr := play(ctx, cfg, counted, func(rec session.Record) error {
 		progress.Add(rec)
 		return writer.Add(rec)
 	})
@@ -119,6 +130,27 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 		runErr = err
 	}
 	return finish(folder.Path, runErr)
+}
+
+// play plays the warm-up and then the sessions. Were they to overlap, the first measured
+// turns would meet the cold server all the same, and throughput would miss the warm-up's share of the slots.
+func play(ctx context.Context, cfg Config, e session.Endpoint, emit func(session.Record) error) error {
+	played := 0
+	if cfg.Warmup != nil {
+		load := session.Load{Concurrency: cfg.Load.Concurrency, Rate: cfg.Load.Rate, Even: cfg.Load.Even, Seed: cfg.Load.Seed}
+		if load.Concurrency == 0 && load.Rate == 0 {
+			load.Concurrency = 1
+		}
+		played = cfg.Warmup.Len()
+		load.WarmupSessions = played
+		if err := session.Run(ctx, cfg.Warmup, load, e, emit); err != nil {
+			return err
+		}
+	}
+	return session.Run(ctx, cfg.Source, cfg.Load, e, func(rec session.Record) error {
+		rec.Session += played
+		return emit(rec)
+	})
 }
 
 // meet makes sure that the server can be used, and returns what was learnt of it.

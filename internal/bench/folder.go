@@ -18,6 +18,8 @@ import (
 type Folder struct {
 	Path        string
 	ArtifactDir string // holds .previous
+	// Keeps, if not nil, picks the files of an earlier run that also stay in the folder.
+	Keeps func(name string) bool
 }
 
 // FolderName makes text, such as a model's name, fit to be one element of a path.
@@ -48,6 +50,26 @@ func (f Folder) clear(log io.Writer) error {
 		return fmt.Errorf("cannot move the earlier run aside: %w; choose another --artifact-dir", err)
 	}
 	render.Note(log, "The earlier run moved to "+target)
+	if err := f.copyKept(target); err != nil {
+		return fmt.Errorf("cannot keep the earlier run's exports: %w; choose another --artifact-dir", err)
+	}
+	return nil
+}
+
+func (f Folder) copyKept(earlier string) error {
+	entries, _ := os.ReadDir(earlier) // what is no folder has nothing to keep
+	for _, entry := range entries {
+		if f.Keeps == nil || !entry.Type().IsRegular() || !f.Keeps(entry.Name()) {
+			continue
+		}
+		content, err := os.ReadFile(filepath.Join(earlier, entry.Name()))
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(os.MkdirAll(f.Path, 0o755), os.WriteFile(filepath.Join(f.Path, entry.Name()), content, 0o644)); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

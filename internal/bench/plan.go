@@ -29,7 +29,7 @@ func announcePlan(v workload.Survey, cfg Config, log io.Writer) render.Plan {
 		input = "about " + input
 	}
 	length := fmt.Sprintf("at least %v", least.Truncate(100*time.Millisecond))
-	if cfg.Load.Rate > 0 {
+	if cfg.Load.Rate > 0 && !cfg.Load.Even {
 		length = fmt.Sprintf("about %v or more", least.Truncate(100*time.Millisecond))
 	}
 	plan := render.Plan{Turns: v.Turns, Least: least}

@@ -13,13 +13,19 @@ import (
 // Each later pass opens differently, so that it cannot hit an earlier pass's cache,
 // and its timestamps lie one period later.
 func Loop(src dataset.Source, n int, period time.Duration) dataset.Source {
-	return loop{src, n, period}
+	return loop{src, n, period, false}
+}
+
+// Repeat is Loop with every pass the same as the first, word for word.
+func Repeat(src dataset.Source, n int, period time.Duration) dataset.Source {
+	return loop{src, n, period, true}
 }
 
 type loop struct {
 	src    dataset.Source
 	n      int
 	period time.Duration
+	exact  bool
 }
 
 func (l loop) Len() int { return l.n }
@@ -30,7 +36,15 @@ func (l loop) At(i int) dataset.Session {
 	if pass == 0 {
 		return s
 	}
-	return changeOpenings(shift(s, time.Duration(pass)*l.period), func(turn int, parts []dataset.Part) []dataset.Part {
+	if s = shift(s, time.Duration(pass)*l.period); l.exact {
+		return s
+	}
+	return reopen(s, pass)
+}
+
+// reopen gives s an opening that only this pass has.
+func reopen(s dataset.Session, pass uint64) dataset.Session {
+	return changeOpenings(s, func(turn int, parts []dataset.Part) []dataset.Part {
 		if !isRecipe(parts) {
 			return withMarker(parts, words.Key("pass", pass))
 		}

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestExtraInputs(t *testing.T) {
+	for items, want := range map[string]string{
+		"a:TRUE b:False c:-1 d:0.50 e:007 f:.5 g:1e-5": `{"a":true,"b":false,"c":-1,"d":0.50,"e":7,"f":0.5,"g":1e-5}`,
+		"a b:1.2.3 c:nan d:18446744073709551615":       `{"a":null,"b":"1.2.3","c":"nan","d":18446744073709551615}`,
+		`a:1 {"a":"-1","b":{"c":[1]}}`:                 `{"a":"-1","b":{"c":[1]}}`,
+
+		"a:b:c": "", "a:": "", ":b": "", "a:1 a:2": "", `{"a":1} a:2`: "", `{a:1}`: "",
+	} {
+		if got, err := extraInputs(strings.Fields(items)); string(got) != want || (err != nil) != (want == "") {
+			t.Errorf("%s: got %s and %v, want %s", items, got, err, want)
+		}
+	}
+}
+
+func TestPublicField(t *testing.T) {
+	for text, want := range map[string]string{
+		"max_tokens:5":                       "max_tokens:5",
+		"prompt_cache_key:a":                 "prompt_cache_key:a",
+		"API_KEY:a":                          "API_KEY:REDACTED",
+		`{"x": {"password": "a\"b"}, "n":1}`: `{"x": {"password": "REDACTED"}, "n":1}`,
+	} {
+		if got := publicField(text); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}
