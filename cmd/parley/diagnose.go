@@ -69,10 +69,10 @@ func (c *diagnoseCmd) Run(call *invocation) error {
 
 // diagnoseConfig is runFlags.config without load and workload.
 func (c *diagnoseCmd) diagnoseConfig(call *invocation) (cfg bench.Config, err error) {
-	if err = c.checkFlags(call); err != nil {
+	if cfg.Endpoint, err = c.Server.endpoint(call); err != nil {
 		return cfg, err
 	}
-	if cfg.Endpoint, err = c.Server.endpoint(call); err != nil {
+	if err = c.checkFlags(call); err != nil {
 		return cfg, err
 	}
 	if !call.given("request-timeout") {

@@ -76,6 +76,15 @@ func extraLimit(object json.RawMessage) float64 {
 	return max(cmp.Or(f.Completion, f.Output, f.Tokens), 0)
 }
 
+// extraStream returns the body field stream, if it is there.
+func extraStream(object json.RawMessage) (stream, ok bool) {
+	var f struct{ Stream *bool }
+	if json.Unmarshal(object, &f) != nil || f.Stream == nil {
+		return false, false
+	}
+	return *f.Stream, true
+}
+
 const secretName = `(?i)[\w-]*(?:api[_-]?key|secret|password|authorization|(?:access|auth|api|hf)[_-]?token)`
 
 var (

@@ -51,6 +51,9 @@ func (f *serverFlags) endpoint(call *invocation) (endpoint.Config, error) {
 	if cfg.Extra, err = extraInputs(f.ExtraInputs); err != nil {
 		return cfg, err
 	}
+	if stream, ok := extraStream(cfg.Extra); ok { // the results must say what was sent
+		f.Streaming, cfg.NoStreaming = stream, !stream
+	}
 	if len(cfg.URLs) == 0 {
 		cfg.URLs = []string{defaultURL}
 	}
@@ -66,6 +69,8 @@ func (f *serverFlags) endpoint(call *invocation) (endpoint.Config, error) {
 		cfg.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
 	switch {
+	case slices.Contains(cfg.Models, ""):
+		return cfg, usagef("-m is empty; name a model, or leave it out for the server's only one")
 	case f.NoPreflight && len(cfg.Models) == 0 && !call.given("simulate"):
 		return cfg, usagef("--no-preflight needs -m, because it is preflight that finds the model")
 	case f.Insecure && f.CACert != "":

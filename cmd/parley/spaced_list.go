@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -14,6 +15,9 @@ func (l *spacedList) Decode(ctx *kong.DecodeContext) error {
 		var value string
 		if err := ctx.Scan.PopValueInto("list", &value); err != nil {
 			return err
+		}
+		if strings.HasPrefix(value, "--") { // as when a script's variable is unset
+			return errors.New("its value is missing, and another flag follows")
 		}
 		*l = append(*l, value)
 		if next := ctx.Scan.Peek(); !next.IsValue() || strings.HasPrefix(next.String(), "-") {
