@@ -73,6 +73,8 @@ data: "usage":{"input_tokens":4,"cache_read_input_tokens":16,"cache_creation_inp
 			`m "" tool_calls chunks=2 prompt=40 cached=16 output=9 reasoning=- itl=true`},
 		{"messages", `{"id":"m","type":"message","content":[{"type":"text","text":"@"}],"stop_reason":"max_tokens","usage":{"input_tokens":30,"output_tokens":20}}`,
 			`m "@" length chunks=1 prompt=30 cached=- output=20 reasoning=- itl=false`},
+		{"messages", `{"type":"error","error":{"message":"input length and max_tokens exceed context limit: 9 + 2 > 10"}}`,
+			"context_overflow: input length and max_tokens exceed context limit: 9 + 2 > 10"},
 		{"messages", events(messageStart, messageText, `{"type":"message_stop"}`), "stream_cut: the stream ended without a finish reason"},
 		{"messages", events(messageStart) + "event: error\n" + events(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), "server_error: Overloaded"},
 	} {

@@ -67,6 +67,9 @@ type Config struct {
 	// CountTokens counts the tokens of a text wherever the server does not. It must be safe for
 	// concurrent use. Nil is the embedded tokenizer.
 	CountTokens func(string) int
+
+	// Secrets are further values to hide if a server echoes them, such as a key in Extra.
+	Secrets []string
 }
 
 // Client is a session.Endpoint. Call Preflight, if at all, before the first Open.
@@ -224,6 +227,9 @@ func (c *Client) URLs() []string {
 	}
 	return names
 }
+
+// LeastOutput returns the lowest limit on a reply that every server of the API takes.
+func (c *Client) LeastOutput() int { return max(c.api.traits().leastOutput, 1) }
 
 // Clock says who notes when a token arrives: "kernel", or "user" where Parley itself must.
 func (c *Client) Clock() string {

@@ -268,7 +268,7 @@ func (c *conversation) setCounts(result *session.Result, r *reply, output output
 	}
 	result.PromptTokens, result.CachedTokens = &prompt, r.usage.cached
 	result.OutputTokens, result.ReasoningTokens = new(output.total), output.reasoning
-	result.ITLMS = r.interTokenLatency(output.streamed)
+	result.ITLMS = r.interTokenLatency(output)
 }
 
 // addReply puts the recorded reply in the history or, without one, the live reply.

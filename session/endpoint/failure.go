@@ -20,7 +20,7 @@ func fail(kind session.Kind, format string, args ...any) *session.Failure {
 }
 
 // overflow matches how the servers that we know say that a prompt does not fit.
-var overflow = regexp.MustCompile(`(?i)context[ _](length|size|window)|maximum allowed length|` +
+var overflow = regexp.MustCompile(`(?i)context[ _](length|size|window|limit)|maximum allowed length|` +
 	`max_new_tokens.*must be|inputs. must have less than|exceed max_num_tokens|reduce the length|` +
 	`prompt is too long|maximum model length`)
 

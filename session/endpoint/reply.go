@@ -29,6 +29,8 @@ type reply struct {
 	merged            bool // a token chunk came in one read with the one before
 	frames, chunks    int
 	first, last       time.Time // token chunks
+	answerChunks      int       // token chunks with more than reasoning
+	firstAnswer       time.Time
 	ended             time.Time // the last frame
 	secondGap, maxGap time.Duration
 }
@@ -91,6 +93,11 @@ func (r *reply) add(d delta, at time.Time) *session.Failure {
 		r.reasoning = append(r.reasoning, d.reasoning...)
 		r.toolCall = append(r.toolCall, d.toolCall...)
 		r.timeChunk(at)
+	}
+	if d.content != "" || d.toolCall != "" {
+		if r.answerChunks++; r.answerChunks == 1 {
+			r.firstAnswer = at
+		}
 	}
 	if d.usage.output == 0 && r.usage.output < r.chunks && d.hasText() {
 		r.usage.output = 0 // a running total that the stream has left behind

@@ -147,7 +147,7 @@ func TestTimings(t *testing.T) {
 	x.reply.add(delta{finish: "stop", usage: usage{output: 25, reasoning: new(20)}}, at(170))
 	x.ended = x.reply.ended
 	r := x.timings()
-	itl := x.reply.interTokenLatency(x.reply.count(tokens.Count).streamed) // 5 tokens: the reasoning was hidden
+	itl := x.reply.interTokenLatency(x.reply.count(tokens.Count)) // 5 tokens: the reasoning was hidden
 	equal(t, [...]float64{*r.TTFTMS, *r.SecondTokenMS, *r.MaxGapMS, *r.LatencyMS, *r.EndMS, *itl}, [...]float64{100, 10, 50, 160, 170, 15})
 }
 

@@ -31,6 +31,9 @@ var (
 func findSecrets(config Config) secrets {
 	var s secrets
 	s.add("key", config.APIKey)
+	for _, value := range config.Secrets {
+		s.add("secret", value)
+	}
 	for name, values := range config.Header {
 		if !publicHeader.MatchString(name) {
 			for _, value := range values {

@@ -47,6 +47,7 @@ type examiner struct {
 	records []session.Record // of every request
 	err     error            // why the examination cannot go on
 
+	leastOutput int  // the lowest limit that the API takes
 	brief       int  // output tokens that are sure to fill the first chunk
 	helloPrompt int  // tokens, with the chat template
 	helloCached int  // of those
@@ -79,7 +80,8 @@ func Run(ctx context.Context, s *study.Study, cfg bench.Config, limit time.Durat
 	}
 	defer link.Client.Close()
 
-	e := &examiner{link: link, brief: leastBrief}
+	least := link.Client.LeastOutput()
+	e := &examiner{link: link, leastOutput: least, brief: max(leastBrief, least)}
 	e.URL, e.Model, e.Dir, e.Simulated = link.Client.URLs()[0], link.Server.Models[0], s.Dir, cfg.About.Simulated
 	e.Route = link.Client.TimeRoute(ctx)
 	for i, p := range probes {

@@ -85,6 +85,27 @@ func TestReadStream(t *testing.T) {
 	}
 }
 
+// Each reply has 100 tokens of reasoning and 41 of answer, made 10 ms apart.
+func TestReadStreamWithReasoning(t *testing.T) {
+	for name, c := range map[string]struct {
+		chunks   int
+		streamMS float64
+		itlMS    float64
+		want     string
+	}{
+		"hidden":                 {41, 400, 10, "1 100 416"},
+		"summarised":             {51, 500, 10, "1 100 376"},
+		"streamed in big chunks": {36, 1370, 1370.0 / 140, "4 100 16"},
+	} {
+		r, e := reply(100, 100+c.streamMS), &examiner{leastOutput: 16}
+		r.OutputTokens, r.ReasoningTokens, r.Chunks, r.ITLMS = new(141), new(100), &c.chunks, &c.itlMS
+		e.readStream(r)
+		if got := fmt.Sprintf("%s %s %d", show(e.TokensPerChunk), show(e.DecodePerSecond), e.brief); got != c.want {
+			t.Errorf("%s: got tokens a chunk, a second and in a brief reply %s, want %s", name, got, c.want)
+		}
+	}
+}
+
 func TestASlowFirstTokenStillGetsEnoughChunks(t *testing.T) {
 	e := &examiner{Result: Result{TokensPerChunk: new(16.0), DecodePerSecond: new(100.0)}}
 	if got := e.longerStream(reply(2400, 2560), 32); got != 256 {

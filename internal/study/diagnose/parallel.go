@@ -20,7 +20,7 @@ func (e *examiner) probeParallel(ctx context.Context) {
 	// A reply must last well beyond the noise in TTFT, or waiting for one would not show.
 	const leastTokens, mostTokens = 16, 1024
 	lastsMS := min(max(400, 4*e.BaseSpread.usual()), 4000)
-	tokens := max(lastsMS/1000*value(e.DecodePerSecond), leastTokens, 3*value(e.TokensPerChunk))
+	tokens := max(lastsMS/1000*value(e.DecodePerSecond), leastTokens, 3*value(e.TokensPerChunk), float64(e.brief))
 	turn := e.longReply(int(min(tokens, mostTokens)))
 	alone, ok := e.ask(ctx, turn)
 	if !ok || !e.canSend(maxParallel) {

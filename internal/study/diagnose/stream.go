@@ -34,7 +34,7 @@ func (e *examiner) probeStream(ctx context.Context) {
 		switch {
 		case r.Status != session.OK:
 			continue
-		case !ok: // hidden reasoning may have taken the whole limit
+		case !ok || lostInReasoning(r):
 			output, e.brief = longestStream, longestStream
 			continue
 		}
@@ -45,6 +45,12 @@ func (e *examiner) probeStream(ctx context.Context) {
 		}
 		output = longer
 	}
+}
+
+// lostInReasoning reports whether reasoning that was not streamed in full left no tokens to time.
+func lostInReasoning(r session.Record) bool {
+	reasoning := value(r.ReasoningTokens)
+	return r.ITLMS == nil && (*r.Chunks > 1 || reasoning > 0 && value(r.OutputTokens)-reasoning < 2)
 }
 
 // longerStream returns the tokens that a reply needs for enough chunks and time, as far as 5 s of decoding allow.
@@ -67,7 +73,7 @@ func (e *examiner) readStream(r session.Record) {
 		perChunk = whole // equal chunks, and a last one that is not full
 	}
 	e.TokensPerChunk, e.DecodePerSecond = rounded(perChunk), nil
-	e.brief = max(leastBrief, int(math.Ceil(perChunk))) + 4*hiddenTokens(r)
+	e.brief = max(leastBrief, e.leastOutput, int(math.Ceil(perChunk))) + 4*hiddenTokens(r)
 	if chunks < 2 {
 		e.buffered = tokens > 1
 		return
@@ -87,12 +93,14 @@ func streamedTokens(r session.Record) int {
 	return max(tokens-hiddenTokens(r), *r.Chunks)
 }
 
-// hiddenTokens is the reasoning of a reply that has too few chunks to have streamed it.
+// hiddenTokens is the reasoning that was done before the first chunk.
 func hiddenTokens(r session.Record) int {
-	if reasoning := value(r.ReasoningTokens); *r.Chunks <= value(r.OutputTokens)-reasoning {
-		return reasoning
+	reasoning := value(r.ReasoningTokens)
+	if value(r.ITLMS) == 0 {
+		return min(reasoning, value(r.OutputTokens))
 	}
-	return 0
+	sinceFirst := int(math.Round((*r.LatencyMS-wait(r)) / *r.ITLMS)) + 1
+	return min(max(value(r.OutputTokens)-sinceFirst, 0), reasoning)
 }
 
 // probeHello times the first token of the smallest request.
