@@ -34,14 +34,21 @@ var rivals = [][]string{
 }
 
 func (c *configCmd) Run(call *invocation) error {
-	if err := c.checkOverride(call); err != nil {
+	// What follows "--" needs no --override-config, and a header there joins those of the file.
+	before, err := parse(call.args[:len(call.args)-len(call.passed)], call.process)
+	if err != nil {
+		return err
+	}
+	if err := c.checkOverride(before); err != nil {
 		return err
 	}
 	settings, err := c.read()
 	if err != nil {
 		return usageError{err}
 	}
-	settings = slices.DeleteFunc(settings, func(s genai.Setting) bool { return overridden(call, s.Flag) })
+	settings = slices.DeleteFunc(settings, func(s genai.Setting) bool {
+		return overridden(before, s.Flag) || s.Flag != "header" && overridden(call, s.Flag)
+	})
 	args := []string{"config"}
 	for _, s := range settings {
 		args = append(args, "--"+s.Flag+"="+s.Value)

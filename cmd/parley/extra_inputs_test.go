@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -21,13 +22,22 @@ func TestExtraInputs(t *testing.T) {
 
 func TestPublicField(t *testing.T) {
 	for text, want := range map[string]string{
-		"max_tokens:5":                       "max_tokens:5",
-		"prompt_cache_key:a":                 "prompt_cache_key:a",
-		"API_KEY:a":                          "API_KEY:REDACTED",
-		`{"x": {"password": "a\"b"}, "n":1}`: `{"x": {"password": "REDACTED"}, "n":1}`,
+		"max_tokens:5":                        "max_tokens:5",
+		"prompt_cache_key:a":                  "prompt_cache_key:a",
+		"token:a":                             "token:REDACTED",
+		`{"eos_token":"a","x":{"token":"b"}}`: `{"eos_token":"a","x":{"token":"REDACTED"}}`,
+		"API_KEY:a":                           "API_KEY:REDACTED",
+		`{"x": {"password": "a\"b"}, "n":1}`:  `{"x": {"password": "REDACTED"}, "n":1}`,
 	} {
 		if got := publicField(text); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
+	}
+}
+
+func TestSecretValues(t *testing.T) {
+	got := secretValues([]byte(`{"api_key":"a\"b","stop":"c","x":{"token":"d"}}`))
+	if want := []string{`a"b`, "d"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

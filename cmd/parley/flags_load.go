@@ -35,6 +35,14 @@ type shape struct {
 // paced reports whether the flags set the load, in place of a file's timestamps.
 func (f *shape) paced() bool { return f.Concurrency > 0 || f.Rate > 0 || f.offClock }
 
+// sizeFlag names the flag that would make the run larger.
+func (f *shape) sizeFlag() string {
+	if f.requests > 0 {
+		return "--request-count"
+	}
+	return "--num-sessions"
+}
+
 // pacingFlag names the flag that makes a shape paced.
 func pacingFlag(call *invocation) string {
 	return cmp.Or(call.firstGiven("session-concurrency", "session-rate", "concurrency", "request-rate"), "--no-fixed-schedule")

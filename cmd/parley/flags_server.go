@@ -51,6 +51,7 @@ func (f *serverFlags) endpoint(call *invocation) (endpoint.Config, error) {
 	if cfg.Extra, err = extraInputs(f.ExtraInputs); err != nil {
 		return cfg, err
 	}
+	cfg.Secrets = secretValues(cfg.Extra)
 	if stream, ok := extraStream(cfg.Extra); ok { // the results must say what was sent
 		f.Streaming, cfg.NoStreaming = stream, !stream
 	}

@@ -22,6 +22,8 @@ type invocation struct {
 	*process
 	args []string
 	kong *kong.Context
+	// passed are the last of args: those that stood after "--".
+	passed []string
 }
 
 // process is what the invocations of one command share.

@@ -10,27 +10,28 @@ import (
 )
 
 // normalize rewrites what GenAI-Perf's parser takes and kong does not: prefixes of long flags, a switch with
-// a value, and what follows "--". Its result needs no second rewriting, and flags may be added at its end.
-func normalize(root *kong.Node, args []string) (plain, notes []string, err error) {
+// a value, and what follows "--". plain needs no second rewriting, and flags may be added at its end.
+// passed are those of its flags that stood after "--".
+func normalize(root *kong.Node, args []string) (plain, passed, notes []string, err error) {
 	if cure, ok := refusedCommands[args[0]]; ok {
-		return nil, nil, usagef("GenAI-Perf's command %s is not supported; %s", args[0], cure)
+		return nil, nil, nil, usagef("GenAI-Perf's command %s is not supported; %s", args[0], cure)
 	}
 	if args[0] == "-m" || args[0] == "--model" { // the oldest scripts have no command
 		args = append([]string{"profile"}, args...)
 	}
 	at := slices.IndexFunc(root.Children, func(n *kong.Node) bool { return n.Name == args[0] })
 	if at < 0 {
-		return args, nil, nil
+		return args, nil, nil, nil
 	}
 	names := namesOf(slices.Concat(root.Flags, root.Children[at].Flags))
 	if names["--endpoint-type"] == nil {
-		return args, nil, nil
+		return args, nil, nil, nil
 	}
 	options, tail, err := names.split(args[1:])
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
-	passed, notes, err := passedOn(tail)
+	passed, notes, err = passedOn(tail)
 	if slices.ContainsFunc(passed, func(arg string) bool { return strings.HasPrefix(arg, "--request-count=") }) {
 		// Before GenAI-Perf had the flag, this was how to end a run by count in place of windows.
 		options = slices.DeleteFunc(options, func(o option) bool { return o.flag == names["-p"] })
@@ -39,7 +40,7 @@ func normalize(root *kong.Node, args []string) (plain, notes []string, err error
 	for _, o := range options {
 		plain = append(plain, o.args...)
 	}
-	return append(plain, passed...), notes, err
+	return append(plain, passed...), passed, notes, err
 }
 
 // option is a flag with its first value, or any other argument.

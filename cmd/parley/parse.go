@@ -38,7 +38,7 @@ func parse(args []string, p *process) (*invocation, error) {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	args, notes, err := normalize(parser.Model.Node, args)
+	args, passed, notes, err := normalize(parser.Model.Node, args)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func parse(args []string, p *process) (*invocation, error) {
 	if err != nil {
 		return nil, usagef("%s (see --help)", withoutSecrets(err.Error(), args))
 	}
-	call := &invocation{process: p, kong: parsed, args: args}
+	call := &invocation{process: p, kong: parsed, args: args, passed: passed}
 	call.note(notes...)
 	return call, call.checkInertFlags()
 }

@@ -89,7 +89,8 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	}
 	var tokenizer string
 	tokenizer, cfg.Endpoint.CountTokens = f.Server.loadTokenizer(call)
-	sessions, err := f.Workload.sessions(call, &shape, cfg.Endpoint.CountTokens, extraLimit(cfg.Endpoint.Extra))
+	cfg.BodyLimit = int(extraLimit(cfg.Endpoint.Extra))
+	sessions, err := f.Workload.sessions(call, &shape, cfg.Endpoint.CountTokens, float64(cfg.BodyLimit))
 	if err != nil {
 		return cfg, err
 	}
@@ -98,8 +99,9 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	if cfg.Load, err = shape.load(call, sessions); err != nil {
 		return cfg, err
 	}
-	if n := cfg.Source.Len(); shape.requests > 0 && n < shape.Concurrency {
-		call.notef("Warning: --request-count fills only %d of the %d slots, so the concurrency is never reached.", n, shape.Concurrency)
+	if n := cfg.Source.Len(); n < shape.Concurrency && shape.Rate == 0 {
+		call.notef("Warning: the workload fills only %d of the %d slots, so the concurrency is never reached; raise %s.",
+			n, shape.Concurrency, shape.sizeFlag())
 	}
 	cfg.Endpoint.Salt, cfg.Endpoint.KeepText = cmp.Or(f.Workload.Salt, call.freshSalt), f.Output.SaveText
 	cfg.NoPreflight, cfg.Isolate = f.Server.NoPreflight, f.MarkText

@@ -36,6 +36,7 @@ type Config struct {
 	Load     session.Load
 	Endpoint endpoint.Config
 
+	BodyLimit     int  // the output limit in Endpoint.Extra, for the plan; or 0
 	Isolate       bool // see workload.Isolate
 	NoPreflight   bool
 	ServerMetrics []scrape.Target

@@ -21,7 +21,7 @@ func announcePlan(v workload.Survey, cfg Config, log io.Writer) render.Plan {
 			length += " and at least " + render.Count(cfg.Load.MinTurns, "turn")
 		}
 		render.Note(log, fmt.Sprintf("Plan: sessions for %s, each with about %.1f turns, %s and %s.",
-			length, float64(v.Turns)/float64(v.Sessions), render.Count(v.Input/v.Sessions, "new input token"), limitedOr(v, output)))
+			length, float64(v.Turns)/float64(v.Sessions), render.Count(v.Input/v.Sessions, "new input token"), outputOf(v, cfg.BodyLimit, output)))
 		return render.Plan{Least: limit}
 	}
 	input := render.Count(v.Input, "new input token")
@@ -38,15 +38,21 @@ func announcePlan(v workload.Survey, cfg Config, log io.Writer) render.Plan {
 		plan = render.Plan{Least: limit}
 	}
 	render.Note(log, fmt.Sprintf("Plan: %s, %s, %s, %s; %s.", render.Count(v.Sessions, "session"),
-		render.Count(v.Turns, "turn"), input, limitedOr(v, render.Count(v.Output, "output token")), length))
+		render.Count(v.Turns, "turn"), input, outputOf(v, cfg.BodyLimit, render.Count(v.Output, "output token")), length))
 	return plan
 }
 
-func limitedOr(v workload.Survey, output string) string {
-	if v.Unlimited {
+// outputOf returns total, unless some turn has no output length of its own.
+func outputOf(v workload.Survey, bodyLimit int, total string) string {
+	switch {
+	case !v.Unlimited:
+		return total
+	case bodyLimit == 0:
 		return "no limit on output"
+	case v.Output > 0:
+		return "a limit on each output"
 	}
-	return output
+	return "up to " + render.Count(bodyLimit, "output token") + " a turn"
 }
 
 // leastTime is how long the run would take against a server that answers at once.

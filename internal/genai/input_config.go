@@ -111,6 +111,9 @@ func (r savedRun) stimulus() any {
 		}
 	}
 	switch {
+	case r.positive("session-concurrency"): // it overrides these two
+		delete(given, "concurrency")
+		delete(given, "request_rate")
 	case len(given) > 0:
 	case r.Load.Speedup > 0:
 		given["fixed_schedule"] = ""
@@ -126,6 +129,8 @@ func (r savedRun) measurement() any {
 		return map[string]any{"mode": "interval", "num": r.flag("measurement-interval")}
 	case r.positive("request-count"):
 		return map[string]any{"mode": "request_count", "num": r.flag("request-count")}
+	case r.promptSource() == "synthetic" && !AsksForSessions(r.Run) && r.Load.DurationMS == 0:
+		return map[string]any{"mode": "request_count", "num": max(10, 2*r.Load.Concurrency)}
 	}
 	return map[string]any{"mode": "request_count", "num": ""}
 }
