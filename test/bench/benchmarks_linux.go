@@ -116,7 +116,7 @@ func (d *driver) scale() error {
 // starved runs one light load twice: with a core to itself, and sharing it with a spinner.
 func (d *driver) starved() error {
 	l := streaming
-	l.Sessions, l.AtOnce, l.Turns, l.Out = 100, 100, 2, 40
+	l.Sessions, l.AtOnce, l.Turns, l.Out = 400, 400, 2, 40 // about a fifth of a core, well above its share beside the spinner
 	if err := d.expectOverloaded(l, false); err != nil {
 		return err
 	}
