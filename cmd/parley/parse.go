@@ -18,10 +18,14 @@ type commands struct {
 	Convert  convertCmd  `cmd:"" help:"Rewrite a file of sessions as native JSONL."`
 	Inspect  inspectCmd  `cmd:"" help:"Describe a file of sessions: its format, lengths, times and ideal cache hit ratio."`
 	Serve    serveCmd    `cmd:"" help:"Run the simulated server."`
+
+	Completion completionCmd `cmd:"" help:"Print the completion script for bash, zsh or fish."`
+	Complete   completeCmd   `cmd:"" name:"__complete" hidden:""`
+	Version    versionFlag   `help:"Print the version and the commit."`
 }
 
-func parse(args []string, p *process) (*invocation, error) {
-	parser, err := kong.New(new(commands),
+func newParser(p *process) (*kong.Kong, error) {
+	return kong.New(new(commands),
 		kong.Name("parley"),
 		kong.Description("Replay multi-turn chat sessions against an LLM server, and see how long its users wait, turn by turn.\n\n"+
 			"Try it with no server: parley profile --simulate --session-concurrency 5 --session-turns-mean 3"),
@@ -32,6 +36,10 @@ func parse(args []string, p *process) (*invocation, error) {
 		kong.KindMapper(reflect.Int, kong.MapperFunc(decodeInt)),
 		kong.KindMapper(reflect.Float64, kong.MapperFunc(decodeFloat)),
 	)
+}
+
+func parse(args []string, p *process) (*invocation, error) {
+	parser, err := newParser(p)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// everyFlag returns the flags of all commands.
+func everyFlag(t *testing.T) flagNames {
+	parser, err := newParser(newProcess(t.Context(), io.Discard, io.Discard))
+	if err != nil {
+		t.Fatal(err)
+	}
+	names := namesOf(parser.Model.Flags)
+	for _, command := range slices.Backward(parser.Model.Children) { // profile's win
+		maps.Copy(names, namesOf(command.Flags))
+	}
+	return names
+}
+
+func TestChoicesAreThoseInTheHelp(t *testing.T) {
+	flags := everyFlag(t)
+	for name, values := range choices {
+		flag := flags["--"+name]
+		if flag == nil {
+			t.Errorf("there is no --%s", name)
+			continue
+		}
+		for _, value := range values {
+			if !strings.Contains(flag.Help, value) {
+				t.Errorf("--%s completes to %s, which its help does not name", name, value)
+			}
+		}
+	}
+}
