@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [real, browser]
+  build-tags: [real, browser, cluster]
 
 linters:
   default: standard

@@ -1,5 +1,5 @@
 # build, demo and test need only Go. test-real and lint also need micromamba: see scripts/tool.
-# test-browser needs chromium on the PATH.
+# test-browser needs chromium on the PATH. test-cluster needs micromamba, and installs Debian's Slurm if it is missing.
 
 # The race detector needs cgo, and so a C compiler. "make test RACE=" leaves it out.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC) >/dev/null && echo -race)
@@ -9,7 +9,7 @@ PKGS ?= ./...
 -include test/bench/bench.mk
 .DEFAULT_GOAL := build
 
-.PHONY: build demo test test-browser test-real lint
+.PHONY: build demo test test-browser test-cluster test-real lint
 
 build:
 	CGO_ENABLED=0 go build -o parley ./cmd/parley
@@ -27,6 +27,9 @@ test:
 test-browser:
 	go test -tags browser -count=1 ./test/browser
 
+test-cluster:
+	test/cluster/run
+
 test-real:
 	LLAMA_SERVER=$$(scripts/tool llama-server) && \
 		LLAMA_CPP_PYTHON=$$(scripts/tool llama-cpp-python) && \
@@ -35,7 +38,7 @@ test-real:
 		go test -tags real -count=1 -timeout 30m -v ./test/real
 
 lint:
-	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l $$(go list -e -tags real,browser -f '{{.Dir}}/*.go' $(PKGS))) && \
+	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l $$(go list -e -tags real,browser,cluster -f '{{.Dir}}/*.go' $(PKGS))) && \
 		if [ -n "$$unformatted" ]; then echo "run gofmt -w on:"; echo "$$unformatted"; exit 1; fi
-	go vet -tags real,browser $(PKGS)
+	go vet -tags real,browser,cluster $(PKGS)
 	linter=$$(scripts/tool golangci-lint) && "$$linter" run --allow-parallel-runners $(PKGS)
