@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [real, browser, cluster]
+  build-tags: [real, browser, cluster, ship]
 
 linters:
   default: standard

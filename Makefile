@@ -9,7 +9,7 @@ PKGS ?= ./...
 -include test/bench/bench.mk
 .DEFAULT_GOAL := build
 
-.PHONY: build demo test test-browser test-cluster test-real lint
+.PHONY: build demo dist test test-browser test-dist test-docs test-cluster test-real lint
 
 build:
 	CGO_ENABLED=0 go build -o parley ./cmd/parley
@@ -21,6 +21,10 @@ demo: build
 		--synthetic-input-tokens-mean 200 --output-tokens-mean 20 \
 		--num-prefix-prompts 2 --prefix-prompt-length 400
 
+# Archives and checksums in dist/. "make dist PLATFORMS=linux/amd64" builds only some.
+dist:
+	scripts/dist $(PLATFORMS)
+
 test:
 	go test $(RACE) $(PKGS)
 
@@ -30,6 +34,13 @@ test-browser:
 test-cluster:
 	test/cluster/run
 
+test-dist: dist
+	go test -tags ship -count=1 -run '^TestDist' -bench Version -benchtime 50x -v ./test/ship
+
+# The runs mostly wait, so many go at once.
+test-docs:
+	go test -tags ship -count=1 -run '^TestDocs' -parallel 8 ./test/ship
+
 test-real:
 	LLAMA_SERVER=$$(scripts/tool llama-server) && \
 		LLAMA_CPP_PYTHON=$$(scripts/tool llama-cpp-python) && \
@@ -38,7 +49,7 @@ test-real:
 		go test -tags real -count=1 -timeout 30m -v ./test/real
 
 lint:
-	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l $$(go list -e -tags real,browser,cluster -f '{{.Dir}}/*.go' $(PKGS))) && \
+	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l $$(go list -e -tags real,browser,cluster,ship -f '{{.Dir}}/*.go' $(PKGS))) && \
 		if [ -n "$$unformatted" ]; then echo "run gofmt -w on:"; echo "$$unformatted"; exit 1; fi
-	go vet -tags real,browser,cluster $(PKGS)
+	go vet -tags real,browser,cluster,ship $(PKGS)
 	linter=$$(scripts/tool golangci-lint) && "$$linter" run --allow-parallel-runners $(PKGS)
