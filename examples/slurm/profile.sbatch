@@ -20,5 +20,5 @@ status=0
 srun --kill-on-bad-exit=0 --wait=0 --cpus-per-task="$SLURM_CPUS_PER_TASK" --label \
 	"$parley" profile "$@" --shard auto --start-at "$start" --artifact-dir "$results" >/dev/null || status=$?
 
-"$parley" report "$results"/*/
+"$parley" report "$results"
 exit "$status"
