@@ -33,8 +33,12 @@ var rules = []struct {
 	code    string
 	message func(*Summary, *evidence) string
 }{
+	{"partial", partialRun},
+	{"shards_left_out", shardsLeftOut},
 	{"failures", failures},
-	{"client_overloaded", clientOverloaded},
+	{"client_overloaded", overloaded},
+	{"start_skew", startSkew},
+	{"shards_differ", shardsDiffer},
 	{"backlog", backlog},
 	{"prompt_truncated", promptTruncated},
 	{"cache_unused", func(_ *Summary, e *evidence) string { return e.cache.unused }},

@@ -56,5 +56,8 @@ func readRun(dir string) (Run, error) {
 	if err := checkLimits(run.Goodput); err != nil {
 		return Run{}, fmt.Errorf("%s is damaged: %w", path, err)
 	}
+	if s := run.Shard; s != nil && (s.Index < 0 || s.Index >= s.Count || s.Count > MostShards) {
+		return Run{}, fmt.Errorf("%s is damaged: there is no shard %d of %d", path, s.Index, s.Count)
+	}
 	return run, nil
 }

@@ -4,6 +4,8 @@ package report
 import (
 	"encoding/json"
 	"time"
+
+	"example.com/parley/session"
 )
 
 // Format is the version of the run folder that this package writes.
@@ -16,6 +18,9 @@ type Run struct {
 	RunID   string `json:"run_id"`
 	Salt    string `json:"salt"`
 	Digest  string `json:"workload_digest"` // of the sessions, before salt, delay ratio and sharding
+
+	Shard   *session.Shard `json:"shard,omitempty"`    // set if the folder holds only this share of the run
+	StartAt *time.Time     `json:"start_at,omitempty"` // when the sessions were to start, if that was given
 
 	StartedAt time.Time  `json:"started_at"`         // the zero of the schedule
 	EndedAt   *time.Time `json:"ended_at,omitempty"` // absent after a kill

@@ -24,7 +24,7 @@ const leastSteadyTurns = 20
 // so that all the work done in it is measured work.
 func steadyWindow(run Run, rows []row) window {
 	w := window{extent(rows).from, math.MinInt64}
-	if run.Load.RampUpMS > 0 {
+	if run.Load.RampUpMS > 0 || run.StartAt != nil { // a wait for StartAt follows the warm-up
 		w.from = max(w.from, run.StartedAt.UnixMicro()+micros(run.Load.RampUpMS))
 	}
 	for i := range rows {

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"errors"
+	"math"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -14,6 +14,7 @@ import (
 type Summary struct {
 	Run       Run       `json:"-"`
 	FirstSent time.Time `json:"-"` // the zero of Steady.StartS
+	Dir       string    `json:"-"` // where the result files belong
 	dirs      []string
 	measured  window // from the first send after warm-up to the last end
 
@@ -35,6 +36,7 @@ type Summary struct {
 	Steady   *Steady      `json:"steady"`                // nil if the load was whole too briefly
 	Cache    *Cache       `json:"cache,omitempty"`       // nil if no later turn had reusable tokens
 	Servers  []ServerLoad `json:"server_metrics,omitempty"`
+	Shards   *Shards      `json:"shards,omitempty"` // nil unless shards were merged
 	Findings []Finding    `json:"findings"`
 }
 
@@ -75,30 +77,40 @@ func countRows(rows []row) (c Counts) {
 	return c
 }
 
-// Summarize works out the summary of a run from its folder alone, so the same folder
-// always gives the same summary. It takes exactly one folder.
-func Summarize(dirs ...string) (*Summary, error) {
-	if len(dirs) != 1 {
-		return nil, errors.New("name exactly one run folder")
-	}
-	run, err := readRun(dirs[0])
+// Summarize works out the summary of a run, or of one shard alone, from its folder. The same folder
+// always gives the same summary.
+func Summarize(dir string) (*Summary, error) {
+	run, err := readRun(dir)
 	if err != nil {
 		return nil, err
 	}
-	path := filepath.Join(dirs[0], turnsFile)
-	lines, err := countLines(path)
-	if err != nil {
-		return nil, err
+	return summarize([]part{{dir, run}}, nil)
+}
+
+// summarize reads one folder or, if shards is not nil, merges several and fills that in.
+func summarize(parts []part, shards *Shards) (*Summary, error) {
+	run, lines := parts[0].run, 0
+	if shards != nil {
+		run = wholeRun(parts)
 	}
-	all := collector{limits: run.Goodput, rows: make([]row, 0, lines)}
+	var dirs []string
+	for _, p := range parts {
+		n, err := countLines(filepath.Join(p.dir, turnsFile))
+		if err != nil {
+			return nil, err
+		}
+		dirs, lines = append(dirs, p.dir), lines+n
+	}
+	all := collector{limits: run.Goodput, rows: make([]row, 0, lines), shards: shards}
 	all.urls.expect(run.URLs)
-	torn, err := readRecords(path, all.add)
-	if err != nil {
-		return nil, err
+	for _, p := range parts {
+		if err := all.read(p); err != nil {
+			return nil, err
+		}
 	}
 	s := all.summarize(run)
-	s.dirs = dirs
-	s.Complete = run.EndedAt != nil && !torn
+	s.Dir, s.dirs = dirs[0], dirs
+	var err error
 	if s.Servers, err = s.serverLoads(); err != nil {
 		return nil, err
 	}
@@ -128,6 +140,25 @@ type collector struct {
 	delaysCapped     int
 	urls             urlTally
 	evidence         evidence
+	incomplete       bool
+	shards           *Shards // nil unless it merges
+}
+
+func (c *collector) read(p part) error {
+	var own shardTally
+	first := len(c.rows)
+	torn, err := readRecords(filepath.Join(p.dir, turnsFile), func(r *session.Record) {
+		c.add(r)
+		if c.shards != nil {
+			own.add(r)
+		}
+	})
+	complete := p.run.EndedAt != nil && !torn
+	c.incomplete = c.incomplete || !complete
+	if c.shards != nil {
+		c.shards.Merged = append(c.shards.Merged, own.finish(p.run, c.rows[first:], complete))
+	}
+	return err
 }
 
 func (c *collector) add(r *session.Record) {
@@ -162,7 +193,12 @@ func (c *collector) summarize(run Run) *Summary {
 	s := &Summary{
 		Run: run, Format: Format, Stopped: run.Stopped,
 		Sessions: c.sessions, DurationS: whole.seconds(), Warmup: c.warmup, Counts: c.counts,
-		DelaysCapped: c.delaysCapped,
+		DelaysCapped: c.delaysCapped, Complete: !c.incomplete, Shards: c.shards,
+	}
+	if c.shards != nil {
+		s.Complete = s.Complete && !c.shards.Partial
+		c.shards.StartSkewMS = math.Round(c.shards.starts().seconds()*1e6) / 1e3
+		steady = c.shards.narrow(steady, run.Load)
 	}
 	if len(c.rows) > 0 {
 		s.FirstSent = time.UnixMicro(whole.from).UTC()

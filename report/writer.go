@@ -3,6 +3,7 @@ package report
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -101,6 +102,26 @@ func (w *Writer) SetQueued(sessions int) {
 	w.run.Queued = sessions
 }
 
+// SetStart sets Run.StartedAt, which Close saves.
+func (w *Writer) SetStart(at time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.run.StartedAt = at
+}
+
+// ErrMoved is wrapped by Close if the folder was moved away during the run, as a rerun or a retried shard does.
+var ErrMoved = errors.New("the folder was moved or removed during the run, as by a rerun; look for its records in .previous")
+
+// moved reports whether the folder's path now leads to another run's records, or to none.
+func (w *Writer) moved() bool {
+	ours, err := w.turns.file.Stat()
+	if err != nil {
+		return false
+	}
+	there, err := os.Stat(w.turns.file.Name())
+	return errors.Is(err, os.ErrNotExist) || err == nil && !os.SameFile(ours, there)
+}
+
 // Close ends the run; stopped says why it ended early, or is empty.
 // A run that lost records to a failed write gets no end time, so it reads as incomplete.
 func (w *Writer) Close(stopped string) error {
@@ -109,8 +130,12 @@ func (w *Writer) Close(stopped string) error {
 	if w.timer != nil {
 		w.timer.Stop()
 	}
+	moved := w.moved()
 	err := cmp.Or(w.err, w.turns.close(), w.text.close())
 	w.err = fmt.Errorf("the run in %s: %w", w.dir, os.ErrClosed)
+	if moved {
+		return fmt.Errorf("%s: %w", w.dir, ErrMoved)
+	}
 	w.run.Stopped = stopped
 	if err == nil {
 		w.run.EndedAt = new(time.Now().UTC())

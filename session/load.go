@@ -43,6 +43,9 @@ type Load struct {
 	// WarmupSessions marks the first turn of this many sessions as warm-up too. If those that are due
 	// within Warmup outlast it, Warmup and Duration both grow until the last of them has ended.
 	WarmupSessions int
+
+	// Shard plays only a share of the run that the other fields describe.
+	Shard Shard
 }
 
 // Delay returns how long a think time lasts under this load.
@@ -63,6 +66,9 @@ func (l Load) check() error {
 	if min(l.Concurrency, l.MinTurns, l.WarmupSessions) < 0 || min(l.RampUp, l.MaxDelay, l.Duration, l.Warmup) < 0 ||
 		!(min(l.Rate, l.Speedup) >= 0) || l.DelayRatio != nil && !(*l.DelayRatio >= 0) {
 		return errors.New("session: no field of Load may be negative")
+	}
+	if l.Shard.Count < 0 || l.Shard.Index < 0 || l.Shard.Index >= l.Shard.stride() {
+		return errors.New("session: Shard.Index must be from 0 to below Shard.Count")
 	}
 	return nil
 }

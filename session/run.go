@@ -58,6 +58,10 @@ type runner struct {
 
 // dispatch starts each session when it is due and has a slot, and waits for them all.
 func (r *runner) dispatch(ctx context.Context, src dataset.Source, e Endpoint) {
+	if r.load.idle() {
+		skip(e, src.Len())
+		return
+	}
 	var live sync.WaitGroup
 	defer live.Wait()
 	starting, allStarted := context.WithCancel(r.sending)
@@ -67,6 +71,11 @@ func (r *runner) dispatch(ctx context.Context, src dataset.Source, e Endpoint) {
 	arrivals := newArrivals(r.start, r.load)
 	var pace pacer
 	for i := range src.Len() {
+		if !r.load.Plays(i) {
+			arrivals.pass()
+			skip(e, 1)
+			continue
+		}
 		s := src.At(i)
 		due, open := arrivals.next(s)
 		if !sleepUntil(starting, due) {

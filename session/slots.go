@@ -11,13 +11,14 @@ type slots struct {
 	start  time.Time
 	ramp   time.Duration
 	total  int // 0: no cap
-	opened int
+	next   int // the slot to open next, numbered as in the whole run
+	stride int
 	freed  chan time.Time
 }
 
 func newSlots(start time.Time, load Load, sessions int) *slots {
-	freed := make(chan time.Time, min(load.Concurrency, sessions))
-	return &slots{start: start, ramp: load.RampUp, total: load.Concurrency, freed: freed}
+	freed := make(chan time.Time, min(load.Concurrency/load.Shard.stride()+1, sessions))
+	return &slots{start: start, ramp: load.RampUp, total: load.Concurrency, next: load.Shard.Index, stride: load.Shard.stride(), freed: freed}
 }
 
 // take waits for a slot and says since when it has been free.
@@ -26,18 +27,18 @@ func (s *slots) take(ctx context.Context) (since time.Time, ok bool) {
 		return s.start, true
 	}
 	var opening <-chan time.Time
-	opens := s.start.Add(scale(s.ramp, float64(s.opened)/float64(s.total)))
-	if s.opened < s.total {
+	opens := s.start.Add(scale(s.ramp, float64(s.next)/float64(s.total)))
+	if s.next < s.total {
 		wait := time.Until(opens)
 		if wait <= 0 {
-			s.opened++
+			s.next += s.stride
 			return opens, true
 		}
 		opening = time.After(wait)
 	}
 	select {
 	case <-opening:
-		s.opened++
+		s.next += s.stride
 		return opens, true
 	case since = <-s.freed:
 		return since, true

@@ -20,6 +20,7 @@ type capacityCmd struct {
 	MaxConcurrency int           `study:"" group:"Search" default:"4096" help:"The most sessions to try. The search starts at --session-concurrency, or 16."`
 	StepDuration   time.Duration `study:"" group:"Search" default:"60s" help:"How long a step measures, after its warm-up; longer if it needs that for 100 turns or one think time."`
 	runFlags
+	unsharded
 }
 
 const firstStepSessions = 16

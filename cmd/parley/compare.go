@@ -20,6 +20,7 @@ type compareCmd struct {
 	FailIfWorse bool     `study:"" group:"Comparison" help:"Exit with 1 if any verdict is worse."`
 	NoIsolate   bool     `study:"" group:"Comparison" help:"Send the same text in every run, so that one may hit the cache of another."`
 	runFlags
+	unsharded
 }
 
 func (*compareCmd) Help() string {

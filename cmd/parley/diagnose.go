@@ -22,6 +22,7 @@ const diagnoseTimeout = 30 * time.Second
 type diagnoseCmd struct {
 	MaxTime time.Duration `default:"2m" study:"" help:"The longest that the whole diagnosis may take."`
 	runFlags
+	unsharded
 }
 
 func (*diagnoseCmd) Help() string {

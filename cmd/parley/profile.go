@@ -14,6 +14,7 @@ import (
 
 type profileCmd struct {
 	runFlags
+	Shards shardFlags `embed:"" group:"Several machines"`
 }
 
 // runFlags are the flags of every command that plays sessions.
@@ -49,10 +50,16 @@ func (*profileCmd) Help() string {
 }
 
 func (c *profileCmd) Run(call *invocation) error {
+	place, err := c.Shards.placement(call, c.Workload.Salt)
+	if err != nil {
+		return err
+	}
 	cfg, err := c.config(call)
 	if err != nil {
 		return err
 	}
+	cfg.Load.Shard, cfg.About.StartAt, cfg.About.RunID = place.shard, place.startAt, place.runID
+	cfg.Endpoint.Salt, cfg.Endpoint.SameWords = cmp.Or(place.salt, cfg.Endpoint.Salt), place.shard.Count > 1
 	call.windsDown.Store(true)
 	result, err := bench.Run(call.ctx, cfg, call.stderr)
 	if result == nil {
@@ -60,6 +67,9 @@ func (c *profileCmd) Run(call *invocation) error {
 	}
 	if err = errors.Join(err, printSummary(call, result.Dir, result.Summary, c.Output.JSON)); err != nil {
 		return err
+	}
+	if place.shard.Count > 1 {
+		call.notef("Once all shards have ended, merge them with: parley report %s", filepath.Dir(result.Dir))
 	}
 	return c.Output.checkErrorRate(result.Summary)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,24 +11,31 @@ import (
 )
 
 type reportCmd struct {
-	Dir  string `arg:"" help:"A run folder."`
-	JSON bool   `help:"Print only the summary, as JSON."`
+	Dirs         []string `arg:"" name:"dir" help:"A run folder, a folder that holds just one, or the folders of a run's shards."`
+	AllowPartial bool     `help:"Merge though shards are missing, and leave out doubled and foreign ones."`
+	JSON         bool     `help:"Print only the summary, as JSON."`
 }
 
 func (*reportCmd) Help() string {
-	return "Example:\n\n  parley report artifacts/tiny-openai-chat-session_concurrency5"
+	return `Examples:
+
+  parley report artifacts/tiny-openai-chat-session_concurrency5
+  parley report node1/shard-0-of-2 node2/shard-1-of-2`
 }
 
 func (c *reportCmd) Run(call *invocation) error {
-	summary, err := report.Summarize(c.Dir)
+	summary, err := report.Merge(c.Dirs, c.AllowPartial)
+	if errors.Is(err, report.ErrShards) {
+		return usagef("%w\nName one folder for each shard of the run, or go on with --allow-partial.", err)
+	}
 	if err != nil {
 		return usageError{err}
 	}
 	// A run can be read where it cannot be written, as on a read-only volume.
-	if err := render.Files(c.Dir, summary); err != nil {
+	if err := render.Files(summary.Dir, summary); err != nil {
 		call.notef("The summary files were not rewritten: %v", err)
 	}
-	return printSummary(call, c.Dir, summary, c.JSON)
+	return printSummary(call, summary.Dir, summary, c.JSON)
 }
 
 func printSummary(call *invocation, dir string, summary *report.Summary, asJSON bool) error {

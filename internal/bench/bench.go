@@ -10,7 +10,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -42,7 +41,8 @@ type Config struct {
 	ServerMetrics []scrape.Target
 	// Dir names the run folder once the models are known.
 	Dir func(models []string) Folder
-	// About has what only the caller knows: version, tokenizer, command and settings.
+	// About has what only the caller knows: version, tokenizer, command and settings;
+	// and if they are set, the time to start at and the id that shards agree on.
 	About report.Run
 }
 
@@ -90,68 +90,44 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	}
 	warnOfOverflow(survey, server.ContextWindow, cfg.Endpoint.TrimHistory, log)
 	plan := announcePlan(survey, cfg, log)
+	if cfg.sharded() {
+		plan.Turns = announceShare(cfg, log)
+	}
 	if cfg.Warmup != nil {
 		render.Note(log, "Before that, "+render.Count(cfg.Warmup.Len(), "warm-up request")+", left out of every figure.")
-		if plan.Turns > 0 {
-			plan.Turns += cfg.Warmup.Len()
-		}
 	}
 
 	about, err := describeRun(cfg, survey, client, server)
 	if err != nil {
 		return nil, err
 	}
-	folder := cfg.Dir(server.Models)
-	if err := folder.clear(log); err != nil {
+	dir, err := cfg.Dir(server.Models).claim(cfg.Load.Shard, log)
+	if err != nil {
 		return nil, InputError{err}
 	}
-	about.StartedAt = time.Now().UTC()
-	writer, err := report.Create(folder.Path, about)
+	if about.StartedAt = time.Now().UTC(); about.StartAt != nil && about.StartAt.After(about.StartedAt) {
+		about.StartedAt = *about.StartAt // in case of a kill; play sets the real time
+	}
+	writer, err := report.Create(dir, about)
 	if err != nil {
 		return nil, InputError{fmt.Errorf("%w; choose another --artifact-dir", err)}
 	}
 
 	cfg.Load.Queued = writer.SetQueued
-	counted := &liveCounter{Endpoint: client}
-	plan.Live = counted.live
-	progress := render.StartProgress(log, plan)
 	stopSampling := scrape.Start(cfg.ServerMetrics, cfg.Endpoint.TLS, writer.AddServerSample)
-	runErr := play(ctx, cfg, counted, func(rec session.Record) error {
-		progress.Add(rec)
-		return writer.Add(rec)
-	})
-	progress.Stop()
+	runErr := stage{&liveCounter{Client: client}, writer, log}.play(ctx, cfg, plan)
 	for _, warning := range stopSampling() {
 		render.Note(log, warning)
 	}
-	if runErr == nil && time.Since(about.StartedAt) < cfg.Load.RampUp {
+	if runErr == nil && time.Since(about.StartedAt) < cfg.Load.RampUp && !cfg.sharded() {
 		render.Note(log, "Warning: the run was over before --ramp-up, so it never reached its full load; run more sessions.")
 	}
-	if err := writer.Close(stopReason(runErr)); err != nil {
+	if err := writer.Close(stopReason(runErr)); errors.Is(err, report.ErrMoved) {
+		return nil, err
+	} else if err != nil {
 		runErr = err
 	}
-	return finish(folder.Path, runErr)
-}
-
-// play plays the warm-up and then the sessions. Were they to overlap, the first measured
-// turns would meet the cold server all the same, and throughput would miss the warm-up's share of the slots.
-func play(ctx context.Context, cfg Config, e session.Endpoint, emit func(session.Record) error) error {
-	played := 0
-	if cfg.Warmup != nil {
-		load := session.Load{Concurrency: cfg.Load.Concurrency, Rate: cfg.Load.Rate, Even: cfg.Load.Even, Seed: cfg.Load.Seed}
-		if load.Concurrency == 0 && load.Rate == 0 {
-			load.Concurrency = 1
-		}
-		played = cfg.Warmup.Len()
-		load.WarmupSessions = played
-		if err := session.Run(ctx, cfg.Warmup, load, e, emit); err != nil {
-			return err
-		}
-	}
-	return session.Run(ctx, cfg.Source, cfg.Load, e, func(rec session.Record) error {
-		rec.Session += played
-		return emit(rec)
-	})
+	return finish(dir, runErr)
 }
 
 // meet makes sure that the server can be used, and returns what was learnt of it.
@@ -164,7 +140,10 @@ func meet(ctx context.Context, cfg Config, client *endpoint.Client) (endpoint.Se
 
 func describeRun(cfg Config, survey workload.Survey, client *endpoint.Client, server endpoint.Server) (about report.Run, err error) {
 	about = cfg.About
-	about.RunID = strings.ToLower(rand.Text())
+	about.RunID = cmp.Or(about.RunID, strings.ToLower(rand.Text()))
+	if cfg.sharded() {
+		about.Shard = &cfg.Load.Shard
+	}
 	about.Salt = cfg.Endpoint.Salt
 	about.Command = append(slices.Clone(about.Command), "--salt="+about.Salt)
 	about.Models, about.URLs = server.Models, client.URLs()
@@ -207,27 +186,4 @@ func finish(dir string, runErr error) (*Result, error) {
 		return nil, errors.Join(runErr, err)
 	}
 	return &Result{Dir: dir, Summary: summary}, errors.Join(runErr, render.Files(dir, summary))
-}
-
-// liveCounter counts the open conversations of an Endpoint.
-type liveCounter struct {
-	session.Endpoint
-	open atomic.Int64
-}
-
-func (l *liveCounter) live() int { return int(l.open.Load()) }
-
-func (l *liveCounter) Open(id string) session.Conversation {
-	l.open.Add(1)
-	return countedConversation{l.Endpoint.Open(id), &l.open}
-}
-
-type countedConversation struct {
-	session.Conversation
-	open *atomic.Int64
-}
-
-func (c countedConversation) Close() {
-	c.open.Add(-1)
-	c.Conversation.Close()
 }

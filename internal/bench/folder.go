@@ -43,10 +43,8 @@ func (f Folder) clear(log io.Writer) error {
 	if err != nil {
 		return nil //nolint:nilerr // nothing is there, or creating the folder will say what is wrong
 	}
-	previous := filepath.Join(f.ArtifactDir, ".previous")
-	name := filepath.Join(previous, filepath.Base(f.Path)+"-"+Stamp(info.ModTime()))
-	target := UnusedPath(name)
-	if err := errors.Join(os.MkdirAll(previous, 0o755), os.Rename(f.Path, target)); err != nil {
+	target := UnusedPath(f.previous(Stamp(info.ModTime())))
+	if err := errors.Join(os.MkdirAll(filepath.Dir(target), 0o755), os.Rename(f.Path, target)); err != nil {
 		return fmt.Errorf("cannot move the earlier run aside: %w; choose another --artifact-dir", err)
 	}
 	render.Note(log, "The earlier run moved to "+target)
@@ -54,6 +52,11 @@ func (f Folder) clear(log io.Writer) error {
 		return fmt.Errorf("cannot keep the earlier run's exports: %w; choose another --artifact-dir", err)
 	}
 	return nil
+}
+
+// previous returns a path for an earlier run of this folder, which mark tells from the others.
+func (f Folder) previous(mark string) string {
+	return filepath.Join(f.ArtifactDir, ".previous", filepath.Base(f.Path)+"-"+mark)
 }
 
 func (f Folder) copyKept(earlier string) error {

@@ -15,7 +15,7 @@ const spareFiles = 32
 // checkOpenFiles refuses a run that is sure to need more sockets than the limit allows,
 // and warns of one that may. A limit of 0 is unknown.
 func checkOpenFiles(limit int, v workload.Survey, cfg Config, log io.Writer) error {
-	live := min(cfg.Load.Concurrency, cfg.Source.Len())
+	live := ownSessions(cfg.Load, min(cfg.Load.Concurrency, cfg.Source.Len()))
 	need := live + spareFiles
 	if cfg.About.Simulated {
 		need += live // both ends of each connection are in this process

@@ -45,7 +45,7 @@ func Terminal(w io.Writer, s *report.Summary) error {
 
 // Heading says in one line what ran, and how it ended.
 func Heading(s *report.Summary) string {
-	parts := []string{Plain(target(s.Run)), loadShape(s)}
+	parts := slices.Concat([]string{Plain(target(s.Run))}, shardParts(s), []string{loadShape(s)})
 	if ratio := s.Run.Load.DelayRatio; ratio != 1 {
 		parts = append(parts, fmt.Sprintf("delays ×%g", ratio))
 	}
@@ -77,6 +77,10 @@ func loadShape(s *report.Summary) string {
 		text += " over " + setting(load.DurationMS)
 	}
 	limit := integer(min(load.Concurrency, s.Sessions)) + " at once"
+	if partial(s) {
+		text += " of a larger run"
+		limit = integer(load.Concurrency) + " at once"
+	}
 	switch {
 	case load.Rate > 0:
 		text += fmt.Sprintf(", arriving at %g a second", load.Rate)
@@ -233,7 +237,7 @@ func notes(s *report.Summary) (text string) {
 	if s.Stopped != "" {
 		text += Paragraph("The run stopped early: " + strings.TrimSuffix(s.Stopped, ".") + ".")
 	}
-	if !s.Complete {
+	if !s.Complete && s.Shards == nil { // of shards, a finding says which
 		text += Paragraph("This run is incomplete: it was killed, could not be saved, or is still going. " +
 			"The figures cover the turns that reached the disk.")
 	}

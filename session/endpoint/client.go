@@ -68,6 +68,10 @@ type Config struct {
 	// concurrent use. Nil is the embedded tokenizer.
 	CountTokens func(string) int
 
+	// SameWords makes Preflight fail where a busy server would leave this Client with estimated lengths,
+	// and so with other words than the Clients of its sibling shards.
+	SameWords bool
+
 	// Secrets are further values to hide if a server echoes them, such as a key in Extra.
 	Secrets []string
 }
@@ -181,6 +185,9 @@ func (c *Client) Open(id string) session.Conversation {
 	}
 	return conv
 }
+
+// Skip passes over sessions that another shard plays, so that later ones get the URL and model of an unsharded run.
+func (c *Client) Skip(sessions int) { c.opened.Add(uint64(sessions)) }
 
 // Reach checks that each URL, or its proxy, accepts a connection, and that the certificate of a
 // server reached directly is trusted. It sends no request.

@@ -10,7 +10,7 @@ import (
 	"example.com/parley/report"
 )
 
-// Read returns the scenarios in dirs. Each is a run, a folder that holds one,
+// Read returns the scenarios in dirs. Each is a run, sharded or not, a folder that holds one,
 // a scenario's folder of numbered runs, or a study's folder of those.
 func Read(dirs []string) ([]Group, error) {
 	var groups []Group
@@ -45,7 +45,7 @@ func readFolder(dir string) ([]Group, error) {
 		}
 	}
 	if groups == nil {
-		g, err := readGroup(dir, []string{onlyRunIn(dir)})
+		g, err := readGroup(dir, []string{dir})
 		return []Group{g}, err
 	}
 	// The baseline of a study is the scenario that ran first.
@@ -58,21 +58,13 @@ func readFolder(dir string) ([]Group, error) {
 func readGroup(name string, dirs []string) (Group, error) {
 	g := Group{Name: name}
 	for _, dir := range dirs {
-		summary, err := report.Summarize(dir)
+		summary, err := report.Merge([]string{dir}, false)
 		if err != nil {
 			return g, err
 		}
-		g.Runs = append(g.Runs, &bench.Result{Dir: dir, Summary: summary})
+		g.Runs = append(g.Runs, &bench.Result{Dir: summary.Dir, Summary: summary})
 	}
 	return g, nil
-}
-
-// onlyRunIn returns the run in an artifact folder that holds just one, and otherwise dir.
-func onlyRunIn(dir string) string {
-	if runs := slices.DeleteFunc(foldersIn(dir), func(child string) bool { return !isRun(child) }); len(runs) == 1 && !isRun(dir) {
-		return runs[0]
-	}
-	return dir
 }
 
 func isRun(dir string) bool {

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"example.com/parley/report"
+	"example.com/parley/session"
+)
+
+// shardFlags spread one run over several processes.
+type shardFlags struct {
+	Shard   string `placeholder:"I/N" help:"Play share I of N, from 0; the other flags describe the whole run. auto, or auto/N, asks Kubernetes, Slurm or Open MPI."`
+	StartAt string `placeholder:"TIME" help:"Get ready, then start the sessions at this RFC 3339 time, such as 2030-01-31T12:00:00Z."`
+}
+
+// placement is this process's part in a run. It is zero without shardFlags.
+type placement struct {
+	shard       session.Shard
+	startAt     *time.Time
+	salt, runID string // those that all shards agree on
+}
+
+// placement checks the flags. salt is that of --salt, or empty.
+func (f *shardFlags) placement(call *invocation, salt string) (p placement, err error) {
+	start := ""
+	if call.given("start-at") {
+		at, err := time.Parse(time.RFC3339, f.StartAt)
+		if err != nil {
+			return p, usagef("--start-at %q is not an RFC 3339 time; give one with its zone, such as %s",
+				f.StartAt, time.Now().UTC().Add(time.Minute).Format(time.RFC3339))
+		}
+		p.startAt, start = new(at.UTC()), at.UTC().Format(time.RFC3339Nano)
+	}
+	if !call.given("shard") {
+		return p, nil
+	}
+	var job string
+	if p.shard, job, err = f.shard(call); err != nil {
+		return p, err
+	}
+	f.Shard = fmt.Sprintf("%d/%d", p.shard.Index, p.shard.Count) // as it is saved
+	job = cmp.Or(os.Getenv("PARLEY_JOB_ID"), job)
+	switch {
+	case salt+job+start != "":
+		p.salt = cmp.Or(salt, fingerprint("salt", job, start)[:12])
+		p.runID = fingerprint(p.salt, job, start)[:26]
+	case p.shard.Count > 1:
+		return p, usagef("--shard: the shards have nothing to agree on a salt and run_id by; give them all the same --start-at, " +
+			"--salt or variable PARLEY_JOB_ID (in Kubernetes, the Job's uid), new for each run")
+	}
+	return p, nil
+}
+
+// shard reads --shard, and with auto also the launcher's id of the job.
+func (f *shardFlags) shard(call *invocation) (shard session.Shard, job string, err error) {
+	indexText, countText, hasCount := strings.Cut(f.Shard, "/")
+	index, count := setting{"--shard", indexText}, setting{"--shard", countText}
+	switch {
+	case indexText == "auto":
+		l, err := findLaunch(call)
+		if err != nil {
+			return shard, "", err
+		}
+		if hasCount && l.count.value != "" && l.count.value != countText {
+			return shard, "", usagef("--shard %s disagrees with %s, which is %q; make them the same, or write --shard auto",
+				f.Shard, l.count.name, l.count.value)
+		}
+		if index, job = l.index, l.job; !hasCount {
+			if count = l.count; count.value == "" {
+				return shard, "", usagef("--shard auto: %s gives this shard's index, but nothing says how many there are; "+
+					"write --shard auto/N, or set PARLEY_SHARDS or JOB_COMPLETIONS (in Kubernetes, to the Job's completions)", index.name)
+			}
+		}
+	case !hasCount:
+		return shard, "", usagef("--shard %q is neither I/N nor auto; write the first of four as 0/4", f.Shard)
+	}
+	if shard.Count, err = strconv.Atoi(count.value); err != nil || shard.Count < 1 || shard.Count > report.MostShards {
+		return shard, "", usagef("%s: %q is not a count of shards; give one from 1 to %d", count.name, count.value, report.MostShards)
+	}
+	if shard.Index, err = strconv.Atoi(index.value); err != nil || shard.Index < 0 || shard.Index >= shard.Count {
+		return shard, "", usagef("%s: %q is not one of %d shards; they count from 0 to %d", index.name, index.value, shard.Count, shard.Count-1)
+	}
+	return shard, job, nil
+}
+
+func fingerprint(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:])
+}
+
+// unsharded gives a study the names of shardFlags, only to refuse them with a reason.
+type unsharded struct {
+	Shard   profileOnly `hidden:"" study:""`
+	StartAt profileOnly `hidden:"" study:""`
+}
+
+type profileOnly string
+
+func (*profileOnly) Decode(*kong.DecodeContext) error {
+	return errors.New("a study plays its runs in one process; shard `parley profile`, and give the run folders to `parley compare`")
+}
