@@ -120,6 +120,7 @@ var choices = map[string][]string{
 	"preset":              {"chat", "rag", "agent"},
 	"distribution":        {"normal", "lognormal", "exponential"},
 	"server-metrics":      {"auto"},
+	"shard":               {"auto"},
 }
 
 func valueCandidates(flag *kong.Flag, prefix string) (lines []string) {
