@@ -28,7 +28,7 @@ func findParts(dir string) ([]part, error) {
 	dirs := shardsIn(dir)
 	switch {
 	case hasRunFile(dir) && dirs != nil:
-		return nil, fmt.Errorf("%s holds both a run of its own and shards: move one of them away", dir)
+		return nil, errMixed(dir)
 	case hasRunFile(dir):
 		dirs = []string{dir}
 	case dirs == nil:
@@ -50,6 +50,10 @@ func findParts(dir string) ([]part, error) {
 		parts[i] = part{dir, run}
 	}
 	return parts, nil
+}
+
+func errMixed(dir string) error {
+	return fmt.Errorf("%s holds both a run of its own and shards: move one of them away", dir)
 }
 
 func shardsIn(dir string) (dirs []string) {

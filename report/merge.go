@@ -48,7 +48,9 @@ func Merge(dirs []string, allowPartial bool) (*Summary, error) {
 	}
 	// A look at one shard must not replace the results of them all.
 	if alone := shards.Partial && len(dirs) == 1 && hasRunFile(dirs[0]); !alone {
-		s.Dir = filepath.Join(s.Dir, "..")
+		if s.Dir = filepath.Join(s.Dir, ".."); hasRunFile(s.Dir) {
+			return nil, errMixed(s.Dir)
+		}
 	}
 	return s, nil
 }

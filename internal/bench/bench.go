@@ -119,7 +119,7 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	for _, warning := range stopSampling() {
 		render.Note(log, warning)
 	}
-	if runErr == nil && time.Since(about.StartedAt) < cfg.Load.RampUp && !cfg.sharded() {
+	if runErr == nil && time.Since(about.StartedAt) < cfg.Load.RampUp && cfg.Load.Shard.Index == 0 { // others may have no slot
 		render.Note(log, "Warning: the run was over before --ramp-up, so it never reached its full load; run more sessions.")
 	}
 	if err := writer.Close(stopReason(runErr)); errors.Is(err, report.ErrMoved) {
