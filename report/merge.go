@@ -36,13 +36,13 @@ func Merge(dirs []string, allowPartial bool) (*Summary, error) {
 		if len(parts) != 1 {
 			return nil, errors.New("only shards can be merged, and these runs have none: name one run, or use `parley compare`")
 		}
-		return summarize(parts, nil)
+		return summarizeParts(parts, nil)
 	}
 	parts, shards := gather(parts)
 	if faults := shards.faults(); faults != nil && !allowPartial {
 		return nil, fmt.Errorf("%w:\n  %s", ErrShards, strings.Join(faults, "\n  "))
 	}
-	s, err := summarize(parts, shards)
+	s, err := summarizeParts(parts, shards)
 	if err != nil {
 		return nil, err
 	}

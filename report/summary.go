@@ -84,11 +84,11 @@ func Summarize(dir string) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	return summarize([]part{{dir, run}}, nil)
+	return summarizeParts([]part{{dir, run}}, nil)
 }
 
-// summarize reads one folder or, if shards is not nil, merges several and fills that in.
-func summarize(parts []part, shards *Shards) (*Summary, error) {
+// summarizeParts reads one folder or, if shards is not nil, merges several and fills that in.
+func summarizeParts(parts []part, shards *Shards) (*Summary, error) {
 	run, lines := parts[0].run, 0
 	if shards != nil {
 		run = wholeRun(parts)
