@@ -92,7 +92,7 @@ func TestSampling(t *testing.T) {
 
 func TestKeyGoesOnlyToTheRunsServer(t *testing.T) {
 	run := endpoint.Config{URLs: []string{"127.0.0.1:1/v1"}, APIKey: "k"}
-	targets, err := Targets([]string{Auto, "http://127.0.0.1:1/metrics", "127.0.0.1:2/stats"}, run)
+	targets, err := Targets([]string{auto, "http://127.0.0.1:1/metrics", "127.0.0.1:2/stats"}, run)
 	if err != nil || len(targets) != 2 {
 		t.Fatalf("got %v, %v; want two targets", targets, err)
 	}

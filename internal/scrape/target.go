@@ -7,11 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/parley/internal/address"
 	"example.com/parley/session/endpoint"
 )
 
-// Auto stands for the servers that the run's requests go to.
-const Auto = "auto"
+// auto stands for the servers that the run's requests go to.
+const auto = "auto"
 
 // Target is one server's page of metrics.
 type Target struct {
@@ -24,18 +25,18 @@ type Target struct {
 func Targets(given []string, run endpoint.Config) (targets []Target, err error) {
 	var servers, pages []*url.URL
 	for _, raw := range run.URLs {
-		if u, err := endpoint.ParseURL(raw); err == nil { // the run itself refuses a bad one
+		if u, err := address.Parse(raw); err == nil { // the run itself refuses a bad one
 			servers = append(servers, u)
 		}
 	}
 	for _, raw := range given {
-		if raw == Auto {
+		if raw == auto {
 			for _, u := range servers {
 				pages = append(pages, &url.URL{Scheme: u.Scheme, User: u.User, Host: u.Host})
 			}
 			continue
 		}
-		u, err := endpoint.ParseURL(raw)
+		u, err := address.Parse(raw)
 		if err != nil {
 			return nil, err
 		}

@@ -8,10 +8,10 @@ import (
 	"sync"
 )
 
-// MaxLine is the most bytes that a Reader holds at once.
-const MaxLine = 32 << 20
+// maxLine is the most bytes that a Reader holds at once.
+const maxLine = 32 << 20
 
-// ErrTooLong is returned for a line, or a Rest, that does not fit in MaxLine bytes.
+// ErrTooLong is returned for a line, or a Rest, that does not fit in maxLine bytes.
 var ErrTooLong = errors.New("over the limit of 32 MiB")
 
 const smallBuffer = 1024
@@ -93,7 +93,7 @@ func (r *Reader) fill() {
 		r.start, r.end = 0, copy(r.buf, r.buf[r.start:r.end])
 	}
 	if r.end == len(r.buf) {
-		if r.end >= MaxLine {
+		if r.end >= maxLine {
 			r.err = ErrTooLong
 			return
 		}

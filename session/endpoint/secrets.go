@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"example.com/parley/internal/address"
 )
 
 const (
@@ -45,7 +47,7 @@ func findSecrets(config Config) secrets {
 		s.addURL(route)
 	}
 	for _, raw := range config.URLs {
-		if u, err := ParseURL(raw); err == nil {
+		if u, err := address.Parse(raw); err == nil {
 			s.addURL(u)
 			if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: u}); proxy != nil {
 				s.addURL(proxy)

@@ -1,7 +1,6 @@
 package endpoint
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,10 +8,10 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
+	"example.com/parley/internal/address"
 	"example.com/parley/internal/wire"
 )
 
@@ -31,7 +30,7 @@ type target struct {
 var versioned = regexp.MustCompile(`/(v\d+((alpha|beta)\d*)?|deployments)(/|$)`)
 
 func (c *Client) newTarget(raw string) (*target, error) {
-	base, err := ParseURL(raw)
+	base, err := address.Parse(raw)
 	if err != nil {
 		return nil, err
 	}
@@ -103,28 +102,6 @@ func (t *target) at(path string) *url.URL {
 	u := *t.base
 	u.Path = path
 	return &u
-}
-
-// ParseURL never quotes raw in an error, as it may hold a password.
-func ParseURL(raw string) (*url.URL, error) {
-	const cure = "write it like localhost:8000 or https://host/v1"
-	raw = strings.TrimSpace(raw)
-	if beforeQuery, _, _ := strings.Cut(raw, "?"); !strings.Contains(beforeQuery, "://") {
-		raw = "http://" + raw
-	}
-	u, err := url.Parse(raw)
-	switch {
-	case err != nil:
-		return nil, errors.New("the server URL is malformed: " + cure)
-	case u.Scheme != "http" && u.Scheme != "https":
-		return nil, fmt.Errorf("the server URL has the scheme %q, not http or https: %s", u.Scheme, cure)
-	case u.Hostname() == "":
-		return nil, errors.New("the server URL has no host: " + cure)
-	}
-	if _, err := strconv.ParseUint(cmp.Or(u.Port(), "0"), 10, 16); err != nil {
-		return nil, errors.New("the server URL has a port above 65535: " + cure)
-	}
-	return u, nil
 }
 
 // headerFor returns the headers that every request to a URL with this user (or none) has.

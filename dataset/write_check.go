@@ -1,0 +1,74 @@
+package dataset
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+)
+
+// checkWritable refuses a session that Open would refuse, or read as another.
+func checkWritable(s Session, repeated bool) error {
+	switch {
+	case s.ID == "" || repeated || !utf8.ValidString(s.ID):
+		return errors.New("its id is empty, repeated or not UTF-8; give each session an id of its own")
+	case len(s.Turns) == 0:
+		return errors.New("it has no turns; leave it out")
+	}
+	for n, turn := range s.Turns {
+		if err := checkTurn(turn); err != nil {
+			return fmt.Errorf("turn %d: %w", n+1, err)
+		}
+	}
+	return nil
+}
+
+func checkTurn(t Turn) error {
+	if t.Think != nil && *t.Think < 0 || t.At != nil && *t.At < 0 {
+		return errors.New("a time is negative; use 0 or more")
+	}
+	err := errors.Join(checkTokens(t.Output), checkExtra(t.Extra))
+	for _, m := range t.Input {
+		err = errors.Join(err, checkMessage(m))
+	}
+	if t.Reply != nil {
+		err = errors.Join(err, checkMessage(*t.Reply))
+	}
+	return err
+}
+
+func checkMessage(m Message) error {
+	if m.Role == "" {
+		return errors.New("a message has no role; give it one")
+	}
+	for _, p := range m.Parts {
+		switch {
+		case !utf8.ValidString(p.Text):
+			return errors.New("a text is not valid UTF-8; convert it")
+		case p.Text != "" && (p.Tokens != 0 || p.Key != 0), p.Key != 0 && p.Tokens == 0:
+			return errors.New("a part is neither text nor a recipe; set Text alone, or Tokens with or without Key")
+		}
+		if err := checkTokens(p.Tokens); err != nil {
+			return err
+		}
+	}
+	return checkExtra(m.Extra)
+}
+
+func checkTokens(n int) error {
+	if n < 0 || n > maxTokens {
+		return fmt.Errorf("a length is %d tokens; use 0 to %d", n, maxTokens)
+	}
+	return nil
+}
+
+func checkExtra(extra json.RawMessage) error {
+	if len(extra) == 0 {
+		return nil
+	}
+	var fields map[string]json.RawMessage
+	if !utf8.Valid(extra) || json.Unmarshal(extra, &fields) != nil {
+		return errors.New("an Extra is not a JSON object in UTF-8; make it one")
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package endpoint
+
+import (
+	"crypto/tls"
+	"encoding/json"
+	"net/http"
+	"time"
+)
+
+// Config says where a Client sends its requests, and what goes into each.
+type Config struct {
+	// A session keeps one URL and one model, dealt out in turn. A URL may lack its scheme and /v1.
+	// Models may be empty if Preflight is called and the server has only one.
+	URLs, Models []string
+
+	// RandomModel picks each session's model at random, in the same way on every run with that Seed.
+	RandomModel bool
+	Seed        uint64
+
+	API  string // chat (the default), completions, responses or messages
+	Path string // if set, replaces the API's path: requests go to URL/Path
+
+	APIKey string
+	Header http.Header // replaces any header of the same name
+
+	// Extra is an object of body fields for every request. It overrides the generated fields,
+	// and is overridden by a turn's Output and then by the turn's Extra.
+	Extra json.RawMessage
+
+	NoStreaming   bool
+	NoForceOutput bool          // let the model stop short of a turn's Output
+	KeepText      bool          // fill in Result.Text
+	SessionHeader string        // default X-Session-ID
+	Salt          string        // varies the made-up words
+	Timeout       time.Duration // for each request; 0 is 10 minutes
+
+	TLS *tls.Config // nil trusts the system's certificate authorities
+
+	// TrimHistory, if not 0, drops the oldest whole exchanges to keep a prompt within so many tokens.
+	// System messages and the newest turn always stay.
+	TrimHistory int
+
+	// CountTokens counts the tokens of a text wherever the server does not. It must be safe for
+	// concurrent use. Nil is the embedded tokenizer.
+	CountTokens func(string) int
+
+	// SameWords makes Preflight fail where a busy server would leave this Client with estimated lengths,
+	// and so with other words than the Clients of its sibling shards.
+	SameWords bool
+
+	// Secrets are further values to hide if a server echoes them, such as a key in Extra.
+	Secrets []string
+}
