@@ -114,6 +114,8 @@ func (r Run) unlike(lead Run) string {
 		return fmt.Sprintf("it is one of %d shards, not of %d", r.Shard.Count, lead.Shard.Count)
 	case r.RunID != lead.RunID:
 		return fmt.Sprintf("its run_id is %.32q, not %.32q, so it had another job, --salt or --start-at", r.RunID, lead.RunID)
+	case r.StartAt != nil && lead.StartAt != nil && !r.StartAt.Equal(*lead.StartAt) && (r.endedBefore(lead) || lead.endedBefore(r)):
+		return "it had another --start-at, and did not run at the same time"
 	}
 	if flag := otherFlag(r.Settings, lead.Settings); flag != "" {
 		return "it had another " + flag
@@ -127,6 +129,11 @@ func (r Run) unlike(lead Run) string {
 		return "it asked for another model"
 	}
 	return ""
+}
+
+// endedBefore takes a run with no end for one that was killed at once.
+func (r Run) endedBefore(other Run) bool {
+	return cmp.Or(r.EndedAt, &r.StartedAt).Before(other.StartedAt)
 }
 
 // localSettings may differ from one machine of a run to the next.

@@ -103,6 +103,39 @@ func TestSteadyIsWhenEveryShardRuns(t *testing.T) {
 	}
 }
 
+func TestSteadyEndsWithAKilledShard(t *testing.T) {
+	dir, run := t.TempDir(), Run{Load: Load{Rate: 20}}
+	saveShard(t, dir, 0, 2, run, every(0, 101)...)
+	saveShard(t, dir, 1, 2, run, every(0, 41)...)
+	path := filepath.Join(dir, "shard-1-of-2")
+	must(t, os.WriteFile(filepath.Join(path, turnsFile), []byte(content(t, path, turnsFile)+`{"sess`), 0o600))
+	s := merged(t, dir)
+	near(t, "steady length", s.Steady.DurationS, 4)
+	near(t, "steady throughput", s.Steady.Metrics[RequestThroughput].Avg, 20)
+}
+
+func TestShardsThatNeverMetSaySo(t *testing.T) {
+	dir := t.TempDir()
+	saveShard(t, dir, 0, 2, Run{}, every(0, 50)...)
+	saveShard(t, dir, 1, 2, Run{StartedAt: start.Add(5 * time.Second)}, every(5000, 50)...)
+	s := merged(t, dir)
+	if got := messageOf(s, "start_skew"); !strings.Contains(got, "shard-0-of-2 had already ended") || s.Steady != nil {
+		t.Errorf("finding %q, steady %v", got, s.Steady)
+	}
+}
+
+func TestAnotherStartIsForeignOnlyIfTheyNeverMet(t *testing.T) {
+	startingAt := func(offset time.Duration) Run {
+		at := start.Add(offset)
+		return Run{Shard: &session.Shard{Count: 2}, StartAt: &at, StartedAt: at, EndedAt: new(at.Add(time.Minute))}
+	}
+	for offset, foreign := range map[time.Duration]bool{time.Second: false, -time.Second: false, time.Hour: true, -time.Hour: true} {
+		if why := startingAt(offset).unlike(startingAt(0)); (why != "") != foreign {
+			t.Errorf("%v later: %q", offset, why)
+		}
+	}
+}
+
 func TestSteadyLeavesOutTheWaitForTheStart(t *testing.T) {
 	warmup := okTurn(1, -60_000, 50)
 	warmup.Warmup = true

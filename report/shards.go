@@ -33,6 +33,9 @@ type Shard struct {
 
 	overload  string // that finding's message
 	preflight []byte
+	salt      string
+	cutShort  bool  // killed, interrupted or still running
+	lastEnd   int64 // of its turns, in Unix microseconds
 	lastOpen  int64 // the first send of its last session, in Unix microseconds
 }
 
@@ -63,6 +66,7 @@ func (t *shardTally) finish(run Run, rows []row, complete bool) Shard {
 	own := Summary{Metrics: make(column, len(rows)).metrics(rows, served(rows).work(rows))}
 	t.Name, t.StartedAt, t.Complete = ShardName(*run.Shard), run.StartedAt, complete
 	t.overload, t.preflight = clientOverloaded(&own, &t.evidence), run.Preflight
+	t.salt, t.cutShort, t.lastEnd = run.Salt, !complete || run.Stopped != "", extent(rows).to
 	t.Overloaded = t.overload != ""
 	return t.Shard
 }
@@ -85,12 +89,12 @@ func (s *Shards) narrow(w window, load Load) window {
 		return w
 	}
 	w.from = max(w.from, starts.to+micros(load.RampUpMS))
-	if load.Rate > 0 || load.Speedup > 0 || load.DurationMS > 0 { // the first to start is the first to end
+	scheduled := load.Rate > 0 || load.Speedup > 0 || load.DurationMS > 0
+	if scheduled { // the first to start is the first to end
 		w.to -= starts.to - starts.from
-		return w
 	}
 	for _, shard := range s.Merged {
-		if shard.Sessions > 0 {
+		if shard.Sessions > 0 && (!scheduled || shard.cutShort) {
 			w.to = min(w.to, shard.lastOpen)
 		}
 	}
@@ -159,16 +163,27 @@ func startSkew(s *Summary, _ *evidence) string {
 	}
 	last := s.Shards.starts().to
 	names := s.Shards.named(func(shard Shard) bool { return shard.StartedAt.UnixMicro() == last })
+	skew := millis.Duration(s.Shards.StartSkewMS).Round(time.Millisecond)
+	if over := s.Shards.named(func(shard Shard) bool { return shard.Sessions > 0 && shard.lastEnd < last }); over != nil {
+		return fmt.Sprintf("%s started %v after the first shard, when %s had already ended. So the server never had the whole load: "+
+			"latencies are those of a lighter one, and throughput is too low. Run all shards at once, with the same --start-at, "+
+			"and check that none is left from an earlier run.", names[0], skew, listed(over))
+	}
 	return fmt.Sprintf("%s started %v after the first shard, so for part of the run the server had less load than planned, "+
 		"and throughput is too low. Give every shard the same --start-at, far enough ahead, and keep the clocks in step.",
-		names[0], millis.Duration(s.Shards.StartSkewMS).Round(time.Millisecond))
+		names[0], skew)
 }
 
 func shardsDiffer(s *Summary, _ *evidence) string {
-	names := s.Shards.named(func(shard Shard) bool { return !bytes.Equal(shard.preflight, s.Shards.Merged[0].preflight) })
-	if names == nil {
-		return ""
+	var sentences []string
+	if s.Shards.named(func(shard Shard) bool { return shard.salt != s.Shards.Merged[0].salt }) != nil {
+		sentences = append(sentences, "The shards had different salts, so any made-up prefix was shared only within a shard, "+
+			"and the cache may have helped less than in one process. Give them all the same --start-at or --salt.")
 	}
-	return fmt.Sprintf("The preflight of %s learnt something else than that of %s, so their lengths and shared prefixes may differ. "+
-		`Compare "preflight" in their run.json, and check that all reach the same kind of server.`, listed(names), s.Shards.Merged[0].Name)
+	if names := s.Shards.named(func(shard Shard) bool { return !bytes.Equal(shard.preflight, s.Shards.Merged[0].preflight) }); names != nil {
+		sentences = append(sentences, fmt.Sprintf("The preflight of %s learnt something else than that of %s, "+
+			`so their lengths and shared prefixes may differ. Compare "preflight" in their run.json, `+
+			"and check that all reach the same kind of server, and that it was not too busy to answer.", listed(names), s.Shards.Merged[0].Name))
+	}
+	return strings.Join(sentences, " ")
 }

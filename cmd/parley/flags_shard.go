@@ -51,12 +51,16 @@ func (f *shardFlags) placement(call *invocation, salt string) (p placement, err 
 	f.Shard = fmt.Sprintf("%d/%d", p.shard.Index, p.shard.Count) // as it is saved
 	job = cmp.Or(os.Getenv("PARLEY_JOB_ID"), job)
 	switch {
-	case salt+job+start != "":
-		p.salt = cmp.Or(salt, fingerprint("salt", job, start)[:12])
-		p.runID = fingerprint(p.salt, job, start)[:26]
+	case salt != "":
+		p.salt, p.runID = salt, fingerprint(salt, job)[:26]
+	case job+start != "":
+		p.salt = fingerprint("salt", job, start)[:12]
+		p.runID = fingerprint(p.salt, job)[:26]
 	case p.shard.Count > 1:
-		return p, usagef("--shard: the shards have nothing to agree on a salt and run_id by; give them all the same --start-at, " +
-			"--salt or variable PARLEY_JOB_ID (in Kubernetes, the Job's uid), new for each run")
+		// A fixed salt would send every rerun to a warm cache, so each shard keeps a fresh one.
+		p.runID = "unnamed"
+		call.note("Warning: this shard picks its own words, so it shares no made-up prefix with the others. " +
+			"Give them all the same --start-at, --salt or variable PARLEY_JOB_ID, new for each run.")
 	}
 	return p, nil
 }

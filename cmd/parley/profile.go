@@ -59,7 +59,7 @@ func (c *profileCmd) Run(call *invocation) error {
 		return err
 	}
 	cfg.Load.Shard, cfg.About.StartAt, cfg.About.RunID = place.shard, place.startAt, place.runID
-	cfg.Endpoint.Salt, cfg.Endpoint.SameWords = cmp.Or(place.salt, cfg.Endpoint.Salt), place.shard.Count > 1
+	cfg.Endpoint.Salt = cmp.Or(place.salt, cfg.Endpoint.Salt)
 	call.windsDown.Store(true)
 	result, err := bench.Run(call.ctx, cfg, call.stderr)
 	if result == nil {

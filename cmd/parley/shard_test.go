@@ -138,7 +138,7 @@ func TestShardsSendWhatOneProcessSends(t *testing.T) {
 	}
 }
 
-func TestShardRefusesEstimatedWords(t *testing.T) {
+func TestShardGoesOnWithEstimatedWords(t *testing.T) {
 	handler := quickSim()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength > 500 { // only the probes that measure words are as long
@@ -148,11 +148,9 @@ func TestShardRefusesEstimatedWords(t *testing.T) {
 		handler.ServeHTTP(w, r)
 	}))
 	defer server.Close()
-	for shard, want := range map[string]int{"0/1": 0, "0/2": exitFailed} {
-		args := append(strings.Fields("profile --salt s --isl 5 --osl 1 --shard "+shard), "-u", server.URL, "--artifact-dir", t.TempDir())
-		var log bytes.Buffer
-		if code := run(t.Context(), args, io.Discard, &log); code != want || strings.Contains(log.String(), "could differ") != (want != 0) {
-			t.Errorf("--shard %s: exit %d, want %d: %s", shard, code, want, &log)
-		}
+	args := append(strings.Fields("profile --salt s --isl 5 --osl 1 --shard 0/2"), "-u", server.URL, "--artifact-dir", t.TempDir())
+	var log bytes.Buffer
+	if code := run(t.Context(), args, io.Discard, &log); code != 0 || !strings.Contains(log.String(), "estimates") {
+		t.Errorf("exit %d: %s", code, &log)
 	}
 }

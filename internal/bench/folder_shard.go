@@ -19,25 +19,32 @@ func (f Folder) claim(shard session.Shard, log io.Writer) (string, error) {
 	if shard.Count == 0 {
 		return f.Path, f.clear(log)
 	}
-	name := report.ShardName(shard)
-	if err := f.clearShard(name, shard.Index == 0, log); err != nil {
+	if err := f.clearShard(shard, log); err != nil {
 		return "", fmt.Errorf("cannot move the earlier run aside: %w; choose another --artifact-dir", err)
 	}
-	return filepath.Join(f.Path, name), nil
+	return filepath.Join(f.Path, report.ShardName(shard)), nil
 }
 
-// clearShard moves an earlier shard of this name out of the way. Shards start at the same moment, so no
-// path is touched by two: each moves its own folder, and the first moves the files beside them.
-func (f Folder) clearShard(name string, first bool, log io.Writer) error {
-	own, target := filepath.Join(f.Path, name), ""
-	if _, err := os.Stat(own); err == nil {
+// clearShard moves an earlier run out of this shard's way. Shards start at the same moment, so no
+// path is touched by two: each moves its own folder, and the first moves what is no sibling's.
+func (f Folder) clearShard(shard session.Shard, log io.Writer) error {
+	names := []string{report.ShardName(shard)}
+	if shard.Index == 0 {
+		names = append(names, f.shardsNotOf(shard.Count)...)
+	}
+	target := ""
+	for _, name := range names {
+		path := filepath.Join(f.Path, name)
+		if _, err := os.Stat(path); err != nil {
+			continue
+		}
 		target = f.placeFor(name)
-		if err := moveInto(target, own); err != nil {
+		if err := moveInto(target, path); err != nil {
 			return err
 		}
 		render.Note(log, "The earlier shard moved to "+filepath.Join(target, name))
 	}
-	if !first {
+	if shard.Index != 0 {
 		return nil
 	}
 	info, err := os.Stat(filepath.Join(f.Path, "run.json"))
@@ -52,6 +59,18 @@ func (f Folder) clearShard(name string, first bool, log io.Writer) error {
 	}
 	render.Note(log, "The earlier results moved to "+target)
 	return f.moveFiles(target)
+}
+
+// shardsNotOf names the shards that a run with another count left here.
+func (f Folder) shardsNotOf(count int) (names []string) {
+	entries, _ := os.ReadDir(f.Path) // there may be no folder yet
+	for _, entry := range entries {
+		var s session.Shard
+		if _, err := fmt.Sscanf(entry.Name(), "shard-%d-of-%d", &s.Index, &s.Count); err == nil && s.Count != count && entry.Name() == report.ShardName(s) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
 }
 
 // placeFor returns where the earlier shard of this name goes. Its run's id makes its siblings choose the same.

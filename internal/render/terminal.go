@@ -68,6 +68,9 @@ func Heading(s *report.Summary) string {
 			parts = append(parts, integer(other.turns)+" "+other.what)
 		}
 	}
+	if lead := s.Run.StartedAt.Sub(s.FirstSent); s.Run.StartAt != nil && !s.FirstSent.IsZero() && lead >= time.Second {
+		parts = append(parts, Span(lead)+" of that time before the start")
+	}
 	return wrap(parts, " · ")
 }
 

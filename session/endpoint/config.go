@@ -44,10 +44,6 @@ type Config struct {
 	// concurrent use. Nil is the embedded tokenizer.
 	CountTokens func(string) int
 
-	// SameWords makes Preflight fail where a busy server would leave this Client with estimated lengths,
-	// and so with other words than the Clients of its sibling shards.
-	SameWords bool
-
 	// Secrets are further values to hide if a server echoes them, such as a key in Extra.
 	Secrets []string
 }

@@ -63,7 +63,6 @@ type prober struct {
 	opening string // of every prompt: random, so that a run finds nothing of it in a cache
 	listed  []listedModel
 	notes   []string
-	mishap  *session.Failure // the last failure that another try might not meet
 }
 
 func (p *prober) examine(ctx context.Context, server *Server, calibrate bool) error {
@@ -82,12 +81,7 @@ func (p *prober) examine(ctx context.Context, server *Server, calibrate bool) er
 	p.target.setWindow(window)
 	server.ContextWindow = leastKnown(server.ContextWindow, window)
 	if calibrate {
-		p.mishap = nil
 		p.calibrate(ctx, baseline.usage.prompt, window)
-		if p.mishap != nil && p.client.config.SameWords {
-			return fmt.Errorf("%s failed a request that measures words (%s), so this shard's text could differ from the others': "+
-				"start it again, or give all shards --no-preflight", p.target.name, describe(p.mishap))
-		}
 	}
 	server.ReportsUsage = server.ReportsUsage && baseline.usage.prompt > 0 && baseline.usage.prompt != p.client.fakePrompt
 	return p.checkUnlisted(ctx)
@@ -167,9 +161,6 @@ func (p *prober) send(ctx context.Context, text string, o options) *exchange {
 	x := &exchange{target: p.target, header: http.Header{"X-Request-Id": {newUUID()}}, body: c.api.closeBody(body, nil, f, d)}
 	x.reply.maxChunks = 2 * probeOutput
 	c.run(ctx, x)
-	if f := x.failure; f != nil && f.Kind != session.KindContextOverflow && (f.Kind != session.KindHTTP || f.HTTPStatus >= 500) {
-		p.mishap = f
-	}
 	return x
 }
 
