@@ -36,6 +36,9 @@ func findParts(dir string) ([]part, error) {
 		if len(runs) == 1 {
 			return findParts(runs[0])
 		}
+		if parts := scatteredShards(dir); parts != nil {
+			return parts, nil
+		}
 		if len(runs) > 1 {
 			return nil, fmt.Errorf("%s is not a run folder, but holds %d: name one of %s", dir, len(runs), listed(runs))
 		}
@@ -50,6 +53,33 @@ func findParts(dir string) ([]part, error) {
 		parts[i] = part{dir, run}
 	}
 	return parts, nil
+}
+
+// scatteredShards returns the shards below dir, if they may be of one run: as when they were
+// renamed, or each machine's artifact folder was copied there.
+func scatteredShards(dir string) (parts []part) {
+	const depth = 3 // machine, run, shard
+	seen := map[int]bool{}
+	for _, dir := range runsBelow(dir, depth) {
+		run, err := readRun(dir)
+		if err != nil || run.Shard == nil || seen[run.Shard.Index] {
+			return nil
+		}
+		seen[run.Shard.Index] = true
+		parts = append(parts, part{dir, run})
+	}
+	return parts
+}
+
+func runsBelow(dir string, depth int) (dirs []string) {
+	for _, child := range foldersIn(dir) {
+		if hasRunFile(child) {
+			dirs = append(dirs, child)
+		} else if depth > 1 {
+			dirs = append(dirs, runsBelow(child, depth-1)...)
+		}
+	}
+	return dirs
 }
 
 func errMixed(dir string) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -26,6 +27,9 @@ var ErrShards = errors.New("the shards do not make up one run")
 func Merge(dirs []string, allowPartial bool) (*Summary, error) {
 	var parts []part
 	for _, dir := range dirs {
+		if info, err := os.Stat(dir); err == nil && info.Mode().IsRegular() && len(dirs) > 1 {
+			continue // RUN/* also names the files of an earlier merge
+		}
 		found, err := findParts(filepath.Clean(dir))
 		if err != nil {
 			return nil, err

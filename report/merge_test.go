@@ -71,6 +71,19 @@ func TestMergedPercentilesAreExact(t *testing.T) {
 	}
 }
 
+func TestShardsAreFoundInEachMachinesFolder(t *testing.T) {
+	dir := t.TempDir()
+	saveShard(t, filepath.Join(dir, "a", "run"), 0, 2, Run{}, every(0, 1)...)
+	saveShard(t, filepath.Join(dir, "b", "run"), 1, 2, Run{}, every(0, 2)...)
+	if s := merged(t, dir); s.Counts.OK != 3 {
+		t.Errorf("counts %+v", s.Counts)
+	}
+	file := filepath.Join(dir, "summary.json")
+	must(t, os.WriteFile(file, nil, 0o600))
+	_, err := Merge([]string{filepath.Join(dir, "a"), filepath.Join(dir, "b"), file}, false)
+	must(t, err)
+}
+
 func TestOneOverloadedShardIsNamed(t *testing.T) {
 	dir, calm, late := t.TempDir(), every(0, 100), every(0, 5)
 	for i := range calm {
