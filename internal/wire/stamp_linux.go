@@ -72,6 +72,7 @@ func (r *stampReader) receive(fd uintptr) bool {
 		// The socket never blocks, so the scheduler need not hear of the call.
 		n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&r.header)), 0)
 		if errno != unix.EINTR {
+			tellRaceDetector(fd)
 			r.n, r.errno = int(n), errno
 			return errno != unix.EAGAIN
 		}
