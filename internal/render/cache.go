@@ -7,8 +7,8 @@ import (
 	"example.com/parley/report"
 )
 
-// IdleName writes a range of idle time, such as "2-5 s".
-func IdleName(gap report.IdleGap) string {
+// idleName writes a range of idle time, such as "2-5 s".
+func idleName(gap report.IdleGap) string {
 	switch {
 	case gap.ToS == nil:
 		return fmt.Sprintf("≥ %g s", gap.FromS)
@@ -28,7 +28,7 @@ func perIdleGap(s *report.Summary) Table {
 		t[0] = append(t[0], "TTFT p50 (ms)")
 	}
 	for _, gap := range s.Cache.ByIdle {
-		row := []string{IdleName(gap), integer(gap.Count), Number(gap.ReusableTokens, 0), Share(gap.HitShare), Optional(gap.TTFTP50, 1)}
+		row := []string{idleName(gap), integer(gap.Count), Number(gap.ReusableTokens, 0), Share(gap.HitShare), Optional(gap.TTFTP50, 1)}
 		t = append(t, row[:len(t[0])])
 	}
 	return t

@@ -57,7 +57,7 @@ func excerpt(text string, most int) string { return strings.Clone(Plain(Elide(te
 // subtitle is the heading without the target, which the terminal may break anywhere if it is long.
 func subtitle(s report.Summary) string {
 	s.Run.Models, s.Run.URLs = nil, nil
-	_, rest, _ := strings.Cut(unwrap(Heading(&s)), " · ")
+	_, rest, _ := strings.Cut(unwrap(heading(&s)), " · ")
 	return rest
 }
 

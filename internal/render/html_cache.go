@@ -33,7 +33,7 @@ func cacheSection(s *report.Summary) *page.Section {
 func byIdleGap(cache *report.Cache, title string, y page.Axis, of func(report.Hits) float64) page.Chart {
 	c, bars := page.Chart{Title: title, X: page.Axis{Label: "Idle before the turn"}, Y: y}, page.Series{Style: page.Bars}
 	for i, gap := range cache.ByIdle {
-		c.X.Categories = append(c.X.Categories, IdleName(gap))
+		c.X.Categories = append(c.X.Categories, idleName(gap))
 		bars.Points = append(bars.Points, page.Point{X: float64(i), Y: of(gap.Hits), Note: "From " + Count(gap.Count, "turn")})
 	}
 	c.Series = []page.Series{bars}

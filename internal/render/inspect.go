@@ -22,11 +22,11 @@ func Inspection(w io.Writer, in *workload.Inspection) error {
 	if in.Estimated {
 		about = "about "
 	}
-	Heading := []string{in.Format, Count(in.Sessions, "session"), Count(in.Turns, "turn")}
+	heading := []string{in.Format, Count(in.Sessions, "session"), Count(in.Turns, "turn")}
 	if in.SkippedRows > 0 {
-		Heading = append(Heading, Count(in.SkippedRows, "failed row")+" left out")
+		heading = append(heading, Count(in.SkippedRows, "failed row")+" left out")
 	}
-	Heading = append(Heading, about+Count(in.Input, "input token"), Count(in.Output, "output token"))
+	heading = append(heading, about+Count(in.Input, "input token"), Count(in.Output, "output token"))
 
 	ratio := "unknown, as the file does not say what prompts share"
 	if in.HitRatio != nil {
@@ -40,7 +40,7 @@ func Inspection(w io.Writer, in *workload.Inspection) error {
 	if in.OpenTurns > 0 {
 		facts += fmt.Sprintf("In %s a length is left to the flags or the server, and counts as 0 here.\n", Count(in.OpenTurns, "turn"))
 	}
-	_, err := io.WriteString(w, strings.Join([]string{wrap(Heading, " · "), spreads(in.Distributions).String(), facts}, "\n"))
+	_, err := io.WriteString(w, strings.Join([]string{wrap(heading, " · "), spreads(in.Distributions).String(), facts}, "\n"))
 	return err
 }
 

@@ -3,10 +3,8 @@ package render
 import (
 	"fmt"
 	"io"
-	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"example.com/parley/report"
 )
@@ -16,7 +14,7 @@ const leastAbove = 5
 
 // Terminal writes the report for people, 100 columns wide.
 func Terminal(w io.Writer, s *report.Summary) error {
-	blocks := []string{Heading(s)}
+	blocks := []string{heading(s)}
 	thin := false
 	for _, t := range []Table{statistics(s), perTurn(s), perURL(s)} {
 		if len(t) > 1 {
@@ -41,84 +39,6 @@ func Terminal(w io.Writer, s *report.Summary) error {
 	}
 	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
 	return err
-}
-
-// Heading says in one line what ran, and how it ended.
-func Heading(s *report.Summary) string {
-	parts := slices.Concat([]string{Plain(target(s.Run))}, shardParts(s), []string{loadShape(s)})
-	if ratio := s.Run.Load.DelayRatio; ratio != 1 {
-		parts = append(parts, fmt.Sprintf("delays ×%g", ratio))
-	}
-	if s.DelaysCapped > 0 {
-		parts = append(parts, Count(s.DelaysCapped, "delay")+" capped at "+setting(s.Run.Load.MaxDelayMS))
-	}
-	took := Number(s.DurationS, 1) + " s"
-	if s.DurationS >= 10 {
-		took = Span(time.Duration(s.DurationS * float64(time.Second)))
-	}
-	parts = append(parts, fmt.Sprintf("%s of %s ok in %s", integer(s.Counts.OK), Count(s.Counts.Planned, "turn"), took))
-	for _, other := range []struct {
-		turns int
-		what  string
-	}{
-		{s.Counts.Failed, "failed"}, {s.Counts.Cancelled, "cancelled"}, {s.Counts.Skipped, "skipped"},
-		{s.Warmup, "left out as warm-up"},
-	} {
-		if other.turns > 0 {
-			parts = append(parts, integer(other.turns)+" "+other.what)
-		}
-	}
-	if lead := s.Run.StartedAt.Sub(s.FirstSent); s.Run.StartAt != nil && !s.FirstSent.IsZero() && lead >= time.Second {
-		parts = append(parts, Span(lead)+" of that time before the start")
-	}
-	return wrap(parts, " · ")
-}
-
-func loadShape(s *report.Summary) string {
-	load, text := s.Run.Load, Count(s.Sessions, "session")
-	if load.DurationMS > 0 {
-		text += " over " + setting(load.DurationMS)
-	}
-	limit := integer(min(load.Concurrency, s.Sessions)) + " at once"
-	if partial(s) {
-		text += " of a larger run"
-		limit = integer(load.Concurrency) + " at once"
-	}
-	switch {
-	case load.Rate > 0:
-		text += fmt.Sprintf(", arriving at %g a second", load.Rate)
-		limit = "at most " + integer(load.Concurrency) + " at once"
-	case load.Speedup == 1:
-		text += ", on the trace's clock"
-	case load.Speedup > 0:
-		text += fmt.Sprintf(", on the trace's clock at %g× speed", load.Speedup)
-	}
-	switch {
-	case load.Concurrency == 0:
-		return text
-	case load.RampUpMS > 0:
-		return text + ", ramping to " + limit
-	}
-	return text + ", " + limit
-}
-
-func target(run report.Run) string {
-	var server string
-	switch {
-	case run.Simulated:
-		server = "the simulator"
-	case len(run.URLs) == 1:
-		server = run.URLs[0]
-		if u, err := url.Parse(server); err == nil && u.Host != "" {
-			server = u.Host
-		}
-	default:
-		server = Count(len(run.URLs), "server")
-	}
-	if len(run.Models) == 0 {
-		return server
-	}
-	return strings.Join(run.Models, ", ") + " at " + server
 }
 
 func hasFinding(s *report.Summary, code string) bool {
@@ -197,43 +117,6 @@ func perURL(s *report.Summary) Table {
 		t = append(t, append(row, Percentiles(u.Metrics[report.RequestLatency].Distribution, 1, 50, 90)...))
 	}
 	return t
-}
-
-func TurnName(t report.Turn) string {
-	if t.LastTurn != 0 {
-		return fmt.Sprintf("%4s", fmt.Sprintf("%d-%d", t.Turn, t.LastTurn))
-	}
-	return fmt.Sprintf("%4d", t.Turn)
-}
-
-// Percentiles returns a cell for each of percents, which are among 50, 75, 90 and 99. d may be nil.
-func Percentiles(d *report.Distribution, decimals int, percents ...int) []string {
-	if d == nil {
-		return slices.Repeat([]string{Unknown}, len(percents))
-	}
-	values := map[int]float64{50: d.P50, 75: d.P75, 90: d.P90, 99: d.P99}
-	cells := make([]string, len(percents))
-	for i, percent := range percents {
-		cells[i] = Number(values[percent], decimals)
-		if last := d.Count - 1; last-last*percent/100 < leastAbove {
-			cells[i] += thinMark
-		}
-	}
-	return cells
-}
-
-func Optional(v *float64, decimals int) string {
-	if v == nil {
-		return Unknown
-	}
-	return Number(*v, decimals)
-}
-
-func Share(v *float64) string {
-	if v == nil {
-		return Unknown
-	}
-	return fixed(*v*100, 0) + "%"
 }
 
 func notes(s *report.Summary) (text string) {

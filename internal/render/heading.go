@@ -1,0 +1,89 @@
+package render
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/parley/report"
+)
+
+// heading says in one line what ran, and how it ended.
+func heading(s *report.Summary) string {
+	parts := slices.Concat([]string{Plain(target(s.Run))}, shardParts(s), []string{loadShape(s)})
+	if ratio := s.Run.Load.DelayRatio; ratio != 1 {
+		parts = append(parts, fmt.Sprintf("delays ×%g", ratio))
+	}
+	if s.DelaysCapped > 0 {
+		parts = append(parts, Count(s.DelaysCapped, "delay")+" capped at "+setting(s.Run.Load.MaxDelayMS))
+	}
+	took := Number(s.DurationS, 1) + " s"
+	if s.DurationS >= 10 {
+		took = Span(time.Duration(s.DurationS * float64(time.Second)))
+	}
+	parts = append(parts, fmt.Sprintf("%s of %s ok in %s", integer(s.Counts.OK), Count(s.Counts.Planned, "turn"), took))
+	for _, other := range []struct {
+		turns int
+		what  string
+	}{
+		{s.Counts.Failed, "failed"}, {s.Counts.Cancelled, "cancelled"}, {s.Counts.Skipped, "skipped"},
+		{s.Warmup, "left out as warm-up"},
+	} {
+		if other.turns > 0 {
+			parts = append(parts, integer(other.turns)+" "+other.what)
+		}
+	}
+	if lead := s.Run.StartedAt.Sub(s.FirstSent); s.Run.StartAt != nil && !s.FirstSent.IsZero() && lead >= time.Second {
+		parts = append(parts, Span(lead)+" of that time before the start")
+	}
+	return wrap(parts, " · ")
+}
+
+func loadShape(s *report.Summary) string {
+	load, text := s.Run.Load, Count(s.Sessions, "session")
+	if load.DurationMS > 0 {
+		text += " over " + setting(load.DurationMS)
+	}
+	limit := integer(min(load.Concurrency, s.Sessions)) + " at once"
+	if partial(s) {
+		text += " of a larger run"
+		limit = integer(load.Concurrency) + " at once"
+	}
+	switch {
+	case load.Rate > 0:
+		text += fmt.Sprintf(", arriving at %g a second", load.Rate)
+		limit = "at most " + integer(load.Concurrency) + " at once"
+	case load.Speedup == 1:
+		text += ", on the trace's clock"
+	case load.Speedup > 0:
+		text += fmt.Sprintf(", on the trace's clock at %g× speed", load.Speedup)
+	}
+	switch {
+	case load.Concurrency == 0:
+		return text
+	case load.RampUpMS > 0:
+		return text + ", ramping to " + limit
+	}
+	return text + ", " + limit
+}
+
+func target(run report.Run) string {
+	var server string
+	switch {
+	case run.Simulated:
+		server = "the simulator"
+	case len(run.URLs) == 1:
+		server = run.URLs[0]
+		if u, err := url.Parse(server); err == nil && u.Host != "" {
+			server = u.Host
+		}
+	default:
+		server = Count(len(run.URLs), "server")
+	}
+	if len(run.Models) == 0 {
+		return server
+	}
+	return strings.Join(run.Models, ", ") + " at " + server
+}
