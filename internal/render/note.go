@@ -11,5 +11,6 @@ func Note(w io.Writer, text string) {
 		_, _ = io.WriteString(w, Plain(strings.TrimSuffix(line, "\n"))+"\n") // there is nowhere left to complain
 	}
 }
+
 // Wrap fits text of any origin to the page.
 func Wrap(text string) string { return wrap(strings.Fields(Plain(text)), " ") }
