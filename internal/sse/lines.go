@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"sync"
+
+	"example.com/parley/internal/wire"
 )
 
 // maxLine is the most bytes that a Reader holds at once.
@@ -19,7 +21,7 @@ const smallBuffer = 1024
 var buffers = sync.Pool{New: func() any { return new([smallBuffer]byte) }}
 
 // Reader splits a stream into lines. It reads only when it holds no whole line,
-// so the line that it returns was completed by the latest read.
+// so the line that it passes on was completed by the latest read.
 type Reader struct {
 	source     io.Reader
 	pooled     *[smallBuffer]byte
@@ -60,21 +62,35 @@ func (r *Reader) First() (byte, error) {
 	}
 }
 
-// Line returns the next line without its LF or CRLF, valid until the next call.
-// With an error it returns what there was of an unfinished line.
-func (r *Reader) Line() ([]byte, error) {
-	for searched := 0; ; r.fill() {
-		held := r.buf[r.start:r.end]
-		if i := bytes.IndexByte(held[searched:], '\n'); i >= 0 {
+// Each passes visit each line without its LF or CRLF, valid only during the call. It returns nil once visit
+// returns false, and otherwise the error that ended the source. Only io.EOF makes a line of an unfinished one.
+func (r *Reader) Each(visit func(line []byte) bool) error {
+	wanted, searched := true, 0
+	took := func(n int) bool {
+		for r.end += n; wanted; searched = 0 {
+			held := r.buf[r.start:r.end]
+			i := bytes.IndexByte(held[searched:], '\n')
+			if i < 0 {
+				searched = len(held)
+				return !r.full()
+			}
 			r.start += searched + i + 1
-			return bytes.TrimSuffix(held[:searched+i], []byte("\r")), nil
+			wanted = visit(bytes.TrimSuffix(held[:searched+i], []byte("\r")))
 		}
-		if r.err != nil {
-			r.start = r.end
-			return held, r.err
-		}
-		searched = len(held)
+		return false
 	}
+	if took(0) && r.err == nil {
+		r.err = wire.Feed(r.source, r.room, took)
+	}
+	switch {
+	case !wanted:
+		return nil
+	case r.full():
+		r.err = ErrTooLong
+	case r.start < r.end && errors.Is(r.err, io.EOF) && !visit(r.buf[r.start:r.end]):
+		return nil
+	}
+	return r.err
 }
 
 // Rest returns all that is left, with the error that ended it: io.EOF if it is whole.
@@ -87,23 +103,30 @@ func (r *Reader) Rest() ([]byte, error) {
 	return rest, r.err
 }
 
-// fill makes room and reads once.
+// fill reads once.
 func (r *Reader) fill() {
+	if r.full() {
+		r.err = ErrTooLong
+		return
+	}
+	var n int
+	n, r.err = r.source.Read(r.room())
+	r.end += n
+}
+
+func (r *Reader) full() bool { return r.end-r.start >= maxLine }
+
+// room returns where the next read goes.
+func (r *Reader) room() []byte {
 	if r.start > 0 {
 		r.start, r.end = 0, copy(r.buf, r.buf[r.start:r.end])
 	}
 	if r.end == len(r.buf) {
-		if r.end >= maxLine {
-			r.err = ErrTooLong
-			return
-		}
 		grown := make([]byte, 2*len(r.buf))
 		copy(grown, r.buf)
 		r.buf = grown
 	}
-	var n int
-	n, r.err = r.source.Read(r.buf[r.end:])
-	r.end += n
+	return r.buf[r.end:]
 }
 
 // Field splits a line into its field name and value. A comment has an empty name.

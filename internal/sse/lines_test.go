@@ -3,6 +3,7 @@ package sse
 import (
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -12,13 +13,13 @@ func TestLines(t *testing.T) {
 	long := strings.Repeat("é", 5000)
 	r := NewReader(iotest.OneByteReader(strings.NewReader("a\r\n\n" + long + "\ntorn")))
 	defer r.Release()
-	for _, want := range []string{"a", "", long} {
-		if got, err := r.Line(); err != nil || string(got) != want {
-			t.Fatalf("got %.20q, %v; want %.20q", got, err, want)
-		}
-	}
-	if got, err := r.Line(); !errors.Is(err, io.EOF) || string(got) != "torn" {
-		t.Errorf("got %q, %v at the end", got, err)
+	var got []string
+	err := r.Each(func(line []byte) bool {
+		got = append(got, string(line))
+		return true
+	})
+	if want := []string{"a", "", long, "torn"}; !errors.Is(err, io.EOF) || !slices.Equal(got, want) {
+		t.Errorf("got %.20q, %v; want %.20q", got, err, want)
 	}
 }
 
@@ -27,14 +28,20 @@ type endless string
 func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
 
 func TestEndlessLine(t *testing.T) {
-	if _, err := NewReader(endless(strings.Repeat("x", 1<<16))).Line(); !errors.Is(err, ErrTooLong) {
+	if err := NewReader(endless(strings.Repeat("x", 1<<16))).Each(func([]byte) bool { return true }); !errors.Is(err, ErrTooLong) {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestLineDoesNotAllocate(t *testing.T) {
+func TestALineDoesNotAllocate(t *testing.T) {
 	r := NewReader(endless("data: {}\n\n"))
-	if n := testing.AllocsPerRun(1000, func() { _, _ = r.Line() }); n != 0 {
-		t.Errorf("%v allocations a line", n)
+	allocations := func(lines int) float64 {
+		return testing.AllocsPerRun(10, func() {
+			left := lines
+			_ = r.Each(func([]byte) bool { left--; return left > 0 })
+		})
+	}
+	if few, many := allocations(2), allocations(2000); many != few {
+		t.Errorf("%v allocations for 2 lines, and %v for 2,000", few, many)
 	}
 }

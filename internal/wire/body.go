@@ -49,10 +49,14 @@ func (b *body) Read(p []byte) (n int, err error) {
 	for b.content == nil && n == 0 && b.err == nil && len(p) > 0 {
 		n, b.err = b.readChunked(p)
 	}
+	b.releaseIfEnded()
+	return n, b.err
+}
+
+func (b *body) releaseIfEnded() {
 	if b.err != nil {
 		b.release(b.reusable && errors.Is(b.err, io.EOF))
 	}
-	return n, b.err
 }
 
 func (b *body) readChunked(p []byte) (n int, readErr error) {
@@ -62,7 +66,12 @@ func (b *body) readChunked(p []byte) (n int, readErr error) {
 	} else {
 		n, readErr = b.conn.Read(p)
 	}
-	n, surplus, err := b.chunks.strip(p[:n])
+	return b.dechunk(p[:n], readErr)
+}
+
+// dechunk leaves the content of what was read at its start.
+func (b *body) dechunk(read []byte, readErr error) (int, error) {
+	n, surplus, err := b.chunks.strip(read)
 	b.reusable = b.reusable && !surplus && readErr == nil
 	if errors.Is(readErr, io.EOF) {
 		readErr = io.ErrUnexpectedEOF

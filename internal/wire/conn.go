@@ -102,11 +102,15 @@ func (c *conn) Read(p []byte) (n int, err error) {
 	} else {
 		n, err = c.Conn.Read(p)
 	}
-	// Load the watch only now: net/http starts this read while the connection is still idle.
+	c.received(n, stamp)
+	return n, err
+}
+
+// received loads the watch only after the read: net/http starts one while the connection is still idle.
+func (c *conn) received(n int, stamp int64) {
 	if w := c.watch.Load(); w != nil && n > 0 {
 		w.received(stamp, c.pulse)
 	}
-	return n, err
 }
 
 func (c *conn) Write(p []byte) (int, error) {

@@ -37,7 +37,9 @@ type stampReader struct {
 	vector   unix.Iovec
 	control  struct {
 		unix.Cmsghdr
-		stamp unix.Timespec
+		stamp       unix.Timespec
+		queueHeader unix.Cmsghdr
+		queued      int32 // bytes left in the socket; 1 if only the server's close is left
 	}
 	n     int
 	errno syscall.Errno
@@ -54,7 +56,11 @@ func (r *stampReader) init(c net.Conn) bool {
 		return false
 	}
 	var refused error
-	if raw.Control(func(fd uintptr) { refused = enableStamps(int(fd)) }) != nil || refused != nil {
+	err = raw.Control(func(fd uintptr) {
+		refused = enableStamps(int(fd))
+		_ = unix.SetsockoptInt(int(fd), unix.SOL_TCP, unix.TCP_INQ, 1) // without it, drained is never true
+	})
+	if err != nil || refused != nil {
 		return false
 	}
 	r.raw = raw
@@ -84,13 +90,23 @@ func (r *stampReader) read(p []byte) (n int, stamp int64, err error) {
 	if len(p) == 0 {
 		return 0, 0, nil
 	}
-	r.vector.Base = &p[0]
-	r.vector.SetLen(len(p))
+	r.aim(p)
 	err = r.raw.Read(r.callback)
 	r.vector.Base = nil
-	switch {
-	case err != nil:
+	if err != nil {
 		return 0, 0, err
+	}
+	return r.result()
+}
+
+func (r *stampReader) aim(p []byte) {
+	r.vector.Base = &p[0]
+	r.vector.SetLen(len(p))
+}
+
+// result returns what the last call of receive read.
+func (r *stampReader) result() (n int, stamp int64, err error) {
+	switch {
 	case r.errno != 0:
 		return 0, 0, os.NewSyscallError("read", r.errno)
 	case r.n == 0:
@@ -100,4 +116,11 @@ func (r *stampReader) read(p []byte) (n int, stamp int64, err error) {
 		stamp = r.control.stamp.Nano()
 	}
 	return r.n, stamp, nil
+}
+
+// drained reports whether the kernel said that the last call of receive left nothing to read.
+func (r *stampReader) drained() bool {
+	c := &r.control
+	return uintptr(r.header.Controllen) > unsafe.Offsetof(c.queued) &&
+		c.queueHeader.Level == unix.SOL_TCP && c.queueHeader.Type == unix.TCP_CM_INQ && c.queued == 0
 }

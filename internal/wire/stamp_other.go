@@ -17,3 +17,5 @@ func keepStamping() io.Closer { return nil }
 func (*stampReader) init(net.Conn) bool { return false }
 
 func (*stampReader) read([]byte) (int, int64, error) { return 0, 0, errors.ErrUnsupported }
+
+func (*conn) feed([]byte, func([]byte, error) []byte) error { return errors.ErrUnsupported }

@@ -23,18 +23,15 @@ type stream struct {
 	done       bool
 }
 
-func (s *stream) read(lines *sse.Reader) *session.Failure {
-	for {
-		line, err := lines.Line()
-		if err == nil || len(line) > 0 && errors.Is(err, io.EOF) {
-			if f := s.line(line); f != nil {
-				return f
-			}
-		}
-		if err != nil || s.done {
-			return s.verdict(err)
-		}
+func (s *stream) read(lines *sse.Reader) (f *session.Failure) {
+	err := lines.Each(func(line []byte) bool {
+		f = s.line(line)
+		return f == nil && !s.done
+	})
+	if f != nil {
+		return f
 	}
+	return s.verdict(err)
 }
 
 func (s *stream) line(line []byte) *session.Failure {
