@@ -93,6 +93,15 @@ type conn struct {
 	stamps  stampReader
 	pulse   *pulse
 	watch   atomic.Pointer[Watch]
+	intact  atomic.Bool // it is watched for a reset, and has had none
+	forget  func()      // ends that watch; may be nil
+}
+
+func (c *conn) Close() error {
+	if c.forget != nil {
+		c.forget()
+	}
+	return c.Conn.Close()
 }
 
 func (c *conn) Read(p []byte) (n int, err error) {
@@ -136,11 +145,12 @@ type Dialer struct {
 	dialer net.Dialer
 	keeper io.Closer // keeps the kernel stamping; nil if it cannot
 	pulse  *pulse
+	resets *resets
 }
 
 // NewDialer returns a Dialer that gives up on a connection after timeout.
 func NewDialer(timeout time.Duration) *Dialer {
-	return &Dialer{dialer: net.Dialer{Timeout: timeout}, keeper: keepStamping(), pulse: startPulse()}
+	return &Dialer{dialer: net.Dialer{Timeout: timeout}, keeper: keepStamping(), pulse: startPulse(), resets: watchResets()}
 }
 
 // KernelStamps reports whether arrival times come from the kernel rather than from the plain clock.
@@ -162,12 +172,14 @@ func (d *Dialer) dial(ctx context.Context, network, address string) (*conn, erro
 	}
 	watched := &conn{Conn: c, pulse: d.pulse}
 	watched.stamped = watched.stamps.init(c)
+	d.resets.add(watched)
 	return watched, nil
 }
 
 // Close releases the Dialer. Its connections stay open.
 func (d *Dialer) Close() {
 	d.pulse.stop()
+	d.resets.stop()
 	if d.keeper != nil {
 		_ = d.keeper.Close() // nothing was written to it
 	}

@@ -19,3 +19,11 @@ func (*stampReader) init(net.Conn) bool { return false }
 func (*stampReader) read([]byte) (int, int64, error) { return 0, 0, errors.ErrUnsupported }
 
 func (*conn) feed([]byte, func([]byte, error) []byte) error { return errors.ErrUnsupported }
+
+type resets struct{}
+
+func watchResets() *resets { return nil }
+
+func (*resets) add(*conn) {}
+
+func (*resets) stop() {}
