@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"example.com/parley/internal/bench"
 	"example.com/parley/internal/render"
 	"example.com/parley/internal/study"
@@ -65,20 +67,33 @@ func (c *capacityCmd) search(call *invocation) (cfg capacity.Config, err error) 
 	return cfg, err
 }
 
+// notInCapacity are the flags of profile that the search sets itself.
+var notInCapacity = []struct{ flag, why string }{
+	{"session-rate", "which searches over --session-concurrency; drop it"},
+	{"request-rate", "which searches over --concurrency; drop it"},
+	{"fixed-schedule", "which replaces a file's clock; drop it"},
+	{"request-count", "where requests go on for --step-duration; drop it"},
+	{"measurement-interval", "where --step-duration sets the length of each step; use that"},
+	{"warmup-request-count", "which warms up each step itself; for longer, use --warmup-duration"},
+	{"duration", "where --step-duration sets the length of each step; use that"},
+	{"num-sessions", "where sessions go on for --step-duration; drop it"},
+	{"ramp-up", "which spreads the start of each step itself; to let the server settle for longer, use --warmup-duration"},
+	{"speedup", "which replaces a file's clock; to scale think times, use --session-delay-ratio"},
+	{"max-error-rate", "where a failed turn counts against --attainment; use that"},
+}
+
+// BeforeReset keeps the flags that are refused here out of the help.
+func (*capacityCmd) BeforeReset(parsed *kong.Context) error { //nolint:unparam // kong needs a hook to return an error
+	for _, flag := range parsed.Flags() {
+		for _, refused := range notInCapacity {
+			flag.Hidden = flag.Hidden || flag.Name == refused.flag
+		}
+	}
+	return nil
+}
+
 func (c *capacityCmd) check(call *invocation) error {
-	for _, refused := range []struct{ flag, why string }{
-		{"session-rate", "which searches over --session-concurrency; drop it"},
-		{"request-rate", "which searches over --concurrency; drop it"},
-		{"fixed-schedule", "which replaces a file's clock; drop it"},
-		{"request-count", "where requests go on for --step-duration; drop it"},
-		{"measurement-interval", "where --step-duration sets the length of each step; use that"},
-		{"warmup-request-count", "which warms up each step itself; for longer, use --warmup-duration"},
-		{"duration", "where --step-duration sets the length of each step; use that"},
-		{"num-sessions", "where sessions go on for --step-duration; drop it"},
-		{"ramp-up", "which spreads the start of each step itself; to let the server settle for longer, use --warmup-duration"},
-		{"speedup", "which replaces a file's clock; to scale think times, use --session-delay-ratio"},
-		{"max-error-rate", "where a failed turn counts against --attainment; use that"},
-	} {
+	for _, refused := range notInCapacity {
 		if call.given(refused.flag) {
 			return usagef("--%s does not go with capacity, %s", refused.flag, refused.why)
 		}

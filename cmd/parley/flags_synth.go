@@ -12,7 +12,7 @@ import (
 type synthFlags struct {
 	Preset       string  `placeholder:"NAME" help:"Users as measured in public traces: chat, rag or agent. It replaces the defaults below, and any flag overrides its part."`
 	Distribution string  `placeholder:"FAMILY" help:"The family of turns, think times and lengths: normal, lognormal or exponential. Default: normal, or the preset's."`
-	NumSessions  int     `aliases:"conversation-num,num-conversations" placeholder:"N" help:"Sessions to run; a file starts over if it has fewer. Default: a file once, or else twice the concurrency and at least 10."`
+	NumSessions  int     `aliases:"conversation-num,num-conversations" placeholder:"N" help:"Sessions in all. Default: twice the concurrency and at least 10. An input file plays once by default, and starts over if it has fewer."`
 	TurnsMean    float64 `name:"session-turns-mean" aliases:"conversation-turn-mean" default:"1" help:"Turns in a session."`
 	TurnsStddev  float64 `name:"session-turns-stddev" aliases:"conversation-turn-stddev" default:"0" help:"Their standard deviation."`
 	DelayMean    float64 `name:"session-turn-delay-mean" aliases:"conversation-turn-delay-mean" default:"0" help:"Think time between turns, in milliseconds."`

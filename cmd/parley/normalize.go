@@ -77,6 +77,9 @@ func (names flagNames) split(args []string) (options []option, tail []string, er
 			return options, args, nil
 		}
 		name, value, hasValue := strings.Cut(arg, "=")
+		if len(name) > 2 && names["-"+name] != nil { // or -model would ask for the model "odel"
+			return nil, nil, usagef("%s needs two dashes: -%[1]s", name)
+		}
 		if strings.HasPrefix(name, "--") {
 			full, err := names.complete(name)
 			if err != nil {

@@ -28,7 +28,7 @@ func newParser(p *process) (*kong.Kong, error) {
 	return kong.New(new(commands),
 		kong.Name("parley"),
 		kong.Description("Replay multi-turn chat sessions against an LLM server, and see how long its users wait, turn by turn.\n\n"+
-			"Try it with no server: parley profile --simulate --session-concurrency 5 --session-turns-mean 3"),
+			"Try it with no server:\n\n  parley profile --simulate --session-concurrency 5 --session-turns-mean 3"),
 		kong.Writers(p.stdout, p.stderr),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
 		kong.WithHyphenPrefixedParameters(true),
@@ -43,16 +43,13 @@ func parse(args []string, p *process) (*invocation, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
-	args, passed, notes, err := normalize(parser.Model.Node, args)
+	args, passed, notes, err := normalize(parser.Model.Node, commandWords(args))
 	if err != nil {
 		return nil, err
 	}
 	parsed, err := parser.Parse(args)
 	if err != nil {
-		return nil, usagef("%s (see --help)", withoutSecrets(err.Error(), args))
+		return nil, explain(err, args)
 	}
 	call := &invocation{process: p, kong: parsed, args: args, passed: passed}
 	call.note(notes...)

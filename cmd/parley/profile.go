@@ -23,7 +23,7 @@ type runFlags struct {
 	Load     loadFlags     `embed:"" group:"Load"`
 	Requests requestFlags  `embed:"" group:"Load, by requests"`
 	Workload workloadFlags `embed:"" group:"Workload"`
-	MarkText bool          `group:"Workload" help:"Open each conversation in your own text with a marker that --salt picks, for a cold cache, as studies do."`
+	MarkText bool          `group:"Workload" help:"Open each conversation in your own text with a marker that --salt picks, for a cold cache, as compare and capacity do."`
 	Goodput  goodputFlags  `embed:"" group:"Output"`
 	Output   outputFlags   `embed:"" group:"Output"`
 	Sim      simFlags      `embed:"" group:"Simulator"`
@@ -46,7 +46,7 @@ func (*profileCmd) Help() string {
   parley profile --simulate --session-concurrency 5 --session-turns-mean 3 --osl 50
   parley profile --url localhost:8000 --num-sessions 200 --session-concurrency 50 \
       --session-turns-mean 4 --session-turn-delay-mean 5000 --isl 200 --osl 100
-  parley profile --input-file inputs.jsonl --session-concurrency 2 --session-delay-ratio 0.5`
+  parley profile --input-file examples/inputs.jsonl --session-concurrency 2 --session-delay-ratio 0.5`
 }
 
 func (c *profileCmd) Run(call *invocation) error {

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -29,13 +31,32 @@ func (c *reportCmd) Run(call *invocation) error {
 		return usagef("%w\nName one folder for each shard of the run, or go on with --allow-partial.", err)
 	}
 	if err != nil {
-		return usageError{err}
+		return usageError{cmp.Or(wrongPath(c.Dirs), err)}
 	}
 	// A run can be read where it cannot be written, as on a read-only volume.
 	if err := render.Files(summary.Dir, summary); err != nil {
 		call.notef("The summary files were not rewritten: %v", err)
 	}
 	return printSummary(call, summary.Dir, summary, c.JSON)
+}
+
+// wrongPath explains a path that cannot be a run, if there is one.
+func wrongPath(dirs []string) error {
+	for _, dir := range dirs {
+		info, err := os.Stat(dir)
+		if errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s does not exist; name a run's folder, which is in artifacts unless --artifact-dir was given", dir)
+		}
+		if err == nil && !info.IsDir() {
+			return fmt.Errorf("%s is a file; name the run's folder", dir)
+		}
+		// compare, capacity and diagnose keep their runs in SCENARIO/REPEAT.
+		if runs, _ := fs.Glob(os.DirFS(dir), "*/1/run.json"); runs != nil {
+			return fmt.Errorf("%s holds the runs of compare, capacity or diagnose; name one, such as %s",
+				dir, filepath.Join(dir, filepath.Dir(runs[0])))
+		}
+	}
+	return nil
 }
 
 func printSummary(call *invocation, dir string, summary *report.Summary, asJSON bool) error {

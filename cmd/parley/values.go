@@ -27,9 +27,23 @@ func popNumber(ctx *kong.DecodeContext) (float64, error) {
 	}
 	n, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(n >= 0 && n <= largestNumber) {
-		return 0, fmt.Errorf("%q is not a number from 0 to %d", text, int(largestNumber))
+		return 0, notANumber(ctx.Value, text)
 	}
 	return n, nil
+}
+
+func notANumber(flag *kong.Value, text string) error {
+	d, err := time.ParseDuration(text)
+	switch {
+	case text == "":
+		return errors.New("a number must follow")
+	case err == nil && d >= 0 && strings.Contains(flag.Help, "milliseconds"):
+		return fmt.Errorf("%q has a unit, but this flag takes plain milliseconds; write %s",
+			text, strconv.FormatFloat(float64(d)/float64(time.Millisecond), 'f', -1, 64))
+	case strings.HasSuffix(text, "%"):
+		return fmt.Errorf("%q is a percentage; write a plain number, such as 0.05 for 5%%", text)
+	}
+	return fmt.Errorf("%q is not a number from 0 to %d", text, int(largestNumber))
 }
 
 // thousands needs a group that starts with 0, as in 1,024, since 128,256,512 is more likely a list.

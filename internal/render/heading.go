@@ -82,6 +82,9 @@ func target(run report.Run) string {
 	default:
 		server = Count(len(run.URLs), "server")
 	}
+	if run.Simulated && slices.Equal(run.Models, []string{"simulated"}) {
+		return "Simulated server" // its default model's name would say the same again
+	}
 	if len(run.Models) == 0 {
 		return server
 	}
