@@ -47,7 +47,7 @@ func (r *resets) add(c *conn) {
 	c.forget = func() { r.conns.Delete(id) }
 	r.conns.Store(id, c)
 	c.intact.Store(true)
-	err := error(net.ErrClosed)
+	err := net.ErrClosed
 	_ = r.raw.Control(func(poll uintptr) {
 		_ = c.stamps.raw.Control(func(fd uintptr) {
 			err = unix.EpollCtl(int(poll), unix.EPOLL_CTL_ADD, int(fd), &unix.EpollEvent{Events: unix.EPOLLONESHOT, Fd: id})
