@@ -3,7 +3,7 @@ package wire
 // feed reads into p, and then into what took returns, until that is nil or the connection is closed from this side.
 //
 // Go's Read tries the socket before it waits, since it forgets earlier wake-ups when it starts. Between two
-// tokens that try always fails, and costs a tenth of a run's CPU. feed stays within one Read instead, so
+// tokens that try always fails, and costs a microsecond of each token's 15. feed stays within one Read instead, so
 // took must not close c.
 func (c *conn) feed(p []byte, took func(read []byte, err error) (next []byte)) error {
 	r := &c.stamps
