@@ -10,7 +10,7 @@ import (
 type reader interface {
 	// read takes the next record. The caller adds the file and line to an error.
 	read(record) error
-	// finish follows the last record and comes before table.finish. It may return a lineError.
+	// finish follows the last record. It may return a lineError.
 	finish() (notes []string, err error)
 }
 

@@ -99,7 +99,7 @@ func (l *loader) readFile(path string) error {
 
 func (l *loader) read(path string, in io.Reader) error {
 	offset := l.lastLine
-	l.files, l.table.file = append(l.files, loadedFile{path, offset}), path
+	l.files = append(l.files, loadedFile{path, offset})
 	isCSV, notes, err := eachRecord(in, func(r record) error {
 		if r.line += offset; r.line >= maxLines {
 			return errTooManyLines
@@ -165,7 +165,6 @@ func (l *loader) finish(path string) (*File, error) {
 	if l.options.DelayPosition != "" && !slices.Contains([]string{"native", "multi_turn", "mooncake_trace", "mooncake"}, l.format.name) {
 		notes = append(notes, "--delay-position has no effect: the format "+l.format.name+" has no delay")
 	}
-	l.table.finish()
 	if l.table.delaysBefore && l.format.name == "native" && l.options.Format == "" {
 		if l.format, err = formatNamed("mooncake_trace"); err != nil {
 			return nil, err

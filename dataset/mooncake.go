@@ -27,7 +27,7 @@ func repeatedOpenings(t *table) (count int) {
 		if r.next == 0 || len(r.blocks) == 0 {
 			continue
 		}
-		if next := t.rows.at(r.next); !next.reset && (next.more == nil || !next.more.reset) && len(next.blocks) > 0 && next.blocks[0] == r.blocks[0] {
+		if next := t.rows.at(r.next); !next.reset && len(next.blocks) > 0 && next.blocks[0] == r.blocks[0] {
 			count++
 		}
 	}

@@ -54,8 +54,7 @@ type table struct {
 	rows     chunked[row]
 	sessions chunked[chain]
 	byID     idIndex
-	latest   int32  // the session of the latest row
-	file     string // the file being read
+	latest   int32 // the session of the latest row
 	skipped  Skipped
 
 	delaysBefore bool              // flat rows turned out to be AIPerf's
@@ -117,9 +116,6 @@ func (t *table) link(i, at int32) {
 	s.turns++
 	t.latest = i
 }
-
-// finish ends the reading.
-func (t *table) finish() { t.file = "" }
 
 // name returns the id of session i. One that has none is named after its place among the sessions,
 // which neither the way the file was saved nor grouping its rows can change.
@@ -185,7 +181,7 @@ func (r *row) turn() Turn {
 	}
 	if more := r.more; more != nil {
 		turn.Input = more.input(turn.Input[0])
-		turn.Reply, turn.Reset, turn.Cap = more.historyReply(), r.reset || more.reset, more.cap
+		turn.Reply, turn.Cap = more.historyReply(), more.cap
 	}
 	return turn
 }

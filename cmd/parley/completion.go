@@ -114,7 +114,7 @@ func firstSentence(help string) string {
 
 // choices are the values of the flags that have no enum tag, because their own checks explain more than kong's.
 var choices = map[string][]string{
-	"endpoint-type":       {"chat", "completions", "responses", "messages"},
+	"endpoint-type":       endpointTypes,
 	"input-format":        dataset.Formats(),
 	"custom-dataset-type": slices.Sorted(maps.Keys(datasetTypes)),
 	"preset":              {"chat", "rag", "agent"},

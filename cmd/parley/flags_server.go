@@ -84,10 +84,12 @@ func (f *serverFlags) endpoint(call *invocation) (endpoint.Config, error) {
 	return cfg, err
 }
 
+var endpointTypes = []string{"chat", "completions", "responses", "messages"}
+
 func checkEndpointType(name string) error {
 	const known = "chat, completions, responses or messages"
 	switch {
-	case slices.Contains([]string{"chat", "completions", "responses", "messages"}, name):
+	case slices.Contains(endpointTypes, name):
 		return nil
 	case slices.Contains(refusedEndpointTypes, name):
 		return usagef("--endpoint-type %s is not supported: Parley measures text generation over HTTP; give %s", name, known)

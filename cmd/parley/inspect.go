@@ -23,7 +23,7 @@ func (c *inspectCmd) Run(call *invocation) error {
 	}
 	inspection := workload.Inspect(file, tokens.Count)
 	if c.JSON {
-		return render.InspectionJSON(call.stdout, inspection)
+		return render.JSON(call.stdout, inspection)
 	}
 	return render.Inspection(call.stdout, inspection)
 }

@@ -81,12 +81,9 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	if survey.Estimated && cfg.Endpoint.CountTokens == nil {
 		tokens.Count("load") // now, or the first turns would be late by the time that takes
 	}
-	server, err := meet(ctx, cfg, client)
+	server, err := meet(ctx, cfg, client, log)
 	if err != nil {
 		return nil, err
-	}
-	for _, note := range server.Notes {
-		render.Note(log, note)
 	}
 	warnOfOverflow(survey, server.ContextWindow, cfg.Endpoint.TrimHistory, log)
 	plan := announcePlan(survey, cfg, log)
@@ -131,11 +128,18 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 }
 
 // meet makes sure that the server can be used, and returns what was learnt of it.
-func meet(ctx context.Context, cfg Config, client *endpoint.Client) (endpoint.Server, error) {
+func meet(ctx context.Context, cfg Config, client *endpoint.Client, log io.Writer) (endpoint.Server, error) {
 	if cfg.NoPreflight {
 		return endpoint.Server{Models: cfg.Endpoint.Models}, client.Reach(ctx)
 	}
-	return client.Preflight(ctx)
+	server, err := client.Preflight(ctx)
+	if err != nil {
+		return server, err
+	}
+	for _, note := range server.Notes {
+		render.Note(log, note)
+	}
+	return server, nil
 }
 
 func describeRun(cfg Config, survey workload.Survey, client *endpoint.Client, server endpoint.Server) (about report.Run, err error) {

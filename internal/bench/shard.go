@@ -27,13 +27,12 @@ func ownSessions(load session.Load, n int) (own int) {
 }
 
 // announceShare says what part of the plan falls to this shard, and returns its turns, or 0 if they are unknown.
-func announceShare(cfg Config, log io.Writer) (turns int) {
+func announceShare(cfg Config, log io.Writer) int {
 	load := cfg.Load
 	name := fmt.Sprintf("Shard %d of %d", load.Shard.Index, load.Shard.Count)
 	share := "its share of the sessions"
 	if cfg.Sample == nil {
 		share = render.Count(ownSessions(load, cfg.Source.Len()), "session") + " of those"
-		turns = ownTurns(load, cfg.Source)
 	}
 	switch slots := ownSessions(load, min(load.Concurrency, cfg.Source.Len())); {
 	case load.Concurrency > 0 && slots == 0:
@@ -42,10 +41,10 @@ func announceShare(cfg Config, log io.Writer) (turns int) {
 		share += fmt.Sprintf(", up to %d at once", slots)
 	}
 	render.Note(log, name+" plays "+share+".")
-	if load.Duration > 0 {
+	if load.Duration > 0 || cfg.Sample != nil {
 		return 0
 	}
-	return turns
+	return ownTurns(load, cfg.Source)
 }
 
 func ownTurns(load session.Load, src dataset.Source) (turns int) {

@@ -29,13 +29,10 @@ func Connect(ctx context.Context, cfg Config, log io.Writer) (*Link, error) {
 	if err != nil {
 		return nil, InputError{err}
 	}
-	server, err := meet(ctx, cfg, client)
+	server, err := meet(ctx, cfg, client, log)
 	if err != nil {
 		client.Close()
 		return nil, err
-	}
-	for _, note := range server.Notes {
-		render.Note(log, note)
 	}
 	return &Link{Client: client, Server: server, cfg: cfg, log: log}, nil
 }

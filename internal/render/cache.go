@@ -61,9 +61,13 @@ func serverLines(loads []report.ServerLoad) (text string) {
 		}
 		name := "Server"
 		if len(loads) > 1 {
-			name = Plain(strings.TrimSuffix(strings.TrimPrefix(load.URL, "http://"), "/metrics"))
+			name = Plain(serverName(load))
 		}
 		text += wrap([]string{name + " (avg, max of " + Count(load.Samples, "sample") + "):", strings.Join(parts, " · ")}, " ")
 	}
 	return text
+}
+
+func serverName(load report.ServerLoad) string {
+	return strings.TrimSuffix(strings.TrimPrefix(load.URL, "http://"), "/metrics")
 }

@@ -18,6 +18,11 @@ func JSON[Result any](w io.Writer, result *Result) error {
 	return encoder.Encode(result)
 }
 
+// SaveJSON replaces the file at path with what JSON writes.
+func SaveJSON[Result any](path string, result *Result) error {
+	return atomicfile.Stream(path, func(w io.Writer) error { return JSON(w, result) })
+}
+
 // PageFile is the name of a run's page in its folder.
 const PageFile = "report.html"
 

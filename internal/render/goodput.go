@@ -26,7 +26,7 @@ func Attainment(g *report.Goodput, decimals int) string {
 	return fixed(math.Floor(float64(g.Good)*100*scale/float64(g.Judged))/scale, decimals) + "%"
 }
 
-func goodputLine(g *report.Goodput) string {
+func goodputParts(g *report.Goodput) []string {
 	parts := []string{fmt.Sprintf("Goodput: %s of %s good (%s)", integer(g.Good), Count(g.Judged, "turn"), Attainment(g, 1))}
 	for _, l := range g.Limits {
 		parts = append(parts, integer(l.Missed)+" missed "+LimitText(l.Limit))
@@ -37,5 +37,5 @@ func goodputLine(g *report.Goodput) string {
 	if g.Empty > 0 {
 		parts = append(parts, integer(g.Empty)+" empty")
 	}
-	return wrap(parts, " · ")
+	return parts
 }

@@ -12,7 +12,12 @@ import (
 
 // heading says in one line what ran, and how it ended.
 func heading(s *report.Summary) string {
-	parts := slices.Concat([]string{Plain(target(s.Run))}, shardParts(s), []string{loadShape(s)})
+	return wrap(append([]string{Plain(target(s.Run))}, headingParts(s)...), " · ")
+}
+
+// headingParts is what follows the target.
+func headingParts(s *report.Summary) []string {
+	parts := append(shardParts(s), loadShape(s))
 	if ratio := s.Run.Load.DelayRatio; ratio != 1 {
 		parts = append(parts, fmt.Sprintf("delays ×%g", ratio))
 	}
@@ -38,7 +43,7 @@ func heading(s *report.Summary) string {
 	if lead := s.Run.StartedAt.Sub(s.FirstSent); s.Run.StartAt != nil && !s.FirstSent.IsZero() && lead >= time.Second {
 		parts = append(parts, Span(lead)+" of that time before the start")
 	}
-	return wrap(parts, " · ")
+	return parts
 }
 
 func loadShape(s *report.Summary) string {

@@ -33,7 +33,7 @@ func writeHTML(w io.Writer, s *report.Summary) error {
 	if err != nil {
 		return err
 	}
-	p := page.Page{Title: excerpt(target(s.Run), longestTitle), Subtitle: subtitle(*s), Findings: pageFindings(*s)}
+	p := page.Page{Title: excerpt(target(s.Run), longestTitle), Subtitle: strings.Join(headingParts(s), " · "), Findings: pageFindings(s)}
 	for _, section := range []*page.Section{
 		statisticsSection(s), turnSection(s, d), cacheSection(s), d.overTime.section(s), server,
 		d.timeline.section(s), slowestSection("Slowest first tokens", d.slowFirst.items),
@@ -46,29 +46,15 @@ func writeHTML(w io.Writer, s *report.Summary) error {
 	return p.Write(w)
 }
 
-// unwrap undoes the terminal's wrapping of parts joined by dots.
-func unwrap(text string) string {
-	return strings.ReplaceAll(strings.TrimSpace(text), "\n  ", " · ")
-}
-
 // excerpt bounds text of any origin. The copy lets go of the line that the text was parsed from.
 func excerpt(text string, most int) string { return strings.Clone(Plain(Elide(text, most))) }
 
-// subtitle is the heading without the target, which the terminal may break anywhere if it is long.
-func subtitle(s report.Summary) string {
-	s.Run.Models, s.Run.URLs = nil, nil
-	_, rest, _ := strings.Cut(unwrap(heading(&s)), " · ")
-	return rest
-}
-
-// pageFindings gives the terminal's notes on how the run ended, and then the findings.
-func pageFindings(s report.Summary) (sentences []string) {
-	findings := s.Findings
-	s.Findings = nil
-	for line := range strings.Lines(strings.ReplaceAll(notes(&s), "\n  ", " ")) {
-		sentences = append(sentences, excerpt(strings.TrimSpace(strings.TrimPrefix(line, "!")), longestSentence))
+// pageFindings gives the notes on how the run ended, and then the findings.
+func pageFindings(s *report.Summary) (sentences []string) {
+	for _, note := range endingNotes(s) {
+		sentences = append(sentences, excerpt(note, longestSentence))
 	}
-	for _, f := range findings {
+	for _, f := range s.Findings {
 		sentences = append(sentences, excerpt(f.Message, longestSentence))
 	}
 	if len(sentences) == 0 {
@@ -87,7 +73,7 @@ func withTables(section page.Section, tables ...Table) *page.Section {
 		}
 		if len(t) > 1 {
 			section.Tables = append(section.Tables, page.Table(t))
-			thin = thin || t.hasThinMark()
+			thin = thin || t.HasThinMark()
 		}
 	}
 	if thin {
@@ -102,7 +88,7 @@ func statisticsSection(s *report.Summary) *page.Section {
 		section.Text = "No measured turn ended with a reply, so there are no timings."
 	}
 	if s.Goodput != nil {
-		section.Text = strings.TrimSpace(section.Text + " " + unwrap(goodputLine(s.Goodput)))
+		section.Text = strings.TrimSpace(section.Text + " " + strings.Join(goodputParts(s.Goodput), " · "))
 	}
 	t := statistics(s)
 	for i, row := range t {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/parley/internal/millis"
 	"example.com/parley/report"
 	"example.com/parley/session"
 )
@@ -114,7 +115,7 @@ type phases struct {
 func phasesOf(r *session.Record, origin time.Time) phases {
 	first := func(times ...*float64) time.Duration {
 		if ms := cmp.Or(times...); ms != nil {
-			return time.Duration(math.Round(*ms * float64(time.Millisecond)))
+			return millis.Duration(*ms)
 		}
 		return 0
 	}

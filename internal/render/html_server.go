@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"example.com/parley/internal/page"
 	"example.com/parley/report"
@@ -65,8 +64,7 @@ func serverSection(s *report.Summary) (*page.Section, error) {
 	for j, gauge := range serverGauges {
 		c := page.Chart{Title: gauge.title, X: runClock(s.DurationS), Y: gauge.axis}
 		for i, server := range servers {
-			name := strings.TrimSuffix(strings.TrimPrefix(server.URL, "http://"), "/metrics")
-			c.Series = append(c.Series, page.Series{Name: excerpt(name, longestID), Points: tracks[i][j].points()})
+			c.Series = append(c.Series, page.Series{Name: excerpt(serverName(server), longestID), Points: tracks[i][j].points()})
 		}
 		if slices.ContainsFunc(c.Series, func(s page.Series) bool { return len(s.Points) > 0 }) {
 			section.Charts = append(section.Charts, c)

@@ -1,20 +1,12 @@
 package render
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 
 	"example.com/parley/internal/workload"
 )
-
-// InspectionJSON describes a file of sessions for scripts.
-func InspectionJSON(w io.Writer, in *workload.Inspection) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(in)
-}
 
 // Inspection describes a file of sessions for people.
 func Inspection(w io.Writer, in *workload.Inspection) error {

@@ -12,7 +12,8 @@ const thinMark = "*"
 // with thinMark hanging outside so that digits line up.
 type Table [][]string
 
-func (t Table) hasThinMark() bool {
+// HasThinMark reports whether some percentile is marked as rough.
+func (t Table) HasThinMark() bool {
 	return slices.ContainsFunc(slices.Concat(t...), func(cell string) bool { return strings.HasSuffix(cell, thinMark) })
 }
 

@@ -19,7 +19,7 @@ func Terminal(w io.Writer, s *report.Summary) error {
 	for _, t := range []Table{statistics(s), perTurn(s), perURL(s)} {
 		if len(t) > 1 {
 			blocks = append(blocks, t.String())
-			thin = thin || t.hasThinMark()
+			thin = thin || t.HasThinMark()
 		}
 	}
 	if thin {
@@ -32,7 +32,7 @@ func Terminal(w io.Writer, s *report.Summary) error {
 		blocks = append(blocks, serverLines(s.Servers))
 	}
 	if s.Goodput != nil {
-		blocks = append(blocks, goodputLine(s.Goodput))
+		blocks = append(blocks, wrap(goodputParts(s.Goodput), " · "))
 	}
 	if text := notes(s); text != "" {
 		blocks = append(blocks, text)
@@ -120,18 +120,26 @@ func perURL(s *report.Summary) Table {
 }
 
 func notes(s *report.Summary) (text string) {
-	if s.Stopped != "" {
-		text += Paragraph("The run stopped early: " + strings.TrimSuffix(s.Stopped, ".") + ".")
-	}
-	if !s.Complete && s.Shards == nil { // of shards, a finding says which
-		text += Paragraph("This run is incomplete: it was killed, could not be saved, or is still going. " +
-			"The figures cover the turns that reached the disk.")
-	}
-	if s.Warmup > 0 && len(s.Turns) == 0 {
-		text += Paragraph("Every turn was sent during warm-up, so there are no figures. Shorten --warmup-duration, or run for longer.")
+	for _, note := range endingNotes(s) {
+		text += Paragraph(note)
 	}
 	for _, f := range s.Findings {
 		text += Paragraph(f.Message)
 	}
 	return text
+}
+
+// endingNotes say why figures are missing, if any are.
+func endingNotes(s *report.Summary) (sentences []string) {
+	if s.Stopped != "" {
+		sentences = append(sentences, "The run stopped early: "+strings.TrimSuffix(s.Stopped, ".")+".")
+	}
+	if !s.Complete && s.Shards == nil { // of shards, a finding says which
+		sentences = append(sentences, "This run is incomplete: it was killed, could not be saved, or is still going. "+
+			"The figures cover the turns that reached the disk.")
+	}
+	if s.Warmup > 0 && len(s.Turns) == 0 {
+		sentences = append(sentences, "Every turn was sent during warm-up, so there are no figures. Shorten --warmup-duration, or run for longer.")
+	}
+	return sentences
 }

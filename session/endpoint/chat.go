@@ -32,9 +32,7 @@ func (chat) appendMessage(dst []byte, m dataset.Message, at place, maker words.M
 	if err != nil {
 		return dst, err
 	}
-	if !at.first {
-		dst = append(dst, ',')
-	}
+	dst = comma(dst, at.first)
 	role := extra.get("role")
 	if role == nil {
 		role = quote(cmp.Or(m.Role, "user"))

@@ -1,7 +1,6 @@
 package capacity
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -92,13 +91,9 @@ func (r *Result) Terminal(w io.Writer) error {
 
 // save writes the result beside its runs.
 func (r *Result) save() error {
-	var html, json bytes.Buffer
-	if err := errors.Join(r.page().Write(&html), render.JSON(&json, r)); err != nil {
-		return err
-	}
 	return errors.Join(
-		atomicfile.Write(filepath.Join(r.Dir, pageFile), html.Bytes()),
-		atomicfile.Write(filepath.Join(r.Dir, "capacity.json"), json.Bytes()))
+		atomicfile.Stream(filepath.Join(r.Dir, pageFile), r.page().Write),
+		render.SaveJSON(filepath.Join(r.Dir, "capacity.json"), r))
 }
 
 func (r *Result) page() *page.Page {

@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"os"
@@ -17,22 +16,15 @@ import (
 
 // Save writes compare.html and compare.json into dir, and sets Page.
 func (r *Result) Save(dir string) error {
-	var html, data bytes.Buffer
-	if err := r.page().Write(&html); err != nil {
-		return err
-	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
 	path := filepath.Join(dir, "compare.html")
-	if err := atomicfile.Write(path, html.Bytes()); err != nil {
+	if err := atomicfile.Stream(path, r.page().Write); err != nil {
 		return err
 	}
 	r.Page = path
-	if err := render.JSON(&data, r); err != nil {
-		return err
-	}
-	return atomicfile.Write(filepath.Join(dir, "compare.json"), data.Bytes())
+	return render.SaveJSON(filepath.Join(dir, "compare.json"), r)
 }
 
 func (r *Result) page() *page.Page {

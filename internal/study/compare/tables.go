@@ -114,10 +114,8 @@ func (r *Result) verdicts(i int) render.Table {
 
 // roughNote explains the mark on a percentile, if the tables have one.
 func roughNote(tables ...render.Table) string {
-	for _, row := range slices.Concat(tables...) {
-		if slices.ContainsFunc(row, func(cell string) bool { return strings.HasSuffix(cell, "*") }) {
-			return "* Rough: fewer than 5 samples of a run lie above this percentile."
-		}
+	if slices.ContainsFunc(tables, render.Table.HasThinMark) {
+		return "* Rough: fewer than 5 samples of a run lie above this percentile."
 	}
 	return ""
 }

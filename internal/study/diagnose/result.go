@@ -1,14 +1,12 @@
 package diagnose
 
 import (
-	"bytes"
 	"cmp"
 	"math"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"example.com/parley/internal/atomicfile"
 	"example.com/parley/internal/render"
 	"example.com/parley/report"
 	"example.com/parley/session"
@@ -108,11 +106,7 @@ func (r *Result) save() error {
 	if len(r.Dirs) == 0 {
 		return nil
 	}
-	var content bytes.Buffer
-	if err := render.JSON(&content, r); err != nil {
-		return err
-	}
-	return atomicfile.Write(filepath.Join(r.Dir, "diagnosis.json"), content.Bytes())
+	return render.SaveJSON(filepath.Join(r.Dir, "diagnosis.json"), r)
 }
 
 // rounded keeps five significant digits.
