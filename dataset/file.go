@@ -28,6 +28,8 @@ type Options struct {
 	Format        string           // one of Formats; "" guesses
 	DelayPosition string           // whether a row's delay comes "before" or "after" it; "" goes by the file
 	History       string           // whose replies enter the history, "live" or "recorded"; "" is live unless a session has tool calls
+	TimeUnit      string           // of timestamps that are numbers: "s", "ms", "us" or "ns"; "" goes by their size, or else the format
+	BlockSize     int              // tokens that each of a trace's hash_ids stands for; 0 goes by the format
 	CountTokens   func(string) int // measures recorded replies; nil is the embedded tokenizer
 	KeepRows      bool             // makes Write give back a native file's own rows, key for key, at a cost in memory
 	Stdin         io.Reader        // read when the path is "-"; nil is os.Stdin
