@@ -24,6 +24,7 @@ type evidence struct {
 	lateMerged               int // late reads that no kernel stamp made good
 	asked, got, askedTurns   int // output tokens, where a length was asked for
 	cache                    cacheVerdict
+	streams                  streamTally
 }
 
 // cause is a group of failures with one kind and HTTP status, and the first one's message.
@@ -69,6 +70,7 @@ func (e *evidence) addFailure(f session.Failure) {
 
 func (e *evidence) addOK(r *session.Record) {
 	e.ok++
+	e.streams.add(r)
 	if r.TokenSource == session.CountedByTokenizer {
 		e.estimated++
 	}

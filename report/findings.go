@@ -37,6 +37,8 @@ var rules = []struct {
 	{"shards_left_out", shardsLeftOut},
 	{"failures", failures},
 	{"client_overloaded", overloaded},
+	{"stream_buffered", streamBuffered},
+	{"stream_ignored", streamIgnored},
 	{"start_skew", startSkew},
 	{"shards_differ", shardsDiffer},
 	{"backlog", backlog},

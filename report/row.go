@@ -30,6 +30,7 @@ type row struct {
 	ok, failed, warmup bool // a turn that is neither ok nor failed was cancelled
 	opens              bool // the first request of its session
 	truncated          bool
+	buffered           bool
 	counted            bool // by the server
 	unqueued           bool // see setUnqueued
 }
@@ -97,6 +98,7 @@ func newRow(r *session.Record, url uint16) row {
 		opens:       opens(r),
 		idle:        float32(valueOr(r.IdleMS, unknown) / 1000),
 		truncated:   r.Truncated,
+		buffered:    r.Buffered,
 		counted:     r.TokenSource == session.CountedByServer,
 	}
 }

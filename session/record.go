@@ -84,6 +84,10 @@ type Result struct {
 	// with the one before, or the clock is not the kernel's.
 	StampsMerged bool `json:"stamps_merged,omitempty"`
 
+	// Buffered is set if the reply came in bursts that a late read does not explain, as it does through a
+	// buffering proxy. TTFT, ITL and the pauses then describe the bursts, and not the server.
+	Buffered bool `json:"buffered,omitempty"`
+
 	Text *Text `json:"-"` // set only if the Endpoint was asked to keep text
 }
 
