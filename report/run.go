@@ -47,6 +47,7 @@ type Load struct {
 	Concurrency int     `json:"concurrency,omitempty"`  // 0: no cap
 	Rate        float64 `json:"session_rate,omitempty"` // arrivals a second
 	Speedup     float64 `json:"speedup,omitempty"`      // set if the run followed a trace's timestamps
+	Timestamps  string  `json:"timestamps,omitempty"`   // which of them it followed: "all", or each session's "first"
 	DurationMS  float64 `json:"duration_ms,omitempty"`  // after which nothing was sent
 	MaxDelayMS  float64 `json:"max_delay_ms,omitempty"`
 	DelayRatio  float64 `json:"delay_ratio"`

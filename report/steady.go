@@ -15,6 +15,8 @@ type Steady struct {
 	Goodput   *Goodput `json:"goodput,omitempty"`
 	Turns     []Turn   `json:"turns"`
 	Ranges    []Turn   `json:"turn_ranges,omitempty"` // as in Summary
+
+	CachedShare *float64 `json:"cached_share"` // as in Summary
 }
 
 // leastSteadyTurns is how many ok turns must lie wholly in the steady window.
@@ -79,6 +81,7 @@ func (c column) steady(rows []row, w window, firstSend int64, limits []Limit) *S
 		StartS: seconds(w.from - firstSend), DurationS: w.seconds(),
 		Counts: countRows(rows), Metrics: c.metrics(rows, done), Goodput: goodput(limits, rows),
 	}
+	s.CachedShare = cachedShare(rows)
 	s.Turns, s.Ranges = c.turns(rows, limits)
 	return s
 }

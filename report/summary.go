@@ -28,6 +28,8 @@ type Summary struct {
 
 	DelaysCapped int `json:"delays_capped"` // think times that reached Load.MaxDelayMS, among the turns sent
 
+	CachedShare *float64 `json:"cached_share"` // of the measured turns' prompt tokens; nil if the server does not say
+
 	Metrics  Metrics      `json:"metrics"`
 	Goodput  *Goodput     `json:"goodput,omitempty"` // nil without Run.Goodput
 	Turns    []Turn       `json:"turns"`
@@ -212,6 +214,7 @@ func (c *collector) summarize(run Run) *Summary {
 	s.Cache, c.evidence.cache = scratch.cache(rows), judgeCache(rows, run.Streaming)
 	s.URLs = c.urls.breakdown(rows, scratch)
 	s.Turns, s.Ranges = scratch.turns(rows, c.limits)
+	s.CachedShare = cachedShare(rows)
 	s.Goodput = goodput(c.limits, rows)
 	s.Metrics = scratch.metrics(rows, served(rows).work(rows))
 	s.Steady = scratch.steady(rows, steady, whole.from, c.limits)

@@ -72,6 +72,7 @@ var notInCapacity = []struct{ flag, why string }{
 	{"session-rate", "which searches over --session-concurrency; drop it"},
 	{"request-rate", "which searches over --concurrency; drop it"},
 	{"fixed-schedule", "which replaces a file's clock; drop it"},
+	{"timestamps", "which replaces a file's clock; drop it"},
 	{"request-count", "where requests go on for --step-duration; drop it"},
 	{"measurement-interval", "where --step-duration sets the length of each step; use that"},
 	{"warmup-request-count", "which warms up each step itself; for longer, use --warmup-duration"},

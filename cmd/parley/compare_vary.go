@@ -9,6 +9,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"example.com/parley/internal/bench"
 	"example.com/parley/internal/study/compare"
 	"example.com/parley/session/endpoint"
 )
@@ -48,21 +49,44 @@ func (c *compareCmd) plans(call *invocation) ([]compare.Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		cfg, err := flags.config(own)
+		variesRatio := own.given("session-delay-ratio") && !call.given("session-delay-ratio")
+		cfg, err := scenarioConfig(own, flags, variesRatio)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", s.name, err)
 		}
 		if i == 0 {
-			needsDelays = own.given("session-delay-ratio") && !call.given("session-delay-ratio")
+			needsDelays = variesRatio
 		}
 		needsDelays = needsDelays && !surveyOf(call, cmp.Or(cfg.Sample, cfg.Source)).Thinks
 		plans = append(plans, compare.Plan{Name: s.name, Config: cfg})
 	}
 	if needsDelays {
 		return nil, usagef("--vary session-delay-ratio would change nothing: the workload has no delays. Give --session-turns-mean " +
-			"above 1 and --session-turn-delay-mean, or a file with delays; for a file's timestamps, vary speedup")
+			"above 1 and --session-turn-delay-mean, or a file with delays; for a file's timestamps, vary speedup, " +
+			"or scale the gaps within its sessions with --timestamps first")
 	}
 	return plans, reachAll(call, plans)
+}
+
+// scenarioConfig is flags.config, but a varied delay ratio implies --timestamps first, since later timestamps would override it.
+func scenarioConfig(call *invocation, flags *runFlags, variesRatio bool) (bench.Config, error) {
+	if !variesRatio || call.given("timestamps") {
+		return flags.config(call)
+	}
+	byDefault := flags.Load.Timestamps
+	flags.Load.Timestamps = firstTimestamps
+	cfg, err := flags.config(call)
+	switch {
+	case err != nil:
+	case cfg.About.Load.Timestamps == firstTimestamps:
+		call.note("Varying --session-delay-ratio implies --timestamps first: sessions start on the file's clock, " +
+			"and later turns follow their think times.")
+		cfg.About.Command = append(cfg.About.Command, "--timestamps="+firstTimestamps)
+	default: // the run follows no timestamps
+		flags.Load.Timestamps = byDefault
+		cfg.About.Settings, err = call.settings()
+	}
+	return cfg, err
 }
 
 // scenarios returns every combination of the varied values.

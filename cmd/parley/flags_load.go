@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/parley/internal/workload"
 	"example.com/parley/session"
 )
 
@@ -15,12 +16,16 @@ type loadFlags struct {
 	Concurrency int           `name:"session-concurrency" placeholder:"N" help:"Sessions alive at once; a session holds its slot while it thinks. Default: 1, or no cap with a rate or timestamps."`
 	Rate        float64       `name:"session-rate" placeholder:"N" help:"New sessions a second, as Poisson arrivals that do not slow down with the server."`
 	Speedup     float64       `default:"1" help:"Replay a file's timestamps this many times faster."`
+	Timestamps  string        `default:"all" enum:"all,first" placeholder:"all|first" help:"Which of a file's timestamps to follow: all, or only each session's first, after which think times pace it. Default: all."`
 	RampUp      time.Duration `placeholder:"DURATION" help:"Open the slots evenly over this time, such as 30s. Default: all at once."`
 	DelayRatio  float64       `name:"session-delay-ratio" aliases:"conversation-turn-delay-ratio" default:"1" help:"Multiplies every think time; 0 means no waiting."`
 	MaxDelay    time.Duration `placeholder:"DURATION" help:"Caps every think time, before the ratio, such as 30s. Default: no cap, or 10m with a preset."`
 	Duration    time.Duration `placeholder:"DURATION" help:"Send for this long, such as 5m, making new sessions or looping the file. Turns in flight then finish."`
 	Warmup      time.Duration `name:"warmup-duration" placeholder:"DURATION" help:"Leave the turns sent in this opening time out of every figure."`
 }
+
+// firstTimestamps is the value of --timestamps that leaves a session's later turns to their think times.
+const firstTimestamps = "first"
 
 // shape is what loadFlags and requestFlags come to. It is a copy, so that the saved flags stay as they were given.
 type shape struct {
@@ -57,6 +62,8 @@ func (f *shape) check(call *invocation) error {
 	case call.given("speedup") && f.paced():
 		return usagef("--speedup scales a file's own clock, which %s replaces; drop one of them, or use --session-delay-ratio",
 			pacingFlag(call))
+	case call.given("timestamps") && f.paced():
+		return usagef("--timestamps chooses among a file's timestamps, which %s drops; drop one of the two flags", pacingFlag(call))
 	case f.onClock && f.paced():
 		return usagef("--fixed-schedule follows a file's own clock, which %s replaces; drop one of them", pacingFlag(call))
 	case f.RampUp > 0 && f.warmupRequests > 0:
@@ -83,14 +90,33 @@ func (f *shape) load(call *invocation, s sessions) (session.Load, error) {
 		return load, usagef("--fixed-schedule needs an --input-file with timestamps; give one, or drop it")
 	case call.given("speedup") && !s.timed:
 		return load, usagef("--speedup needs an --input-file with timestamps; to scale think times, use --session-delay-ratio")
-	case f.DelayRatio != 1 && !s.thinks && s.timed:
-		call.note("Warning: --session-delay-ratio has no effect: the file has timestamps and no delays. Use --speedup.")
-	case f.DelayRatio != 1 && !s.thinks:
-		call.note("Warning: --session-delay-ratio has no effect: the workload has no delays. Set --session-turn-delay-mean.")
+	case call.given("timestamps") && !s.timed:
+		return load, usagef("--timestamps needs an --input-file with timestamps; give one, or drop it")
+	case f.DelayRatio != 1:
+		f.warnOfUnusedRatio(call, s, load)
 	case f.Speedup != 1 && s.thinks && !call.given("session-delay-ratio"):
 		call.note("--speedup scales the timestamps only; to scale the file's delays too, add --session-delay-ratio.")
 	}
 	return load, nil
+}
+
+func (f *shape) warnOfUnusedRatio(call *invocation, s sessions, load session.Load) {
+	const warning = "Warning: --session-delay-ratio has no effect"
+	followsAll := s.timed && s.manyTurns && f.Timestamps != firstTimestamps
+	switch {
+	case followsAll && !s.thinks:
+		call.note(warning + ": the file has timestamps and no delays. Use --speedup, or add --timestamps first to scale its gaps.")
+	case followsAll:
+		load.DelayRatio = new(max(f.DelayRatio, 1)) // a ratio has an effect if either it or 1 outlasts the timestamp
+		if held, later := workload.HeldByClock(s.pass, f.Speedup, load.Delay); 2*held > later {
+			call.notef("%s on %d of %d later turns, which wait for their timestamps unless replies are slow. "+
+				"Add --timestamps first to follow think times.", warning, held, later)
+		}
+	case s.timed && !s.thinks:
+		call.note(warning + ": the file has timestamps and no delays. Use --speedup.")
+	case !s.thinks:
+		call.note(warning + ": the workload has no delays. Set --session-turn-delay-mean.")
+	}
 }
 
 // loadName is the last part of a run folder's name.

@@ -26,6 +26,7 @@ type sessions struct {
 	source    dataset.Source
 	sample    dataset.Source // set if source is endless
 	warmup    dataset.Source // or nil
+	pass      dataset.Source // one pass over the file, if there is one
 	manyTurns bool           // some session has a second turn
 	timed     bool           // it runs on its own clock
 	thinks    bool
@@ -120,7 +121,7 @@ func (f *workloadFlags) fromFile(call *invocation, s *sessions, spec synth.Spec,
 		return err
 	}
 	noteUnusedFlags(call, "a file has its own prompts", "num-dataset-entries")
-	period := s.takeFile(call, file, spec, load.paced())
+	period := s.takeFile(call, file, spec, load)
 	s.sample, s.warmup = s.source, workload.Apart(workload.Warmup(s.source, load.warmupRequests))
 	if spec.Sessions == endless || call.given("num-sessions") {
 		loop := workload.Loop
@@ -141,7 +142,7 @@ func (f *workloadFlags) fromFile(call *invocation, s *sessions, spec synth.Spec,
 }
 
 // takeFile makes one pass over the file the source, and returns how long a pass takes on the file's own clock.
-func (s *sessions) takeFile(call *invocation, file dataset.Source, spec synth.Spec, paced bool) (period time.Duration) {
+func (s *sessions) takeFile(call *invocation, file dataset.Source, spec synth.Spec, load *shape) (period time.Duration) {
 	noteUnusedFlags(call, "a file has its own sessions", "session-turns-mean", "session-turns-stddev")
 	own := surveyOf(call, file)
 	if !own.Drawn {
@@ -164,11 +165,14 @@ func (s *sessions) takeFile(call *invocation, file dataset.Source, spec synth.Sp
 	s.source = synth.Fill(file, spec)
 	if own.Timed {
 		s.source, period = workload.OnClock(s.source)
-		if s.timed = !paced; paced {
+		if s.timed = !load.paced(); !s.timed {
 			call.notef("%s replaces the file's timestamps; the gaps within a session become its think times.", pacingFlag(call))
 			s.source = workload.OffClock(s.source)
+		} else if load.Timestamps == firstTimestamps {
+			s.source = workload.StartsOnClock(s.source)
 		}
 	}
+	s.pass = s.source
 	s.thinks = own.Thinks || laterTurns > 0 && surveyOf(call, s.source).Thinks
 	return period
 }

@@ -121,6 +121,9 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	}
 	cfg.Dir = func(models []string) bench.Folder { return f.folder(models, load) }
 	cfg.About = report.Run{Version: version(), Simulated: f.Sim.Simulate, Tokenizer: tokenizer, Goodput: limits, Command: call.command()}
+	if sessions.timed {
+		cfg.About.Load.Timestamps = shape.Timestamps
+	}
 	if cfg.About.Settings, err = call.settings(); err != nil {
 		return cfg, err
 	}

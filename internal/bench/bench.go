@@ -153,6 +153,7 @@ func describeRun(cfg Config, survey workload.Survey, client *endpoint.Client, se
 	about.Models, about.URLs = server.Models, client.URLs()
 	about.Streaming, about.Clock = !cfg.Endpoint.NoStreaming, client.Clock()
 	about.Load = describeLoad(cfg.Load, survey.Timed)
+	about.Load.Timestamps = cfg.About.Load.Timestamps
 	if !cfg.NoPreflight {
 		about.Preflight, err = json.Marshal(server)
 	}

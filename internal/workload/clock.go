@@ -67,9 +67,15 @@ func shift(s dataset.Session, by time.Duration) dataset.Session {
 
 // OffClock returns the sessions of a trace without their timestamps.
 // Where a turn has no think time, the gap since the turn before becomes it.
-func OffClock(src dataset.Source) dataset.Source { return offClock{src} }
+func OffClock(src dataset.Source) dataset.Source { return offClock{Source: src} }
 
-type offClock struct{ dataset.Source }
+// StartsOnClock is OffClock, but each session's first turn keeps its timestamp.
+func StartsOnClock(src dataset.Source) dataset.Source { return offClock{Source: src, keepFirst: true} }
+
+type offClock struct {
+	dataset.Source
+	keepFirst bool
+}
 
 func (o offClock) At(i int) dataset.Session {
 	s := o.Source.At(i)
@@ -77,7 +83,9 @@ func (o offClock) At(i int) dataset.Session {
 	s.Turns = slices.Clone(timed)
 	var last *time.Duration
 	for n, turn := range timed {
-		s.Turns[n].At = nil
+		if n > 0 || !o.keepFirst {
+			s.Turns[n].At = nil
+		}
 		if turn.Think == nil && turn.At != nil && last != nil {
 			s.Turns[n].Think = new(max(*turn.At-*last, 0))
 		}
@@ -88,4 +96,26 @@ func (o offClock) At(i int) dataset.Session {
 		}
 	}
 	return s
+}
+
+// HeldByClock counts the later turns of src, and those of them whose timestamp, divided by speedup,
+// comes no sooner than their think time ends. Unless a reply is slow, such a think time has no effect.
+func HeldByClock(src dataset.Source, speedup float64, delay func(time.Duration) time.Duration) (held, later int) {
+	for i := range src.Len() {
+		var due float64 // seconds, if replies took no time
+		for n, turn := range src.At(i).Turns {
+			if turn.Think != nil {
+				due += delay(*turn.Think).Seconds()
+			}
+			if n > 0 {
+				later++
+			}
+			if turn.At != nil && turn.At.Seconds()/speedup >= due {
+				if due = turn.At.Seconds() / speedup; n > 0 {
+					held++
+				}
+			}
+		}
+	}
+	return held, later
 }
