@@ -9,6 +9,9 @@ import (
 )
 
 // Endpoint is a server that holds conversations.
+//
+// If it has a method Received() int64, a count that grows while replies arrive, Run does not take
+// connect failures for an outage as long as that count grows.
 type Endpoint interface {
 	// Open starts the conversation of one session. Run calls it from one goroutine,
 	// in the order of the sessions, so it must not block.

@@ -3,8 +3,9 @@ package session
 import (
 	"cmp"
 	"errors"
-	"math"
 	"time"
+
+	"example.com/parley/internal/schedule"
 )
 
 // Load says how sessions are played.
@@ -43,6 +44,9 @@ type Load struct {
 	// WarmupSessions marks the first turn of this many sessions as warm-up too. If those that are due
 	// within Warmup outlast it, Warmup and Duration both grow until the last of them has ended.
 	WarmupSessions int
+	// WarmupRequests marks this many sessions at the head of the Source as warm-up, in a closed loop. The rest take
+	// over their slots one by one, so measuring starts under a running load. Warmup and Duration count from then.
+	WarmupRequests int
 
 	// Shard plays only a share of the run that the other fields describe.
 	Shard Shard
@@ -56,14 +60,20 @@ func (l Load) Delay(think time.Duration) time.Duration {
 	if l.DelayRatio == nil {
 		return think
 	}
-	return scale(think, *l.DelayRatio)
+	return schedule.Scale(think, *l.DelayRatio)
 }
 
-// offset returns how long after the start of the run a turn's At falls.
-func (l Load) offset(at time.Duration) time.Duration { return scale(at, 1/cmp.Or(l.Speedup, 1)) }
+func (l Load) config() schedule.Config {
+	return schedule.Config{
+		Concurrency: l.Concurrency, RampUp: l.RampUp, Rate: l.Rate, Seed: l.Seed, Even: l.Even,
+		Speedup: cmp.Or(l.Speedup, 1), Delay: l.Delay, Duration: l.Duration, MinTurns: l.MinTurns,
+		Warmup: l.Warmup, WarmupSessions: l.WarmupSessions, WarmupRequests: l.WarmupRequests,
+		Shard: l.Shard.Index, Shards: l.Shard.stride(), Plays: l.Plays,
+	}
+}
 
 func (l Load) check() error {
-	if min(l.Concurrency, l.MinTurns, l.WarmupSessions) < 0 || min(l.RampUp, l.MaxDelay, l.Duration, l.Warmup) < 0 ||
+	if min(l.Concurrency, l.MinTurns, l.WarmupSessions, l.WarmupRequests) < 0 || min(l.RampUp, l.MaxDelay, l.Duration, l.Warmup) < 0 ||
 		!(min(l.Rate, l.Speedup) >= 0) || l.DelayRatio != nil && !(*l.DelayRatio >= 0) {
 		return errors.New("session: no field of Load may be negative")
 	}
@@ -71,11 +81,4 @@ func (l Load) check() error {
 		return errors.New("session: Shard.Index must be from 0 to below Shard.Count")
 	}
 	return nil
-}
-
-// forever bounds a scaled time, so that no factor makes it overflow.
-const forever = 100 * 365 * 24 * time.Hour
-
-func scale(d time.Duration, factor float64) time.Duration {
-	return time.Duration(math.Round(min(float64(d)*factor, float64(forever))))
 }

@@ -2,19 +2,12 @@ package session
 
 import (
 	"context"
-	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"example.com/parley/dataset"
+	"example.com/parley/internal/schedule"
 )
-
-// restAfterFailure keeps a slot empty after a failed turn, so that one 429 starts no storm.
-const restAfterFailure = time.Second
-
-// patience is how long a run goes on while every turn fails to connect.
-const patience = 10 * time.Second
 
 // Run plays the sessions of src against e, in order, and passes emit one Record for each planned
 // turn. Calls of emit never overlap. A failed turn is a Record, not an error.
@@ -28,132 +21,120 @@ func Run(ctx context.Context, src dataset.Source, load Load, e Endpoint, emit fu
 	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	r := &runner{load: load, start: time.Now(), abort: abort, emit: emit}
-	r.opening.planned = r.start.Add(load.Warmup)
-	r.sending, r.stopSending = context.WithCancel(ctx)
-	defer r.stopSending()
-	if load.Duration > 0 {
-		r.deadline = time.AfterFunc(load.Duration, func() { r.timeIsUp() })
-		defer r.deadline.Stop()
+	r := &runner{
+		ctx: ctx, abort: abort, load: load, start: time.Now(), emit: emit, outage: outage{endpoint: e},
+		schedule: schedule.New(src, load.config()), players: map[*schedule.Session]*player{}, changed: make(chan struct{}, 1),
 	}
-	r.dispatch(ctx, src, e)
+	r.timer = time.AfterFunc(schedule.Never, r.tick)
+	defer r.timer.Stop()
+	defer context.AfterFunc(ctx, r.tick)()
+
+	opened := r.startSessions(e)
+	if load.Shard.Count > 1 {
+		skip(e, src.Len()-opened)
+	}
+	var backlog int
+	r.update(func(time.Duration) { backlog = r.schedule.Backlog() })
+	if backlog > 0 && load.Queued != nil {
+		load.Queued(backlog)
+	}
 	return context.Cause(ctx)
 }
 
-// runner is the state that the sessions of one run share.
+// runner drives a schedule.Schedule with the real clock. Run's goroutine starts the sessions, and each turn gets
+// a goroutine when it is due. A session has none while it thinks: the garbage collector would scan
+// thousands of idle stacks, and hold up the reading of replies.
 type runner struct {
-	load        Load
-	start       time.Time
-	abort       context.CancelCauseFunc
-	sending     context.Context // done once nothing more may be sent
-	stopSending context.CancelFunc
-	measured    atomic.Int64 // turns that have ended, warm-up aside
-	opening     opening
-	deadline    *time.Timer // nil without Load.Duration
+	ctx     context.Context
+	abort   context.CancelCauseFunc
+	load    Load
+	start   time.Time
+	changed chan struct{} // tells startSessions to look at the schedule again
 
-	mu               sync.Mutex
-	emit             func(Record) error
-	unreachableSince time.Time // zero if the last turn reached the server
+	mu       sync.Mutex
+	schedule *schedule.Schedule
+	players  map[*schedule.Session]*player
+	timer    *time.Timer // calls tick when the next turn is due
+
+	emitMu sync.Mutex
+	emit   func(Record) error
+	outage outage
 }
 
-// dispatch starts each session when it is due and has a slot, and waits for them all.
-func (r *runner) dispatch(ctx context.Context, src dataset.Source, e Endpoint) {
-	if r.load.idle() {
-		skip(e, src.Len())
-		return
-	}
-	var live sync.WaitGroup
-	defer live.Wait()
-	starting, allStarted := context.WithCancel(r.sending)
-	defer allStarted()
-
-	slots := newSlots(r.start, r.load, src.Len())
-	arrivals := newArrivals(r.start, r.load)
+// startSessions starts each session when the schedule allows, and returns once all have finished.
+// It returns how far into the source it came.
+func (r *runner) startSessions(e Endpoint) (opened int) {
 	var pace pacer
-	for i := range src.Len() {
-		if !r.load.Plays(i) {
-			arrivals.pass()
-			skip(e, 1)
-			continue
-		}
-		s := src.At(i)
-		due, open := arrivals.next(s)
-		if !sleepUntil(starting, due) {
-			return
-		}
-		free, ok := slots.take(starting)
-		if !ok {
-			if open && r.load.Queued != nil && ctx.Err() == nil {
-				r.load.Queued(1 + arrivals.countDue(src, i+1, time.Now()))
+	timer := time.NewTimer(schedule.Never)
+	defer timer.Stop()
+	for {
+		var s *schedule.Session
+		var done bool
+		r.update(func(now time.Duration) {
+			if s = r.schedule.Start(now); s == nil {
+				done = r.schedule.Done()
+				timer.Reset(r.schedule.NextStart(now) - now)
 			}
-			return
-		}
-		ready := later(due, free)
-		pace.pause(ready)
-		if starting.Err() != nil {
-			return
-		}
-		p := &player{runner: r, ordinal: i, session: s, conversation: e.Open(s.ID), ready: ready}
-		if open {
-			p.waited = ready.Sub(due)
-		}
-		if p.opens = i < r.load.WarmupSessions && len(s.Turns) > 0 && p.delay(s.Turns[0]) <= r.load.Warmup; p.opens {
-			r.opening.add()
-		}
-		p.done = func(failed bool) {
-			if failed {
-				sleepUntil(starting, time.Now().Add(restAfterFailure))
+		})
+		switch {
+		case done:
+			return opened
+		case s == nil:
+			select {
+			case <-timer.C:
+			case <-r.changed:
 			}
-			slots.give(time.Now())
-			live.Done()
+		default:
+			pace.pause(r.start.Add(s.Ready))
+			skip(e, s.Ordinal-opened)
+			opened = s.Ordinal + 1
+			p := &player{runner: r, session: s, conversation: e.Open(s.ID)}
+			go p.prepare()
 		}
-		live.Add(1)
-		go p.play(ctx)
 	}
 }
 
-// timeIsUp reports whether Load.Duration is over, and if so wakes whoever waits to send.
-func (r *runner) timeIsUp() bool {
-	if r.load.Duration == 0 {
-		return false
+// update applies a change to the schedule, and then sends the turns that are due.
+func (r *runner) update(change func(now time.Duration)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ctx.Err() != nil {
+		r.schedule.Stop()
 	}
-	opened, overrun := r.opening.state()
-	up := opened && time.Since(r.start) >= r.load.Duration+overrun && r.measured.Load() >= int64(r.load.MinTurns)
-	if up {
-		r.stopSending()
+	now := time.Since(r.start)
+	change(now)
+	for s, send := r.schedule.Next(now); s != nil; s, send = r.schedule.Next(now) {
+		p := r.players[s]
+		delete(r.players, s)
+		if send {
+			go p.send()
+		} else {
+			go p.finish(!r.schedule.Expired())
+		}
 	}
-	return up
+	r.timer.Reset(r.schedule.NextDue() - now)
 }
 
-// endOpeningTurn gives back to Load.Duration what the opening has taken of it.
-func (r *runner) endOpeningTurn() {
-	if overrun := r.opening.done(); r.deadline != nil {
-		r.deadline.Reset(time.Until(r.start.Add(r.load.Duration + overrun)))
+// tick tells the schedule that time has passed, or that the run was cancelled.
+func (r *runner) tick() {
+	r.update(func(time.Duration) {})
+	r.notify()
+}
+
+func (r *runner) notify() {
+	select {
+	case r.changed <- struct{}{}:
+	default:
 	}
 }
 
 func (r *runner) record(rec Record) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.emitMu.Lock()
+	defer r.emitMu.Unlock()
 	if err := r.emit(rec); err != nil {
 		r.abort(err)
 	}
-	if rec.Status == OK || rec.Status == Failed {
-		r.watchServer(rec.Error)
-		if !rec.Warmup {
-			r.measured.Add(1)
-			r.timeIsUp()
-		}
-	}
-}
-
-func (r *runner) watchServer(f *Failure) {
-	switch {
-	case f == nil || f.Kind != KindConnect:
-		r.unreachableSince = time.Time{}
-	case r.unreachableSince.IsZero():
-		r.unreachableSince = time.Now()
-	case time.Since(r.unreachableSince) >= patience:
-		r.abort(fmt.Errorf("the server seems to be down: nothing but connect failures for %v (%s)", patience, f.Message))
+	if err := r.outage.check(rec); err != nil {
+		r.abort(err)
 	}
 }

@@ -13,6 +13,9 @@ type Shard struct {
 // Plays reports whether the session with this ordinal belongs to l.Shard.
 // Sessions are dealt to slots and slots to shards, so that a shard with a slot more has work for it.
 func (l Load) Plays(ordinal int) bool {
+	if ordinal >= l.WarmupRequests {
+		ordinal -= l.WarmupRequests
+	}
 	if l.Concurrency > 0 {
 		ordinal %= l.Concurrency
 	}
@@ -22,12 +25,9 @@ func (l Load) Plays(ordinal int) bool {
 // stride is the step from one of a shard's slots to its next.
 func (s Shard) stride() int { return max(s.Count, 1) }
 
-// idle reports whether the slots ran out before this shard got one.
-func (l Load) idle() bool { return l.Concurrency > 0 && l.Shard.Index >= l.Concurrency }
-
 // skip keeps an Endpoint that deals out servers or models in step with the whole run.
 func skip(e Endpoint, sessions int) {
-	if dealer, ok := e.(interface{ Skip(sessions int) }); ok {
-		dealer.Skip(sessions)
+	if e, ok := e.(interface{ Skip(sessions int) }); ok && sessions > 0 {
+		e.Skip(sessions)
 	}
 }
