@@ -172,3 +172,23 @@ func TestDeadServerEndsTheRun(t *testing.T) {
 		}
 	})
 }
+
+// fullServer refuses connections, but a reply arrives from it until the given time.
+type fullServer struct {
+	*fakeServer
+	streamsFor time.Duration
+}
+
+func (f fullServer) Received() int64 { return int64(min(time.Since(f.start), f.streamsFor)) }
+
+func TestArrivingTokensShowThatTheServerIsUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeServer()
+		f.fail = func(string, int) session.Kind { return session.KindConnect }
+		err := session.Run(t.Context(), chats(100, 0), session.Load{Concurrency: 1}, fullServer{f, 30 * time.Second},
+			func(session.Record) error { return nil })
+		if took := time.Since(f.start); err == nil || took != 40*time.Second {
+			t.Errorf("got %v after %v, want to give up 10 s after the last token", err, took)
+		}
+	})
+}

@@ -2,12 +2,14 @@ package bench
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"sync/atomic"
 	"time"
 
 	"example.com/parley/dataset"
 	"example.com/parley/internal/render"
+	"example.com/parley/internal/workload"
 	"example.com/parley/report"
 	"example.com/parley/session"
 	"example.com/parley/session/endpoint"
@@ -20,20 +22,29 @@ type stage struct {
 	log    io.Writer
 }
 
-// play plays the warm-up and then the sessions. Were they to overlap, the first measured
-// turns would meet the cold server all the same, and throughput would miss the warm-up's share of the slots.
-// A wait comes between the two, since shards end their warm-ups at different times.
+// play plays the warm-up requests and the sessions. In a closed loop the sessions take over the warm-up's slots
+// one by one: after a pause, all would start together and queue, which is what a warm-up is meant to hide.
+// A load that follows a clock starts that clock once the warm-up has ended.
 func (s stage) play(ctx context.Context, cfg Config, plan render.Plan) error {
 	played := 0
 	if cfg.Warmup != nil {
-		played = cfg.Warmup.Len()
-		l := cfg.Load
-		load := session.Load{Concurrency: l.Concurrency, Rate: l.Rate, Even: l.Even, Seed: l.Seed, Shard: l.Shard, WarmupSessions: played}
+		l, n := cfg.Load, cfg.Warmup.Len()
+		load := session.Load{Concurrency: l.Concurrency, Rate: l.Rate, Even: l.Even, Seed: l.Seed, Shard: l.Shard, WarmupRequests: n}
 		if load.Concurrency == 0 && load.Rate == 0 {
 			load.Concurrency = 1
 		}
-		if err := s.run(ctx, cfg.Warmup, load, render.Plan{Turns: ownSessions(load, played)}, 0); err != nil {
-			return err
+		turns := ownSessions(load, n)
+		if l.Concurrency > 0 && l.Rate == 0 && cfg.About.StartAt == nil {
+			warnOfShortWarmup(n, min(l.Concurrency, cfg.Source.Len()), s.log)
+			cfg.Source, cfg.Load.WarmupRequests = workload.Concat(cfg.Warmup, cfg.Source), n
+			if plan.Turns > 0 {
+				plan.Turns += turns
+			}
+		} else {
+			if err := s.run(ctx, cfg.Warmup, load, render.Plan{Turns: turns}, 0); err != nil {
+				return err
+			}
+			played = n
 		}
 	}
 	if at := cfg.About.StartAt; at != nil {
@@ -45,6 +56,13 @@ func (s stage) play(ctx context.Context, cfg Config, plan render.Plan) error {
 		s.writer.SetStart(time.Now().UTC())
 	}
 	return s.run(ctx, cfg.Source, cfg.Load, plan, played)
+}
+
+func warnOfShortWarmup(requests, slots int, log io.Writer) {
+	if requests < slots {
+		render.Note(log, fmt.Sprintf("Warning: the warm-up fills only %d of %d slots, so the rest start together and their queue is measured. "+
+			"Raise --warmup-request-count to %[2]d or more.", requests, slots))
+	}
 }
 
 // run plays src, and numbers its sessions from first.

@@ -42,6 +42,7 @@ type Client struct {
 	opened  atomic.Uint64
 
 	requests atomic.Int64
+	frames   atomic.Int64
 
 	count           counter
 	tokensPerWord   float64 // of made-up text
@@ -142,6 +143,9 @@ func (c *Client) Open(id string) session.Conversation {
 
 // Skip passes over sessions that another shard plays, so that later ones get the URL and model of an unsharded run.
 func (c *Client) Skip(sessions int) { c.opened.Add(uint64(sessions)) }
+
+// Received returns how many frames of replies have arrived so far. While it grows, the server is up.
+func (c *Client) Received() int64 { return c.frames.Load() }
 
 // Reach checks that each URL, or its proxy, accepts a connection, and that the certificate of a
 // server reached directly is trusted. It sends no request.

@@ -101,7 +101,7 @@ func (c *Client) run(ctx context.Context, x *exchange) {
 		x.failure = x.attempt.failure(err)
 	} else {
 		x.sessionToken = response.Header.Get(sessionTokenHeader)
-		unread = x.read(response, c.api.newDecoder())
+		unread = x.read(response, c.api.newDecoder(), &c.frames)
 	}
 	x.secrets = c.secrets.with(sessionTokenHeader, x.header.Get(sessionTokenHeader), x.sessionToken)
 	if x.finishTimer != nil {
@@ -151,7 +151,7 @@ func (a *attempt) failure(err error) *session.Failure {
 }
 
 // read reports whether the reply is whole and the response has yet to end.
-func (x *exchange) read(response *http.Response, d decoder) (unread bool) {
+func (x *exchange) read(response *http.Response, d decoder, frames *atomic.Int64) (unread bool) {
 	if response.StatusCode/100 != 2 {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // the status is the news
 		x.failure = refusal(response, body)
@@ -160,7 +160,10 @@ func (x *exchange) read(response *http.Response, d decoder) (unread bool) {
 	lines := sse.NewReader(response.Body)
 	defer lines.Release()
 	x.reply.onMerge = x.attempt.watch.Merged
-	x.failure = x.reply.read(lines, d, x.attempt.watch.Arrived)
+	x.failure = x.reply.read(lines, d, func() time.Time {
+		frames.Add(1)
+		return x.attempt.watch.Arrived()
+	})
 	return x.failure == nil && !lines.Ended()
 }
 
