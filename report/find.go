@@ -32,7 +32,7 @@ func findParts(dir string) ([]part, error) {
 	case hasRunFile(dir):
 		dirs = []string{dir}
 	case dirs == nil:
-		runs := slices.DeleteFunc(foldersIn(dir), func(child string) bool { return !hasRunFile(child) && shardsIn(child) == nil })
+		runs := slices.DeleteFunc(foldersIn(dir), func(child string) bool { return !isRun(child) })
 		if len(runs) == 1 {
 			return findParts(runs[0])
 		}
@@ -95,17 +95,21 @@ func shardsIn(dir string) (dirs []string) {
 	return dirs
 }
 
+func isRun(dir string) bool { return hasRunFile(dir) || shardsIn(dir) != nil }
+
 func hasRunFile(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, runFile))
 	return err == nil
 }
 
-// foldersIn follows links, and leaves out hidden folders such as .previous.
+// foldersIn follows links, and leaves out hidden folders such as .previous, unless they are runs:
+// earlier releases hid the run of a model named like ./models/llama.
 func foldersIn(dir string) (paths []string) {
 	entries, _ := os.ReadDir(dir) // reading dir as a run will say what is wrong
 	for _, entry := range entries {
-		if !entry.Type().IsRegular() && !strings.HasPrefix(entry.Name(), ".") {
-			paths = append(paths, filepath.Join(dir, entry.Name()))
+		path := filepath.Join(dir, entry.Name())
+		if !entry.Type().IsRegular() && (!strings.HasPrefix(entry.Name(), ".") || isRun(path)) {
+			paths = append(paths, path)
 		}
 	}
 	return paths

@@ -23,11 +23,12 @@ type Writer struct {
 	dir string
 	run Run
 
-	mu    sync.Mutex
-	turns *lineFile
-	text  *lineFile   // nil until a record has text
-	timer *time.Timer // nil while no record waits
-	err   error       // the first failed write
+	mu      sync.Mutex
+	turns   *lineFile
+	text    *lineFile // opened at the start, while file descriptors are to be had
+	hasText bool
+	timer   *time.Timer // nil while no record waits
+	err     error       // the first failed write
 }
 
 // Create makes dir and starts a run in it. It refuses a folder that already holds one.
@@ -45,12 +46,17 @@ func Create(dir string, run Run) (*Writer, error) {
 		return nil, err
 	}
 	run.Format = Format
-	if err := writeRun(dir, run); err != nil {
-		_ = turns.close()
-		_ = os.Remove(turns.file.Name())
+	text, err := createLineFile(filepath.Join(dir, textFile))
+	if err != nil {
+		turns.discard()
 		return nil, err
 	}
-	return &Writer{dir: dir, run: run, turns: turns}, nil
+	if err := writeRun(dir, run); err != nil {
+		turns.discard()
+		text.discard()
+		return nil, err
+	}
+	return &Writer{dir: dir, run: run, turns: turns, text: text}, nil
 }
 
 // Add appends a record, which reaches its file within a second.
@@ -63,7 +69,8 @@ func (w *Writer) Add(r session.Record) error {
 	}
 	w.err = w.turns.encoder.Encode(&r)
 	if w.err == nil && r.Text != nil {
-		w.err = w.addText(&r)
+		w.hasText = true
+		w.err = w.text.encoder.Encode(&textLine{r.Session, r.SessionID, r.Turn, *r.Text})
 	}
 	if w.timer == nil {
 		w.timer = time.AfterFunc(flushDelay, w.flush)
@@ -77,15 +84,6 @@ type textLine struct {
 	SessionID string `json:"session_id"`
 	Turn      int    `json:"turn"`
 	session.Text
-}
-
-func (w *Writer) addText(r *session.Record) (err error) {
-	if w.text == nil {
-		if w.text, err = createLineFile(filepath.Join(w.dir, textFile)); err != nil {
-			return err
-		}
-	}
-	return w.text.encoder.Encode(&textLine{r.Session, r.SessionID, r.Turn, *r.Text})
 }
 
 func (w *Writer) flush() {
@@ -109,7 +107,7 @@ func (w *Writer) SetStart(at time.Time) {
 	w.run.StartedAt = at
 }
 
-// ErrMoved is wrapped by Close if the folder was moved away during the run, as a rerun or a retried shard does.
+// ErrMoved is wrapped by Close if the folder was moved away during the run, as a rerun does where it cannot see that this run is live.
 var ErrMoved = errors.New("the folder was moved or removed during the run, as by a rerun; look for its records in .previous")
 
 // moved reports whether the folder's path now leads to another run's records, or to none.
@@ -136,6 +134,9 @@ func (w *Writer) Close(stopped string) error {
 	if moved {
 		return fmt.Errorf("%s: %w", w.dir, ErrMoved)
 	}
+	if !w.hasText {
+		w.text.discard()
+	}
 	w.run.Stopped = stopped
 	if err == nil {
 		w.run.EndedAt = new(time.Now().UTC())
@@ -143,7 +144,7 @@ func (w *Writer) Close(stopped string) error {
 	return cmp.Or(err, writeRun(w.dir, w.run))
 }
 
-// lineFile is a buffered JSONL file. Flushing or closing a nil one does nothing.
+// lineFile is a buffered JSONL file.
 type lineFile struct {
 	file    *os.File
 	buffer  *bufio.Writer
@@ -161,16 +162,11 @@ func createLineFile(path string) (*lineFile, error) {
 	return &lineFile{file, buffer, encoder}, nil
 }
 
-func (f *lineFile) flush() error {
-	if f == nil {
-		return nil
-	}
-	return f.buffer.Flush()
-}
+func (f *lineFile) flush() error { return f.buffer.Flush() }
 
-func (f *lineFile) close() error {
-	if f == nil {
-		return nil
-	}
-	return cmp.Or(f.buffer.Flush(), f.file.Close())
+func (f *lineFile) close() error { return cmp.Or(f.buffer.Flush(), f.file.Close()) }
+
+func (f *lineFile) discard() {
+	_ = f.file.Close()
+	_ = os.Remove(f.file.Name())
 }

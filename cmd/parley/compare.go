@@ -53,7 +53,7 @@ func (c *compareCmd) Run(call *invocation) error {
 	if len(groups) == 0 {
 		return err
 	}
-	return errors.Join(c.conclude(call, groups, minChange, s.Dir), err)
+	return errors.Join(c.conclude(call, groups, minChange, s.Dir()), err)
 }
 
 func (c *compareCmd) minChange() (float64, error) {

@@ -8,9 +8,8 @@ import (
 	"io"
 	"log"
 	"os"
-	"os/signal"
+	"strings"
 	"syscall"
-	"time"
 
 	"example.com/parley/internal/bench"
 	"example.com/parley/internal/render"
@@ -22,14 +21,12 @@ const (
 	exitFailed      = 1 // the server could not be used, too many turns failed, or a gate failed
 	exitUsage       = 2 // bad flags or input; nothing was sent
 	exitInterrupted = 130
+	exitBrokenPipe  = 141 // as a shell reports SIGPIPE
 )
 
 func main() {
 	log.SetOutput(io.Discard) // net/http would log what a server sends unasked, keys and all
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second signal kills at once, but not an echo of the first: timeout(1) signals its child, then its group.
-	context.AfterFunc(ctx, func() { time.AfterFunc(250*time.Millisecond, stop) })
-	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(run(catchSignals(), os.Args[1:], os.Stdout, os.Stderr))
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
@@ -46,6 +43,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		}
 		render.Note(stderr, "parley: interrupted")
 		return exitInterrupted
+	case errors.Is(err, syscall.EPIPE):
+		return exitBrokenPipe // The reader has gone, as head does.
+	case strings.Contains(err.Error(), syscall.EMFILE.Error()):
+		err = fmt.Errorf("%w; Parley ran out of file descriptors, so raise `ulimit -n`, or lower the load", err)
 	case errors.Is(err, endpoint.ErrUnreachable):
 		err = fmt.Errorf("%w; point --url at a running server, or try --simulate, which needs none", err)
 	}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -62,7 +63,8 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	if err != nil {
 		return nil, InputError{err}
 	}
-	defer client.Close()
+	disconnect := sync.OnceFunc(client.Close)
+	defer disconnect()
 	sample := cfg.Source
 	if cfg.Sample != nil {
 		sample = cfg.Sample
@@ -98,10 +100,11 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := cfg.Dir(server.Models).claim(cfg.Load.Shard, log)
+	dir, release, err := cfg.Dir(server.Models).claim(about.RunID, cfg.Load.Shard, log)
 	if err != nil {
-		return nil, InputError{err}
+		return nil, InputError{fmt.Errorf("%w; choose another --artifact-dir", err)}
 	}
+	defer release()
 	if about.StartedAt = time.Now().UTC(); about.StartAt != nil && about.StartAt.After(about.StartedAt) {
 		about.StartedAt = *about.StartAt // in case of a kill; play sets the real time
 	}
@@ -119,6 +122,8 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	if runErr == nil && time.Since(about.StartedAt) < cfg.Load.RampUp && cfg.Load.Shard.Index == 0 { // others may have no slot
 		render.Note(log, "Warning: the run was over before --ramp-up, so it never reached its full load; run more sessions.")
 	}
+	disconnect() // Idle connections may hold every file descriptor, and the results need some.
+	awaitFreeFiles()
 	if err := writer.Close(stopReason(runErr)); errors.Is(err, report.ErrMoved) {
 		return nil, err
 	} else if err != nil {

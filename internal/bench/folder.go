@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -22,19 +23,23 @@ type Folder struct {
 	Keeps func(name string) bool
 }
 
-// FolderName makes text, such as a model's name, fit to be one element of a path.
+// FolderName makes text, such as a model's name, fit to be one element of a path, and not a hidden one.
 func FolderName(text string) string {
 	unfit := `/\`
 	if runtime.GOOS == "windows" {
 		unfit += `:*?"<>|`
 	}
 	const longest = 160 // file systems allow 255 bytes
-	return strings.Map(func(r rune) rune {
+	name := strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) || strings.ContainsRune(unfit, r) {
 			return '_'
 		}
 		return r
 	}, strings.ToValidUTF8(text[:min(len(text), longest)], ""))
+	if strings.HasPrefix(name, ".") {
+		return cmp.Or(strings.TrimLeft(name, "._"), "_")
+	}
+	return name
 }
 
 // clear moves an earlier run out of the way.
@@ -43,15 +48,12 @@ func (f Folder) clear(log io.Writer) error {
 	if err != nil {
 		return nil //nolint:nilerr // nothing is there, or creating the folder will say what is wrong
 	}
-	target := UnusedPath(f.previous(Stamp(info.ModTime())))
+	target := unusedPath(f.previous(Stamp(info.ModTime())))
 	if err := errors.Join(os.MkdirAll(filepath.Dir(target), 0o755), os.Rename(f.Path, target)); err != nil {
-		return fmt.Errorf("cannot move the earlier run aside: %w; choose another --artifact-dir", err)
+		return err
 	}
 	render.Note(log, "The earlier run moved to "+target)
-	if err := f.copyKept(target); err != nil {
-		return fmt.Errorf("cannot keep the earlier run's exports: %w; choose another --artifact-dir", err)
-	}
-	return nil
+	return f.copyKept(target)
 }
 
 // previous returns a path for an earlier run of this folder, which mark tells from the others.
@@ -79,13 +81,19 @@ func (f Folder) copyKept(earlier string) error {
 // Stamp writes a time for use in a folder's name.
 func Stamp(t time.Time) string { return t.UTC().Format("20060102T150405Z") }
 
-// UnusedPath returns path, with a number added if it is taken.
-func UnusedPath(path string) string {
-	try := path
-	for n := 2; ; n++ {
-		if _, err := os.Lstat(try); err != nil {
-			return try
+// unusedPath returns path, with a number added if it is taken.
+func unusedPath(path string) string {
+	for n := 1; ; n++ {
+		if _, err := os.Lstat(numbered(path, n)); err != nil {
+			return numbered(path, n)
 		}
-		try = fmt.Sprintf("%s-%d", path, n)
 	}
+}
+
+// numbered returns path, path-2, path-3 and so on, for n from 1.
+func numbered(path string, n int) string {
+	if n == 1 {
+		return path
+	}
+	return fmt.Sprintf("%s-%d", path, n)
 }

@@ -14,17 +14,6 @@ import (
 	"example.com/parley/session"
 )
 
-// claim makes room for a run or a shard, and returns the path of its folder.
-func (f Folder) claim(shard session.Shard, log io.Writer) (string, error) {
-	if shard.Count == 0 {
-		return f.Path, f.clear(log)
-	}
-	if err := f.clearShard(shard, log); err != nil {
-		return "", fmt.Errorf("cannot move the earlier run aside: %w; choose another --artifact-dir", err)
-	}
-	return filepath.Join(f.Path, report.ShardName(shard)), nil
-}
-
 // clearShard moves an earlier run out of this shard's way. Shards start at the same moment, so no
 // path is touched by two: each moves its own folder, and the first moves what is no sibling's.
 func (f Folder) clearShard(shard session.Shard, log io.Writer) error {
@@ -55,7 +44,7 @@ func (f Folder) clearShard(shard session.Shard, log io.Writer) error {
 		}
 	}
 	if whole || target == "" {
-		target = UnusedPath(f.previous(Stamp(info.ModTime())))
+		target = unusedPath(f.previous(Stamp(info.ModTime())))
 	}
 	render.Note(log, "The earlier results moved to "+target)
 	return f.moveFiles(target)
@@ -79,11 +68,10 @@ func (f Folder) placeFor(name string) string {
 	data, _ := os.ReadFile(filepath.Join(f.Path, name, "run.json"))
 	_ = json.Unmarshal(data, &earlier) // what is damaged is kept all the same
 	base := f.previous(FolderName(fmt.Sprintf("%.26s", earlier.RunID)))
-	for n, try := 2, base; ; n++ {
-		if _, err := os.Lstat(filepath.Join(try, name)); err != nil {
-			return try
+	for n := 1; ; n++ {
+		if _, err := os.Lstat(filepath.Join(numbered(base, n), name)); err != nil {
+			return numbered(base, n)
 		}
-		try = fmt.Sprintf("%s-%d", base, n)
 	}
 }
 
@@ -101,5 +89,5 @@ func moveInto(dir, path string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	return os.Rename(path, UnusedPath(filepath.Join(dir, filepath.Base(path))))
+	return os.Rename(path, unusedPath(filepath.Join(dir, filepath.Base(path))))
 }

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"syscall"
+	"time"
 
 	"example.com/parley/internal/render"
 	"example.com/parley/internal/workload"
@@ -31,6 +34,22 @@ func checkOpenFiles(limit int, v workload.Survey, cfg Config, log io.Writer) err
 		return nil
 	}
 	return errors.New(problem)
+}
+
+// awaitFreeFiles waits briefly until a few files can be opened at once.
+// The simulator closes its ends of the connections a moment after the client does.
+func awaitFreeFiles() {
+	const needed = 4
+	end := time.Now().Add(5 * time.Second)
+	for opened := 0; opened < needed && time.Now().Before(end); {
+		file, err := os.Open(os.DevNull)
+		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+			time.Sleep(10 * time.Millisecond)
+			continue
+		}
+		opened++
+		defer func() { _ = file.Close() }()
+	}
 }
 
 // warnOfOverflow says if sessions will outgrow the context window, which is 0 if unknown.

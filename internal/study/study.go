@@ -14,18 +14,29 @@ import (
 
 // Study is a series of runs under one folder.
 type Study struct {
-	Dir       string // <artifact-dir>/<command>-<UTC time>; made by the first run
-	Log       io.Writer
-	NoIsolate bool // let a run hit the caches of those before it
+	ArtifactDir string
+	Log         io.Writer
+	NoIsolate   bool // let a run hit the caches of those before it
 
-	artifactDir string
-	runs        int
+	dir  string // <artifact-dir>/<command>-<UTC time>
+	made bool
+	runs int
 }
 
 // New returns a Study that has not run anything yet.
 func New(artifactDir, command string, log io.Writer) *Study {
-	dir := bench.UnusedPath(filepath.Join(artifactDir, command+"-"+bench.Stamp(time.Now())))
-	return &Study{Dir: dir, Log: log, artifactDir: artifactDir}
+	dir := filepath.Join(artifactDir, command+"-"+bench.Stamp(time.Now()))
+	return &Study{dir: dir, Log: log, ArtifactDir: artifactDir}
+}
+
+// Dir returns the study's folder. The first call makes it, so that studies which start in the same second get one each.
+// If it cannot be made, writing to it will say why.
+func (s *Study) Dir() string {
+	if !s.made {
+		s.dir, _ = bench.NewFolder(s.dir)
+		s.made = true
+	}
+	return s.dir
 }
 
 // Run plays cfg into <Dir>/<scenario>/<repeat>, as bench.Run does, and against a cold cache.
@@ -37,7 +48,8 @@ func (s *Study) Run(ctx context.Context, cfg bench.Config, scenario string, repe
 		}
 		cfg.Endpoint.Salt += "-" + strconv.Itoa(s.runs)
 	}
-	path := filepath.Join(s.Dir, bench.FolderName(scenario), strconv.Itoa(repeat))
-	cfg.Dir = func([]string) bench.Folder { return bench.Folder{Path: path, ArtifactDir: s.artifactDir} }
+	cfg.Dir = func([]string) bench.Folder {
+		return bench.Folder{Path: filepath.Join(s.Dir(), bench.FolderName(scenario), strconv.Itoa(repeat)), ArtifactDir: s.ArtifactDir}
+	}
 	return bench.Run(ctx, cfg, s.Log)
 }

@@ -57,7 +57,7 @@ func Find(ctx context.Context, s *study.Study, cfg Config) (*Result, error) {
 		err = errors.New(err.Error()) // turns were sent, so this is no longer a matter of usage
 	}
 	result := newResult(cfg, steps, err != nil)
-	result.Dir = s.Dir
+	result.Dir = s.Dir()
 	result.warnOfThinking(cfg.Run.Sample, load)
 	return result, errors.Join(err, result.save())
 }

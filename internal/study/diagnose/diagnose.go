@@ -65,7 +65,7 @@ type examiner struct {
 // Run examines the server of cfg for at most limit. Once preflight has passed it returns a Result,
 // together with an error if it was interrupted or no reply could be timed.
 func Run(ctx context.Context, s *study.Study, cfg bench.Config, limit time.Duration) (*Result, error) {
-	if err := os.MkdirAll(filepath.Dir(s.Dir), 0o755); err != nil {
+	if err := os.MkdirAll(s.ArtifactDir, 0o755); err != nil {
 		return nil, fmt.Errorf("%w; choose another --artifact-dir", err)
 	}
 	render.Note(s.Log, fmt.Sprintf("Plan: at most %d requests, in at most %v.", maxRequests, limit))
@@ -82,7 +82,7 @@ func Run(ctx context.Context, s *study.Study, cfg bench.Config, limit time.Durat
 
 	least := link.Client.LeastOutput()
 	e := &examiner{link: link, leastOutput: least, brief: max(leastBrief, least)}
-	e.URL, e.Model, e.Dir, e.Simulated = link.Client.URLs()[0], link.Server.Models[0], s.Dir, cfg.About.Simulated
+	e.URL, e.Model, e.Dir, e.Simulated = link.Client.URLs()[0], link.Server.Models[0], s.Dir(), cfg.About.Simulated
 	e.Route = link.Client.TimeRoute(ctx)
 	for i, p := range probes {
 		if e.err = cmp.Or(e.err, context.Cause(ctx)); e.err != nil || p.name == "prefill" && e.BaseTTFTMS == nil {
