@@ -9,9 +9,20 @@ import (
 )
 
 // readAdditions reads the value of a native row's key "parley".
-func readAdditions(v value) (*additions, error) {
+func readAdditions(v value) (*additions, timeUnit, error) {
 	a := new(additions)
-	return a, v.eachField("parley", a.set)
+	var unit timeUnit
+	err := v.eachField("parley", func(name string, v value) error {
+		if name != "time_unit" {
+			return a.set(name, v)
+		}
+		var known bool
+		if unit, known = timeUnitNamed(v.plain()); !known {
+			return fmt.Errorf(`parley.time_unit is %v; write "s", "ms", "us" or "ns"`, v)
+		}
+		return nil
+	})
+	return a, unit, err
 }
 
 func (a *additions) set(name string, v value) (err error) {
@@ -39,7 +50,7 @@ func (a *additions) set(name string, v value) (err error) {
 	case "no_delay":
 		a.noDelay, err = v.boolean(what)
 	default:
-		err = unknownKey("parley", name, "system, prefix, messages, reply, recorded, block_size, reset, cap, think or no_delay")
+		err = unknownKey("parley", name, "system, prefix, messages, reply, recorded, block_size, time_unit, reset, cap, think or no_delay")
 	}
 	return err
 }

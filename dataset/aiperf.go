@@ -24,7 +24,7 @@ func matchesMooncakeTrace(r record) bool {
 		return false
 	}
 	at, timed := r.get("timestamp")
-	return r.has("output_length") || timed && at.unquoted().isNumber()
+	return r.has("output_length") || timed && at.isTimestamp()
 }
 
 func newMooncakeTraceReader(t *table, o Options) reader { return newAIPerfReader(t, o) }

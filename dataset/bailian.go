@@ -18,29 +18,30 @@ const (
 // A file may list them in any order, so finish links the rows.
 type bailianReader struct {
 	trace
-	chats chunked[bailianChat]
+	chats     chunked[bailianChat]
+	blockSize int32
 }
 
 type bailianChat struct {
 	id, parent int64
-	at         time.Duration
+	at         time.Duration // a placeholder
 	line       int32
 	row        int32 // -1 if the request failed
 }
 
 func matchesBailian(r record) bool { return r.has("chat_id", "parent_chat_id") }
 
-func newBailianReader(t *table, _ Options) reader {
-	return &bailianReader{trace: trace{table: t, input: "input_length", output: "output_length", time: "timestamp"}}
+func newBailianReader(t *table, o Options) reader {
+	return &bailianReader{
+		trace:     trace{table: t, input: "input_length", output: "output_length", time: "timestamp", times: newTimestamps(o, inSeconds)},
+		blockSize: cmp.Or(int32(o.BlockSize), bailianBlock),
+	}
 }
 
 func (b *bailianReader) read(rec record) error {
 	b.noteUnused(rec, "chat_id", "parent_chat_id", "hash_ids", "turn")
-	r, err := b.lengths(rec)
+	r, err := b.request(rec)
 	if err != nil {
-		return err
-	}
-	if r.at, err = needSeconds(rec, b.time); err != nil {
 		return err
 	}
 	chat := bailianChat{at: r.at, line: r.line, row: -1}
@@ -52,7 +53,7 @@ func (b *bailianReader) read(rec record) error {
 		if err != nil {
 			return err
 		}
-		if err := r.readBlocks(v, bailianBlock); err != nil {
+		if err := r.readBlocks(v, b.blockSize); err != nil {
 			return err
 		}
 		chat.row = b.table.rows.push(r)
@@ -84,36 +85,49 @@ func chatIDs(rec record) (id, parent int64, err error) {
 	return id, parent, err
 }
 
+// finish links each request to its parent. A session cannot branch, so a second child starts one of its own.
 func (b *bailianReader) finish() ([]string, error) {
+	notes, err := b.times.resolve(&b.table.rows)
+	if err != nil {
+		return nil, err
+	}
 	chats := slices.AppendSeq(make([]*bailianChat, 0, b.chats.len()), b.chats.all())
-	slices.SortStableFunc(chats, func(x, y *bailianChat) int { return cmp.Compare(x.at, y.at) })
+	slices.SortStableFunc(chats, func(x, y *bailianChat) int { return cmp.Compare(b.times.at(x.at), b.times.at(y.at)) })
 
-	const none = -1                               // all of the chain so far has failed
-	sessions := make(map[int64]int32, len(chats)) // by chat id
-	orphans := 0
+	// A failed request has the place of its parent, so that its child can follow that.
+	type place struct{ session, row int32 }
+	nowhere := place{-1, -1}
+	places := make(map[int64]place, len(chats)) // by chat id
+	orphans, branches := 0, 0
 	for _, c := range chats {
-		if _, repeated := sessions[c.id]; repeated {
+		if _, repeated := places[c.id]; repeated {
 			return nil, lineError{int(c.line), fmt.Errorf("chat_id %d appears twice; give each request an id of its own", c.id)}
 		}
-		session, found := sessions[c.parent]
+		parent, found := places[c.parent]
 		if !found || c.parent == noParent {
-			session = none
+			parent = nowhere
 		}
 		if !found && c.parent != noParent {
 			orphans++
 		}
 		switch {
 		case c.row < 0:
-		case session == none:
-			session = b.table.open(strconv.FormatInt(c.id, 10), c.row)
+			places[c.id] = parent
+		case parent != nowhere && b.table.sessions.at(parent.session).last == parent.row:
+			b.table.link(parent.session, c.row)
+			places[c.id] = place{parent.session, c.row}
 		default:
-			b.table.link(session, c.row)
+			if parent != nowhere {
+				branches++
+			}
+			places[c.id] = place{b.table.open(strconv.FormatInt(c.id, 10), c.row), c.row}
 		}
-		sessions[c.id] = session
 	}
-	notes, err := b.trace.finish()
 	if orphans > 0 {
 		notes = append(notes, fmt.Sprintf("%d of %d requests have no earlier parent in the file, and start sessions", orphans, len(chats)))
 	}
-	return notes, err
+	if branches > 0 {
+		notes = append(notes, fmt.Sprintf("%d of %d requests branch from a parent that has a child already, and start sessions", branches, len(chats)))
+	}
+	return b.trace.finish(notes)
 }

@@ -1,6 +1,6 @@
 package dataset
 
-// mooncakeReader reads native rows whose hash_ids give the whole prompt.
+// mooncakeReader reads native rows that each give a whole prompt.
 type mooncakeReader struct {
 	reader
 	table *table
@@ -15,10 +15,29 @@ func matchesMooncake(r record) bool {
 func newMooncakeReader(t *table, o Options) reader { return mooncakeReader{newNativeReader(t, o), t} }
 
 func (m mooncakeReader) finish() ([]string, error) {
+	hashed := false
 	for r := range m.table.rows.all() {
-		r.reset = r.reset || len(r.blocks) > 0
+		r.reset, hashed = true, hashed || len(r.blocks) > 0
 	}
-	return m.reader.finish()
+	notes, err := m.reader.finish()
+	if !hashed && m.startAlike() {
+		notes = append(notes, startAlikeNote)
+	}
+	return notes, err
+}
+
+// startAlike gives the prompts of each session the same opening, where they are only lengths. It reports whether any are.
+func (m mooncakeReader) startAlike() (found bool) {
+	for i := range m.table.sessions.len() {
+		s := m.table.sessions.at(int32(i))
+		for r := range m.table.rowsOf(s) {
+			if s.turns > 1 && r.input > 0 && r.text == "" {
+				r.startAlike(i)
+				found = true
+			}
+		}
+	}
+	return found
 }
 
 // repeatedOpenings counts the turns that add to a history, but look like whole prompts.

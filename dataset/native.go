@@ -18,27 +18,29 @@ const blockMask = 0xb10c_b10c_b10c_b10c
 type nativeReader struct {
 	table     *table
 	options   Options
+	times     timestamps
 	body      []field         // the current row's fields for the request body
 	bodyKeys  map[string]bool // of the whole file
 	checked   map[string]bool // the keys that checkBodyKey has passed
 	lastExtra string
 	hasDelay  bool
 	isAIPerf  bool
-	rewritten bool   // some row has a key that only AIPerf writes
+	rewritten bool   // some row would not mean the same in a native file read with no options
 	chats     *chats // reads messages, once a row has them
 }
 
 // nativeRow is a row being read. Its think holds its own delay, until placeDelays.
 type nativeRow struct {
 	row
-	id     []byte
-	aiperf aiperfInput
+	id       []byte
+	aiperf   aiperfInput
+	timeUnit timeUnit
 }
 
 func newNativeReader(t *table, o Options) reader { return newFlatReader(t, o) }
 
 func newFlatReader(t *table, o Options) *nativeReader {
-	return &nativeReader{table: t, options: o, bodyKeys: map[string]bool{}, checked: map[string]bool{}}
+	return &nativeReader{table: t, options: o, times: newTimestamps(o, inMillis), bodyKeys: map[string]bool{}, checked: map[string]bool{}}
 }
 
 func (n *nativeReader) finish() ([]string, error) {
@@ -47,9 +49,14 @@ func (n *nativeReader) finish() ([]string, error) {
 			return nil, err
 		}
 	}
-	notes, err := n.placeDelays()
-	if n.table.delaysBefore = n.isAIPerf; n.isAIPerf || n.rewritten {
-		n.table.kept = nil // as they stand, the rows would not be native
+	notes, err := n.times.resolve(&n.table.rows)
+	if err != nil {
+		return nil, err
+	}
+	delayNotes, err := n.placeDelays()
+	notes = append(notes, delayNotes...)
+	if n.table.delaysBefore = n.isAIPerf; n.isAIPerf || n.rewritten || needsTimeUnit(earliestTime(&n.table.rows)) {
+		n.table.kept = nil // as they stand, the rows would not read back the same
 	}
 	if count := repeatedOpenings(n.table); count > 0 {
 		notes = append(notes, fmt.Sprintf("turns whose hash_ids start as those of the turn before, and are sent on top of its history: %d; "+
@@ -89,22 +96,42 @@ func (n *nativeReader) readRow(rec record) (r nativeRow, err error) {
 	if !known {
 		return r, fmt.Errorf("the row has no key that Parley knows (found: %s); give each turn text or input_length", rec.keyList())
 	}
-	if err := r.check(); err != nil {
+	if err := n.takeTimeUnit(r.timeUnit); err != nil {
+		return r, err
+	}
+	if err := r.check(int32(n.options.BlockSize)); err != nil {
 		return r, err
 	}
 	if err := r.aiperf.apply(&r.row); err != nil {
 		return r, err
 	}
+	n.rewritten = n.rewritten || n.options.BlockSize != 0 && r.blockSize != 0
 	n.hasDelay = n.hasDelay || r.think != unset
 	r.extra, err = n.extra()
 	return r, err
 }
 
+// takeTimeUnit takes a row's parley.time_unit, if it has one, for the whole file.
+func (n *nativeReader) takeTimeUnit(u timeUnit) error {
+	switch own := n.times.own; {
+	case u == timeUnit{}:
+		return nil
+	case own != timeUnit{} && own != u:
+		return fmt.Errorf("parley.time_unit is %s, but was %s before; write all times in one unit", u.name, own.name)
+	}
+	n.times.own, n.rewritten = u, true
+	return nil
+}
+
 func (n *nativeReader) readField(r *nativeRow, f field) (isNative bool, err error) {
 	switch string(f.folded) {
-	case "session_id", "delay", "timestamp", "input_length", "output_length", "text", "text_input", "hash_ids", "parley":
+	case "session_id", "delay", "input_length", "output_length", "text", "text_input", "hash_ids", "parley":
 		if !f.isNull() {
 			err = r.set(f)
+		}
+	case "timestamp":
+		if !f.isNull() {
+			r.at, err = n.times.read(f.value, "timestamp", int(r.line))
 		}
 	case "role", "texts", "messages":
 		if !f.isNull() {
@@ -144,8 +171,6 @@ func (r *nativeRow) set(f field) (err error) {
 		r.id, err = f.id("session_id")
 	case "delay":
 		r.think, err = f.duration("delay")
-	case "timestamp":
-		r.at, err = f.duration("timestamp")
 	case "input_length":
 		r.input, err = f.tokens("input_length")
 	case "output_length":
@@ -155,7 +180,7 @@ func (r *nativeRow) set(f field) (err error) {
 	case "hash_ids":
 		r.blocks, err = list(f.value, "hash_ids", blockKey)
 	case "parley":
-		r.more, err = readAdditions(f.value)
+		r.more, r.timeUnit, err = readAdditions(f.value)
 		r.absorbAdditions()
 	}
 	return err
@@ -188,8 +213,8 @@ func blockKey(v value) (uint64, error) {
 	return id ^ blockMask, nil
 }
 
-// check refuses fields that contradict each other.
-func (r *nativeRow) check() error {
+// check refuses fields that contradict each other. The block size is the user's, or 0.
+func (r *nativeRow) check(blockSize int32) error {
 	if more := r.more; more != nil {
 		if more.messages != nil && (r.text != "" || r.input != 0 || len(r.blocks) != 0 || more.system != "" || more.prefix != nil) {
 			return errors.New("parley.messages is the turn's whole input; " +
@@ -206,19 +231,20 @@ func (r *nativeRow) check() error {
 	if r.blockSize != 0 {
 		return r.fitSizedBlocks()
 	}
+	r.blockSize = blockSize
 	return r.fitBlocks()
 }
 
 // fitBlocks checks that the input ends in the last block. With no length given, it fills them all.
 func (r *nativeRow) fitBlocks() error {
-	if len(r.blocks) > maxBlocks {
+	size := int64(cmp.Or(r.blockSize, blockTokens))
+	most := int64(len(r.blocks)) * size
+	if r.input == 0 && most > maxTokens {
 		return fmt.Errorf("hash_ids has %d ids; keep a turn within %d tokens", len(r.blocks), maxTokens)
 	}
-	most := int32(len(r.blocks) * blockTokens)
-	r.input = cmp.Or(r.input, most)
-	if r.input > most || r.input <= most-blockTokens {
-		return fmt.Errorf("input_length is %d, but hash_ids covers %d to %d tokens; give one id for every %d tokens",
-			r.input, most-blockTokens+1, most, blockTokens)
+	r.input = cmp.Or(r.input, int32(most))
+	if input := int64(r.input); input > most || input <= most-size {
+		return fmt.Errorf("input_length is %d, but hash_ids covers %d to %d tokens; %s", input, most-size+1, most, r.blockCure())
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // rowKeeper is a native reader that also keeps each row as it was written, for Write. Sessions alone
@@ -59,7 +60,7 @@ func tidy(f field) field {
 		v = quoted(string(id))
 	case "text", "text_input":
 		v = quoted(v.plain())
-	case "delay", "timestamp":
+	case "delay":
 		d, _ := v.duration("")
 		v = value(formatMillis(&d))
 	case "input_length", "output_length":
@@ -88,7 +89,7 @@ func quoted(text string) value {
 func writeKept(encoder *json.Encoder, t *table) error {
 	for s := range t.sessions.all() {
 		for n, i := int32(0), s.first; n < s.turns; n, i = n+1, t.rows.at(i).next {
-			text := t.kept[i]
+			text := withTimestamp(t.kept[i], t.rows.at(i).at)
 			if i == 0 {
 				text = unmistakable(text, t.name(0))
 			}
@@ -98,6 +99,20 @@ func writeKept(encoder *json.Encoder, t *table) error {
 		}
 	}
 	return nil
+}
+
+// withTimestamp returns a kept row with its timestamp in milliseconds, however the file wrote it.
+func withTimestamp(kept json.RawMessage, at time.Duration) json.RawMessage {
+	if at == unset {
+		return kept
+	}
+	fields, _ := value(kept).appendFields(nil, "") // it was made from fields
+	for i, f := range fields {
+		if f.key() == "timestamp" {
+			fields[i].value = value(formatMillis(&at))
+		}
+	}
+	return object(fields)
 }
 
 // unmistakable returns a file's first row, with its session's id added if only that shows it to be native.

@@ -74,7 +74,10 @@ func TestRows(t *testing.T) {
 		{ID: "row-2+", Turns: []Turn{{Input: user(Part{Tokens: 50}), Output: 10, At: new(1700000000000001 * time.Microsecond)}}},
 		{ID: "row-2", Turns: []Turn{{Input: user(Part{Text: "b"}), Extra: json.RawMessage(`{"priority":1,"stop":["]"],"seed":null}`)}}},
 	})
-	if want := []string{`these keys go into the request body: "priority", "seed", "stop"`}; !reflect.DeepEqual(file.Notes, want) {
+	if want := []string{
+		"the timestamps are read as Unix milliseconds, from 2023-11-14 22:13:20 UTC; if they are not, give --time-unit",
+		`these keys go into the request body: "priority", "seed", "stop"`,
+	}; !reflect.DeepEqual(file.Notes, want) {
 		t.Errorf("notes %q, want %q", file.Notes, want)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -103,6 +104,19 @@ func TestTraceOddities(t *testing.T) {
 		{"a parent past the cut", bailianLine(2, 1, 5, 2), "\n2 at 5s 9#1 > 2", "1 of 1 requests have no earlier parent"},
 		{"a failure within a chain", bailianLine(1, -1, 1, 1) + bailianLine(2, 1, 2, 0) + bailianLine(3, 2, 3, 3),
 			"\n1 at 1s 9#1 > 1\n1 at 3s 9#1 > 3", "left out 1 of 3"},
+		{"a second child", bailianLine(1, -1, 1, 1) + bailianLine(2, 1, 2, 2) + bailianLine(3, 1, 3, 3) + bailianLine(4, 3, 4, 4) + bailianLine(5, 2, 5, 5),
+			"\n1 at 1s 9#1 > 1\n1 at 2s 9#1 > 2\n1 at 5s 9#1 > 5\n3 at 3s 9#1 > 3\n3 at 4s 9#1 > 4", "1 of 5 requests branch"},
+		{"a retry after a failed child", bailianLine(1, -1, 1, 1) + bailianLine(2, 1, 2, 0) + bailianLine(3, 1, 3, 3) + bailianLine(4, 2, 4, 4),
+			"\n1 at 1s 9#1 > 1\n1 at 3s 9#1 > 3\n4 at 4s 9#1 > 4", "1 of 4 requests branch"},
+		{"a sub-agent logged at its end", wekaLine("global",
+			`{"t":80,"type":"subagent","duration_ms":60500,"requests":[{"t":0,"in":3,"out":1},{"t":6,"in":3,"out":2}]}`),
+			"\nw/agent-0 at 19.5s 3 > 1\nw/agent-0 at 25.5s 3 > 2", "sub-agent"},
+		{"a sub-agent in the background", wekaLine("global",
+			`{"t":8,"type":"subagent","status":"async_launched","duration_ms":null,"requests":[{"t":0,"in":3,"out":1}]}`),
+			"\nw/agent-0 at 8s 3 > 1", "sub-agent"},
+		{"a sub-agent within a sub-agent", wekaLine("global",
+			`{"t":30,"duration_ms":25000,"requests":[{"t":20,"duration_ms":18000,"requests":[{"t":0,"in":3,"out":1}]}]}`),
+			"\nw/agent-0/agent-0 at 7s 3 > 1", "sub-agent"},
 		{"local ids", wekaLine("local", wekaRequest) + wekaLine("local", wekaRequest),
 			"\nw at 0s 4#100000005 > 1\nw+ at 0s 4#200000005 > 1", "start together"},
 		{"global ids", wekaLine("global", wekaRequest) + wekaLine("global", wekaRequest), "\nw at 0s 4#5 > 1\nw+ at 0s 4#5 > 1", ""},
@@ -139,7 +153,7 @@ func TestTraceFaults(t *testing.T) {
 		wekaLine("local", wekaRequest+`,{"t":1,"in":4}`):             "trace:1: requests[1]: out is missing",
 		wekaLine("team", wekaRequest):                                `trace:1: hash_id_scope is "team"`,
 		azureHead + "15:46.7,1,1\n":                                  `trace:2: timestamp is "15:46.7"`,
-		burstHead + "5,s,1,5,1\n2,s,1,4,1\n":                         "trace:3: the timestamp (2) is earlier",
+		burstHead + "5,s,1,5,1\n2,s,1,4,1\n":                         "trace:3: the timestamp is 3s earlier",
 		burstHead + "5,s,1,5,0\n":                                    "no request has both a prompt and a reply",
 	} {
 		if _, err := openTrace(t, text); err == nil || !strings.Contains(err.Error(), want) {
@@ -169,5 +183,41 @@ func TestWholePromptsInANativeSessionAreNoted(t *testing.T) {
 	wantChatNotes(t, mustOpenChat(t, text, Options{}), "history: 1; if each row is a whole prompt, give --input-format mooncake")
 	if file := mustOpenChat(t, text, Options{Format: "mooncake"}); len(file.Notes) > 0 || !file.At(0).Turns[1].Reset {
 		t.Errorf("got %+v with notes %q", file.At(0), file.Notes)
+	}
+}
+
+func TestMooncakeRowsAreWholePromptsWithoutHashIDs(t *testing.T) {
+	const text = `{"session_id":"a","timestamp":0,"input_length":10} {"session_id":"b","timestamp":1,"input_length":7}
+{"session_id":"a","timestamp":2,"input_length":30}`
+	o := Options{Format: "mooncake"}
+	file := mustOpenChat(t, text, o)
+	if got, want := outline(t, file), "\na at 0s 10#0 > 0\na at 2ms 30#0 > 0\nb at 1ms 7 > 0"; got != want {
+		t.Errorf("got%s\nwant%s", got, want)
+	}
+	wantNote(t, file, "start alike")
+	wantReadBack(t, text, o)
+}
+
+func TestBlockSizeOption(t *testing.T) {
+	const lengths = `"input_length":20,"output_length":1,"hash_ids":[1,2,3]`
+	for _, text := range []string{
+		`{"timestamp":0,` + lengths + `}`,
+		`{"session_id":"a",` + lengths + `}`,
+		`{"turns":[{` + lengths + `}]}`,
+		`{"chat_id":1,"parent_chat_id":-1,"timestamp":0,` + lengths + `}`,
+		`{"hash_id_scope":"global","requests":[{"t":0,"in":20,"out":1,"hash_ids":[1,2,3]}]}`,
+	} {
+		if _, err := openChat(t, text, Options{}); err == nil || !strings.Contains(err.Error(), "--block-size (8 fits this row)") {
+			t.Errorf("%s: got %v", text, err)
+		}
+		if _, err := openChat(t, text, Options{BlockSize: 4}); err == nil {
+			t.Errorf("%s: three blocks of 4 were taken for 20 tokens", text)
+		}
+		file := mustOpenChat(t, text, Options{BlockSize: 8})
+		want := []Part{{Tokens: 8, Key: 1 ^ blockMask}, {Tokens: 8, Key: 2 ^ blockMask}, {Tokens: 4, Key: 3 ^ blockMask}}
+		if got := file.At(0).Turns[0].Input[0].Parts; !slices.Equal(got, want) || len(file.Notes) > 0 {
+			t.Errorf("%s: got %v with notes %q", text, got, file.Notes)
+		}
+		wantReadBack(t, text, Options{BlockSize: 8})
 	}
 }

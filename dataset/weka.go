@@ -17,7 +17,10 @@ const (
 // wekaReader reads WEKA's coding-agent traces. A record is a whole conversation, with its sub-agents nested in it.
 type wekaReader struct {
 	trace
+	options           Options
 	traces, subAgents int
+	timeNotes         []string // of the first agent that has any
+	dated             bool     // the times are not counted from 0
 
 	// Of the current conversation:
 	line      int
@@ -38,8 +41,8 @@ func matchesWEKA(r record) bool {
 	return ok && v[0] == '[' && (r.has("block_size") || r.has("hash_id_scope") || r.has("tool_tokens"))
 }
 
-func newWEKAReader(t *table, _ Options) reader {
-	return &wekaReader{trace: trace{table: t, input: "in", output: "out"}}
+func newWEKAReader(t *table, o Options) reader {
+	return &wekaReader{trace: trace{table: t, input: "in", output: "out"}, options: o}
 }
 
 func (w *wekaReader) read(rec record) (err error) {
@@ -48,7 +51,7 @@ func (w *wekaReader) read(rec record) (err error) {
 	if err := w.readScope(rec); err != nil {
 		return err
 	}
-	w.blockSize = wekaBlock
+	w.blockSize = cmp.Or(int32(w.options.BlockSize), wekaBlock)
 	if v, ok := rec.get("block_size"); ok {
 		if w.blockSize, err = v.tokens("block_size"); err != nil {
 			return err
@@ -91,32 +94,56 @@ func (w *wekaReader) readAgent(rec record, agent wekaAgent) error {
 	if err != nil {
 		return err
 	}
-	entries, err := list(v, "requests", func(v value) (value, error) { return v, nil })
+	values, err := list(v, "requests", func(v value) (value, error) { return v, nil })
 	if err != nil {
 		return err
 	}
-	agent.id = w.table.freeID(agent.id)
-	entry := record{line: w.line}
-	for i, v := range entries {
-		if entry.fields, err = v.appendFields(entry.fields[:0], "the entry"); err == nil {
-			err = w.readEntry(entry, &agent, i)
+	// Each agent may have a clock of its own, so the unit is chosen for each.
+	times := newTimestamps(w.options, inSeconds)
+	entries, placeholders := make([]record, len(values)), make([]time.Duration, len(values))
+	for i, v := range values {
+		entries[i].line = w.line
+		if entries[i].fields, err = v.appendFields(nil, "the entry"); err == nil {
+			placeholders[i], err = times.need(entries[i], "t")
 		}
 		if err != nil {
 			return fmt.Errorf("requests[%d]: %w", i, v.blame(err))
 		}
 	}
-	return nil
-}
-
-func (w *wekaReader) readEntry(entry record, agent *wekaAgent, index int) error {
-	at, err := needSeconds(entry, "t")
+	notes, err := times.chooseUnit()
 	if err != nil {
 		return err
 	}
-	if at = agent.clock(at); at < 0 || at > maxMillis*time.Millisecond {
-		return errors.New("t is too large; write seconds from the start of the conversation")
+	if w.timeNotes == nil {
+		w.timeNotes = notes
 	}
-	if kind, _ := entry.get("type"); string(kind) != `"subagent"` && !hasList(entry, "requests") {
+	_, isUnix := unixUnit(times.earliest.whole)
+	w.dated = w.dated || isUnix
+	agent.id = w.table.freeID(agent.id)
+	for i, entry := range entries {
+		if err := w.readEntry(entry, times.at(placeholders[i]), &agent, i); err != nil {
+			return fmt.Errorf("requests[%d]: %w", i, values[i].blame(err))
+		}
+	}
+	return nil
+}
+
+func (w *wekaReader) readEntry(entry record, t time.Duration, agent *wekaAgent, index int) error {
+	kind, _ := entry.get("type")
+	isAgent := string(kind) == `"subagent"` || hasList(entry, "requests")
+	// A sub-agent's entry is logged when it ends. One launched in the background is logged at once, with no duration.
+	if v, ok := entry.get("duration_ms"); ok && isAgent {
+		ran, err := v.duration("duration_ms")
+		if err != nil {
+			return err
+		}
+		t = max(t-ran, 0)
+	}
+	at := agent.clock(t)
+	if at < 0 || at > maxMillis*time.Millisecond {
+		return errors.New("t is out of range; write seconds from the start of the conversation")
+	}
+	if !isAgent {
 		return w.readRequest(entry, []byte(agent.id), at)
 	}
 	if agent.depth == maxAgentDepth {
@@ -178,11 +205,11 @@ func shareStart(before, blocks []uint64) []uint64 {
 }
 
 func (w *wekaReader) finish() ([]string, error) {
-	notes, err := w.trace.finish()
+	notes, err := w.trace.finish(w.timeNotes)
 	if w.subAgents > 0 {
 		notes = append(notes, fmt.Sprintf("each sub-agent (%d in all) is a session of its own, which its parent does not wait for", w.subAgents))
 	}
-	if w.traces > 1 {
+	if w.traces > 1 && !w.dated {
 		notes = append(notes, fmt.Sprintf("all %d conversations count time from 0, so on the trace's clock they start together", w.traces))
 	}
 	return notes, err

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"sync"
+	"time"
 )
 
 type rowJSON struct {
@@ -29,6 +31,7 @@ type additionsJSON struct {
 	Reply     *messageJSON  `json:"reply,omitempty"`
 	Recorded  *messageJSON  `json:"recorded,omitempty"`
 	BlockSize int32         `json:"block_size,omitempty"`
+	TimeUnit  string        `json:"time_unit,omitempty"`
 	Reset     bool          `json:"reset,omitempty"`
 	Cap       bool          `json:"cap,omitempty"`
 	Think     json.Number   `json:"think,omitempty"`
@@ -70,6 +73,7 @@ func Write(w io.Writer, src Source) error {
 
 func writeSessions(encoder *json.Encoder, src Source) error {
 	hasDelays := sync.OnceValue(func() bool { return anyDelay(src) })
+	startsLikeUnixTime := sync.OnceValue(func() bool { return needsTimeUnit(earliestTurn(src)) })
 	seen := map[string]bool{}
 	for i := range src.Len() {
 		s := src.At(i)
@@ -78,7 +82,12 @@ func writeSessions(encoder *json.Encoder, src Source) error {
 		}
 		seen[s.ID] = true
 		for n, origin := range origins(src, i, len(s.Turns)) {
-			if err := encoder.Encode(encodeRow(s, n, origin, hasDelays)); err != nil {
+			r := encodeRow(s, n, origin, hasDelays)
+			// Every such row names the unit, so that a part of the file reads the same too.
+			if at := s.Turns[n].At; at != nil && needsTimeUnit(*at) && startsLikeUnixTime() {
+				r.Parley.TimeUnit = inMillis.name
+			}
+			if err := encoder.Encode(r); err != nil {
 				return err
 			}
 		}
@@ -104,6 +113,19 @@ func anyDelay(src Source) bool {
 		}
 	}
 	return false
+}
+
+// earliestTurn returns the least timestamp of src, which has one.
+func earliestTurn(src Source) time.Duration {
+	earliest := time.Duration(math.MaxInt64)
+	for i := range src.Len() {
+		for _, turn := range src.At(i).Turns {
+			if turn.At != nil {
+				earliest = min(earliest, *turn.At)
+			}
+		}
+	}
+	return earliest
 }
 
 func encodeRow(s Session, n int, origin *row, hasDelays func() bool) rowJSON {
