@@ -42,7 +42,7 @@ func newLoader(o Options) (l *loader, err error) {
 	if !slices.Contains([]string{"", "live", "recorded"}, o.History) {
 		err = fmt.Errorf("--history %q is unknown; use live or recorded", o.History)
 	}
-	return l, err
+	return l, cmp.Or(err, checkTraceOptions(o))
 }
 
 // readPath reads a file, a folder, or standard input.
@@ -162,6 +162,7 @@ func (l *loader) finish(path string) (*File, error) {
 		return nil, locate(path, err)
 	}
 	notes = append(notes, applyHistory(l.table, l.options.History)...)
+	notes = append(notes, unusedTraceOptions(l.table, l.options)...)
 	if l.options.DelayPosition != "" && !slices.Contains([]string{"native", "multi_turn", "mooncake_trace", "mooncake"}, l.format.name) {
 		notes = append(notes, "--delay-position has no effect: the format "+l.format.name+" has no delay")
 	}

@@ -82,7 +82,7 @@ func (f *workloadFlags) sessions(call *invocation, load *shape, countTokens func
 }
 
 func (f *workloadFlags) synthesize(call *invocation, s *sessions, spec synth.Spec, warmups int) error {
-	if flag := call.firstGiven("input-format", "custom-dataset-type", "delay-position", "history", "exact-repeats"); flag != "" {
+	if flag := call.firstGiven("input-format", "custom-dataset-type", "delay-position", "time-unit", "block-size", "history", "exact-repeats"); flag != "" {
 		return usagef("%s needs --input-file", flag)
 	}
 	noteUnusedSynthFlags(call, spec)
