@@ -16,6 +16,7 @@ type evidence struct {
 	started       int // sessions
 	waited        int // for a slot, longer than backlogMS
 	longestWaitMS float64
+	stalledS      float64 // see stalledSeconds
 
 	// The rest is of measured ok turns.
 	ok, estimated, truncated int

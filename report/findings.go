@@ -39,6 +39,7 @@ var rules = []struct {
 	{"client_overloaded", overloaded},
 	{"stream_buffered", streamBuffered},
 	{"stream_ignored", streamIgnored},
+	{"goodput_unmeasured", goodputUnmeasured},
 	{"start_skew", startSkew},
 	{"shards_differ", shardsDiffer},
 	{"backlog", backlog},
@@ -108,28 +109,38 @@ func (c cause) describe() string {
 }
 
 func clientOverloaded(s *Summary, e *evidence) string {
-	const cure = "Give Parley more CPU, away from the server's, or start fewer sessions at once."
+	stall, late := stalled(s, e), lateTurns(s, e)
+	if stall == "" && late == "" {
+		return ""
+	}
+	if late == "" && e.lateMerged > 0 {
+		late = fmt.Sprintf("In %d of %d turns, TTFT and the gaps between tokens may be off too.", e.lateMerged, e.ok)
+	}
+	return strings.TrimSpace(stall+" "+late) + " Give Parley more CPU, away from the server's, or start fewer sessions at once."
+}
+
+func lateTurns(s *Summary, e *evidence) string {
 	if size, late := lateness(s.Metrics[ReadLag], e.lateReads, tailReadMS); late {
 		if e.lateMerged == 0 {
 			return fmt.Sprintf("Parley read replies late (%s), but the kernel's stamps kept the timings true, "+
-				"so only the schedule suffered: the load was gentler than planned. %s", size, cure)
+				"so only the schedule suffered: the load was gentler than planned.", size)
 		}
 		return fmt.Sprintf("Parley read replies late (%s), so timings suffered: in %d of %d turns, "+
-			"TTFT and the gaps between tokens may be off by that much. %s", size, e.lateMerged, e.ok, cure)
+			"TTFT and the gaps between tokens may be off by that much.", size, e.lateMerged, e.ok)
 	}
 	if size, late := lateness(s.Metrics[Lag], e.lateSends, tailSendMS); late {
 		return fmt.Sprintf("Parley sent turns late (%s), so only the schedule suffered: "+
-			"timings start at the real send, but the load was gentler than planned. %s", size, cure)
+			"timings start at the real send, but the load was gentler than planned.", size)
 	}
 	return ""
 }
 
-func lateness(lag Stat, lateTurns int, tailMS float64) (size string, late bool) {
+func lateness(lag Stat, turns int, tailMS float64) (size string, late bool) {
 	if lag.Distribution == nil {
 		return "", false
 	}
 	size = fmt.Sprintf("p90 %.0f ms, p99 %.0f ms", lag.P90, lag.P99)
-	return size, (lag.P90 > lateMS || lag.P99 > tailMS) && lateTurns >= leastLateTurns
+	return size, (lag.P90 > lateMS || lag.P99 > tailMS) && turns >= leastLateTurns
 }
 
 func backlog(s *Summary, e *evidence) string {
@@ -143,8 +154,12 @@ func backlog(s *Summary, e *evidence) string {
 	}
 	var message string
 	if e.waited > 0 {
-		message = fmt.Sprintf("%d of %d sessions waited for a free slot, for up to %.0f ms, so users waited longer than TTFT shows "+
-			"(see user_wait). ", e.waited, e.started, e.longestWaitMS)
+		shown := "TTFT shows (see user_wait)"
+		if _, has := s.Metrics[UserWait]; !has {
+			shown = "latency shows"
+		}
+		message = fmt.Sprintf("%d of %d sessions waited for a free slot, for up to %.0f ms, so users waited longer than %s. ",
+			e.waited, e.started, e.longestWaitMS, shown)
 	}
 	if queued > 0 {
 		message += fmt.Sprintf("At the deadline %d sessions were still waiting for a slot, and no figure includes them. ", queued)

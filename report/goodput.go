@@ -41,17 +41,24 @@ func (l Limit) String() string { return l.Metric + ":" + strconv.FormatFloat(l.V
 // Lower reports whether Value is the least that passes, and not the most.
 func (l Limit) Lower() bool { return l.Metric == ThroughputPerUser }
 
-// brokenBy is false for an unknown value: a reply of one chunk has no pause that could be too long.
-func (l Limit) brokenBy(r *row) bool {
-	key := l.Metric
-	if key == TimeToFirstToken {
-		key = UserWait // or a backlog before the send would pass unseen
+// valueIn returns what the limit is held against, or NaN if that is unknown.
+func (l Limit) valueIn(r *row) float64 {
+	if l.Metric == TimeToFirstToken {
+		return r.userWait // or a backlog before the send would pass unseen
 	}
-	value := Definition(key).ofTurn(r)
+	return Definition(l.Metric).ofTurn(r)
+}
+
+func (l Limit) brokenBy(value float64) bool {
 	if l.Lower() {
 		return value < l.Value
 	}
 	return value > l.Value
+}
+
+// onPace reports whether the limit is on the time between tokens.
+func (l Limit) onPace() bool {
+	return l.Metric != TimeToFirstToken && l.Metric != UserWait && l.Metric != RequestLatency
 }
 
 func checkLimits(limits []Limit) error {
@@ -68,12 +75,14 @@ func checkLimits(limits []Limit) error {
 
 // Goodput says how many turns kept every limit. A turn may miss several limits, and then counts in each.
 type Goodput struct {
-	Judged     int      `json:"judged"` // ok and failed turns, and cancelled ones that had already missed
+	// Judged counts ok and failed turns, and cancelled ones that had already missed. It is 0 if all of those are Unmeasured.
+	Judged     int      `json:"judged"`
 	Good       int      `json:"good"`
-	Attainment *float64 `json:"attainment"` // Good over Judged; nil if none was judged
-	Failed     int      `json:"failed"`     // misses by failure or timeout
-	Empty      int      `json:"empty"`      // misses by a reply with no token
-	Limits     []Misses `json:"limits"`     // in the order of Run.Goodput
+	Attainment *float64 `json:"attainment"`           // Good over Judged; nil if none was judged
+	Failed     int      `json:"failed"`               // misses by failure or timeout
+	Empty      int      `json:"empty"`                // misses by a reply with no token
+	Unmeasured int      `json:"unmeasured,omitempty"` // broke no limit, but are not good, since one could not be checked
+	Limits     []Misses `json:"limits"`               // in the order of Run.Goodput
 }
 
 // Misses counts the turns that broke a limit, failed ones aside.
@@ -89,7 +98,11 @@ const (
 	good verdict = 1 << (15 - iota)
 	missedByFailure
 	missedByEmptiness
+	unmeasured
 )
+
+// decided reports whether the turn is known to be good, or known not to be.
+func (v verdict) decided() bool { return v != 0 && v != unmeasured }
 
 func judge(limits []Limit, record *session.Record, r row) (v verdict) {
 	switch {
@@ -102,19 +115,31 @@ func judge(limits []Limit, record *session.Record, r row) (v verdict) {
 	case !r.ok:
 		// Only what the rest of the reply could not have mended counts against a cancelled turn.
 		r.latency, r.itl = valueOr(record.EndMS, math.NaN()), math.NaN()
-		if math.IsNaN(r.ttft) {
-			r.userWait = beforeSend(record) + r.latency
-		}
 	}
+	if math.IsNaN(r.ttft) { // the user saw nothing before the end
+		r.userWait = beforeSend(record) + r.latency
+	}
+	unbroken := good
 	for i, limit := range limits {
-		if limit.brokenBy(&r) {
+		value := limit.valueIn(&r)
+		if limit.brokenBy(value) {
 			v |= 1 << i
+		}
+		// Older records have no Buffered, but an ITL of 0 says the same.
+		if limit.onPace() && !hasNoPause(record, &r) && (math.IsNaN(value) || r.buffered || r.itl == 0) {
+			unbroken = unmeasured
 		}
 	}
 	if r.ok {
-		return cmp.Or(v, good)
+		return cmp.Or(v, unbroken)
 	}
 	return v
+}
+
+// hasNoPause reports whether a reply was one token, or was streamed as one chunk.
+func hasNoPause(record *session.Record, r *row) bool {
+	oneChunk := record.Chunks == nil || *record.Chunks == 1
+	return r.output == 1 || oneChunk && !math.IsNaN(r.ttft) && !r.buffered
 }
 
 // goodput returns nil without limits.
@@ -130,10 +155,29 @@ func goodput(limits []Limit, rows []row) *Goodput {
 		}
 		return n
 	}
-	g := &Goodput{Judged: count(math.MaxUint16), Good: count(good), Failed: count(missedByFailure), Empty: count(missedByEmptiness)}
+	g := &Goodput{Good: count(good), Failed: count(missedByFailure), Empty: count(missedByEmptiness), Unmeasured: count(unmeasured)}
+	// Unmeasured turns lower the attainment, or a few measured ones would speak for them all. Alone, they leave it unknown.
+	if judged := count(math.MaxUint16); judged > g.Unmeasured {
+		g.Judged = judged
+	}
 	g.Attainment = known(ratio(float64(g.Good), float64(g.Judged)))
 	for i, limit := range limits {
 		g.Limits = append(g.Limits, Misses{limit, count(1 << i)})
 	}
 	return g
+}
+
+func goodputUnmeasured(s *Summary, e *evidence) string {
+	if s.Goodput == nil || s.Goodput.Unmeasured == 0 {
+		return ""
+	}
+	var names []string
+	for _, l := range s.Run.Goodput {
+		if l.onPace() {
+			names = append(names, l.Metric)
+		}
+	}
+	return fmt.Sprintf("In %d of %d turns the time between tokens could not be measured, as when a reply comes in bursts or in one piece, "+
+		"or has tokens that were not streamed. They cannot pass a limit on %s, so they are not counted as good. Limit request_latency instead.",
+		s.Goodput.Unmeasured, e.ok, strings.Join(names, " or "))
 }

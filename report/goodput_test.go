@@ -53,3 +53,65 @@ func TestResumedSessionsKeepTheLoadSteady(t *testing.T) {
 		t.Errorf("got %+v, want 30 good turns in 2.9 s", steady)
 	}
 }
+
+func TestWhatWasNotMeasuredNeverPasses(t *testing.T) {
+	type record = session.Record
+	// Each turn starts as ten chunks, 100 ms apart, after a TTFT of 100 ms.
+	asIs := func(*record) {}
+	oneChunk := func(r *record) { r.Chunks, r.ITLMS, r.MaxGapMS, r.SecondTokenMS = new(1), nil, nil, nil }
+	whole := func(r *record) { oneChunk(r); r.TTFTMS = nil }
+	buffered := func(r *record) { r.Buffered = true }
+	noITL := func(r *record) { r.ITLMS = nil }
+	const passes, misses, unknown = "good", "missed", "unmeasured"
+	for i, c := range []struct {
+		change func(*record)
+		limit  Limit
+		want   string
+	}{
+		{asIs, Limit{InterTokenLatency, 100}, passes},
+		{oneChunk, Limit{InterTokenLatency, 1}, passes},
+		{oneChunk, Limit{MaxGap, 1}, passes},
+		{whole, Limit{TimeToFirstToken, 999}, misses},
+		{whole, Limit{UserWait, 999}, misses},
+		{whole, Limit{TimeToFirstToken, 1000}, passes},
+		{whole, Limit{InterTokenLatency, 500}, unknown},
+		{func(r *record) { whole(r); r.OutputTokens = new(1) }, Limit{InterTokenLatency, 1}, passes},
+		{buffered, Limit{InterTokenLatency, 500}, unknown},
+		{buffered, Limit{MaxGap, 500}, unknown},
+		{buffered, Limit{TimeToSecondToken, 500}, unknown},
+		{buffered, Limit{ThroughputPerUser, 1}, unknown},
+		{buffered, Limit{MaxGap, 99}, misses},
+		{buffered, Limit{TimeToFirstToken, 100}, passes},
+		{noITL, Limit{InterTokenLatency, 500}, unknown},
+		{noITL, Limit{ThroughputPerUser, 1}, unknown},
+		{noITL, Limit{MaxGap, 100}, passes},
+		{func(r *record) { r.ITLMS = new(0.0) }, Limit{InterTokenLatency, 500}, unknown},
+	} {
+		r := okTurn(1, 0, 1000)
+		r.Chunks, r.ITLMS, r.MaxGapMS, r.SecondTokenMS = new(10), new(100.0), new(100.0), new(100.0)
+		c.change(&r)
+		s := summarize(t, Run{Goodput: []Limit{c.limit}}, r)
+		want := map[string]*Goodput{
+			passes:  {Judged: 1, Good: 1, Attainment: new(1.0), Limits: []Misses{{c.limit, 0}}},
+			misses:  {Judged: 1, Attainment: new(0.0), Limits: []Misses{{c.limit, 1}}},
+			unknown: {Unmeasured: 1, Limits: []Misses{{c.limit, 0}}},
+		}[c.want]
+		_, hasRate := s.Metrics[RequestGoodput]
+		if said := messageOf(s, "goodput_unmeasured") != ""; !reflect.DeepEqual(s.Goodput, want) || said != (c.want == unknown) || hasRate == said {
+			t.Errorf("case %d, %v: want %s, got %+v, a rate: %v, and %v", i, c.limit, c.want, s.Goodput, hasRate, s.Findings)
+		}
+	}
+}
+
+func TestMeasuredTurnsDoNotSpeakForTheRest(t *testing.T) {
+	var records []session.Record
+	for i := range 10 {
+		r := okTurn(1, 0, 1000)
+		r.Chunks, r.ITLMS, r.Buffered = new(10), new(5.0), i > 0
+		records = append(records, r)
+	}
+	g := summarize(t, Run{Goodput: []Limit{{InterTokenLatency, 50}}}, records...).Goodput
+	if g.Judged != 10 || g.Unmeasured != 9 || *g.Attainment != 0.1 {
+		t.Errorf("got %+v, want 1 good turn of 10", g)
+	}
+}

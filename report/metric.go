@@ -55,7 +55,7 @@ var definitions = []Metric{
 		ofTurn: func(r *row) float64 { return r.itl }},
 	{Key: MaxGap, Label: "Longest Pause", Unit: "ms", Streamed: true,
 		ofTurn: func(r *row) float64 { return r.maxGap }},
-	{Key: UserWait, Label: "User Wait", Unit: "ms",
+	{Key: UserWait, Label: "User Wait", Unit: "ms", Streamed: true,
 		ofTurn: func(r *row) float64 { return r.userWait }},
 	{Key: ThroughputPerUser, Label: "Output Token Throughput per User", Unit: "tokens/sec/user", Streamed: true,
 		ofTurn: func(r *row) float64 { return ratio(1000, r.itl) }},

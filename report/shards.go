@@ -63,7 +63,8 @@ func (t *shardTally) add(r *session.Record) {
 // finish judges the shard by its own rows, since the others' would dilute its lateness.
 func (t *shardTally) finish(run Run, rows []row, complete bool) Shard {
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.warmup })
-	own := Summary{Metrics: make(column, len(rows)).metrics(rows, served(rows).work(rows))}
+	own := Summary{Metrics: make(column, len(rows)).metrics(rows, served(rows).work(rows)), measured: extent(rows)}
+	t.evidence.stalledS = stalledSeconds(rows)
 	t.Name, t.StartedAt, t.Complete = ShardName(*run.Shard), run.StartedAt, complete
 	t.overload, t.preflight = clientOverloaded(&own, &t.evidence), run.Preflight
 	t.salt, t.cutShort, t.lastEnd = run.Salt, !complete || run.Stopped != "", extent(rows).to

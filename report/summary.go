@@ -210,7 +210,7 @@ func (c *collector) summarize(run Run) *Summary {
 	fillUnsaidMisses(c.rows)
 	rows := slices.DeleteFunc(c.rows, func(r row) bool { return r.warmup })
 	scratch := make(column, len(rows))
-	s.measured = extent(rows)
+	s.measured, c.evidence.stalledS = extent(rows), stalledSeconds(rows)
 	s.Cache, c.evidence.cache = scratch.cache(rows), judgeCache(rows, run.Streaming)
 	s.URLs = c.urls.breakdown(rows, scratch)
 	s.Turns, s.Ranges = scratch.turns(rows, c.limits)

@@ -36,7 +36,7 @@ func (w window) work(rows []row) work {
 	counted, judged := false, false
 	for r := range okRows(rows) {
 		done.requests += w.share(r.sent, r.lastToken())
-		judged = judged || r.verdict != 0
+		judged = judged || r.verdict.decided()
 		if r.verdict == good {
 			done.goodRequests += w.share(r.sent, r.lastToken())
 		}

@@ -28,14 +28,22 @@ func Attainment(g *report.Goodput, decimals int) string {
 
 func goodputParts(g *report.Goodput) []string {
 	parts := []string{fmt.Sprintf("Goodput: %s of %s good (%s)", integer(g.Good), Count(g.Judged, "turn"), Attainment(g, 1))}
+	if g.Judged == 0 {
+		parts[0] = "Goodput: unknown, since no turn could be judged"
+	}
 	for _, l := range g.Limits {
-		parts = append(parts, integer(l.Missed)+" missed "+LimitText(l.Limit))
+		if g.Judged > 0 { // or "0 missed" would read as a pass
+			parts = append(parts, integer(l.Missed)+" missed "+LimitText(l.Limit))
+		}
 	}
 	if g.Failed > 0 {
 		parts = append(parts, integer(g.Failed)+" failed")
 	}
 	if g.Empty > 0 {
 		parts = append(parts, integer(g.Empty)+" empty")
+	}
+	if g.Unmeasured > 0 {
+		parts = append(parts, integer(g.Unmeasured)+" not measured")
 	}
 	return parts
 }

@@ -124,5 +124,10 @@ func (c Config) play(ctx context.Context, s *study.Study, load session.Load, ses
 	if played == nil {
 		return nil, err
 	}
-	return newStep(played.Dir, played.Summary, c.Attainment), err
+	step := newStep(played.Dir, played.Summary, c.Attainment)
+	if err == nil && step.Turns == 0 && step.Unmeasured > 0 {
+		err = errors.New("--goodput limits the time between tokens, which no turn could measure, as when a proxy buffers replies " +
+			"or the server does not stream; mend that, or limit request_latency instead")
+	}
+	return step, err
 }

@@ -25,6 +25,7 @@ type Step struct {
 	Good       int              `json:"good"`
 	Failed     int              `json:"failed"`
 	Empty      int              `json:"empty"`
+	Unmeasured int              `json:"unmeasured,omitempty"`
 	Limits     []Limit          `json:"limits"`
 	TurnsPerS  *float64         `json:"turns_per_second"`
 	Findings   []report.Finding `json:"findings"`
@@ -44,7 +45,7 @@ func newStep(dir string, s *report.Summary, attainment float64) *Step {
 	g := s.Goodput
 	step := &Step{
 		Sessions: s.Run.Load.Concurrency, Dir: dir, Findings: s.Findings,
-		Attainment: g.Attainment, Turns: g.Judged, Good: g.Good, Failed: g.Failed, Empty: g.Empty,
+		Attainment: g.Attainment, Turns: g.Judged, Good: g.Good, Failed: g.Failed, Empty: g.Empty, Unmeasured: g.Unmeasured,
 		sent: s.Counts, lasted: time.Duration(s.DurationS * float64(time.Second)),
 	}
 	if throughput, known := s.Metrics[report.RequestThroughput]; known {
@@ -93,14 +94,17 @@ func (s *Step) progress() string {
 
 // cause is one way for turns to miss.
 type cause struct {
-	name  string // a limit's metric, "failures" or "empty_replies"
+	name  string // a limit's metric, "failures", "empty_replies" or "unmeasured"
 	what  string // the turns did
 	turns int
 }
 
 // causes returns what made turns miss, the commonest first.
 func (s *Step) causes() []cause {
-	all := []cause{{"failures", "failed or timed out", s.Failed}, {"empty_replies", "had an empty reply", s.Empty}}
+	all := []cause{
+		{"failures", "failed or timed out", s.Failed}, {"empty_replies", "had an empty reply", s.Empty},
+		{"unmeasured", "could not be checked against a limit", s.Unmeasured},
+	}
 	for _, l := range s.Limits {
 		all = append(all, cause{l.Metric, "missed " + render.LimitText(l.Limit), l.Missed})
 	}
