@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -18,6 +19,8 @@ const (
 	sigmas         = 3    // standard errors by which evidence must clear chance
 )
 
+const longHistoryText = "1,024 reusable tokens or more"
+
 const evictionCure = "the server evicts sessions between turns. Give it more KV cache, or fewer users."
 
 // cacheVerdict holds the messages of the two findings, of which at most one is set.
@@ -27,20 +30,20 @@ func (r *row) long() bool { return r.reuses() && r.reusable >= longHistory }
 
 // judgeCache may reorder rows.
 func judgeCache(rows []row, streaming bool) cacheVerdict {
-	long, counted := 0, hitTally{}
+	long, counted := 0, hitTallies{}
 	for r := range okRows(rows) {
+		counted.add(r)
 		if r.long() {
 			long++
-			counted.add(r)
 		}
 	}
 	switch {
 	case long < leastLongTurns:
 		return cacheVerdict{}
-	case counted.turns >= leastLongTurns && counted.tokens.parts > 0:
+	case counted.long.turns >= leastLongTurns && counted.long.tokens.parts > 0:
 		return judgeCounts(rows, counted)
 	case !streaming:
-		return judgeZeros(counted)
+		return judgeZeros(counted.long)
 	}
 	sortByFirstToken(rows)
 	// Some servers report 0 although they cache, so that too is for timing to settle.
@@ -49,14 +52,21 @@ func judgeCache(rows []row, streaming bool) cacheVerdict {
 	}
 	every := func(*row) bool { return true }
 	cost := costOfHistory(rows, every)
+	if !cost.paid {
+		cost = cmp.Or(paidSideBySide(rows), cost)
+	}
 	if cost.paid {
-		return cacheVerdict{unused: fmt.Sprintf("The server reports no cache hits, and TTFT grows by %.1f ms for each 1,000 tokens "+
-			"of history, so later turns seem to pay for their whole history. %s", 1000*cost.perToken, unusedCure)}
+		hits := "no cache hits"
+		if counted.all.tokens.parts > 0 {
+			hits = "too few cache counts for long histories"
+		}
+		return cacheVerdict{unused: fmt.Sprintf("The server reports %s, and TTFT grows by %.1f ms for each 1,000 tokens "+
+			"of history, so later turns seem to pay for their whole history. %s", hits, 1000*cost.perToken, unusedCure)}
 	}
 	if whole := fitHistoryCost(rows, wholeTTFT, every); cost.cheap || whole.cheap || whole.flat {
 		return cacheVerdict{}
 	}
-	return judgeZeros(counted)
+	return judgeZeros(counted.long)
 }
 
 const unusedCure = "Turn on prefix caching. If it is on, give it more KV cache or fewer users, and keep each session on one replica."
@@ -66,25 +76,29 @@ func judgeZeros(counted hitTally) cacheVerdict {
 	if counted.turns < leastLongTurns {
 		return cacheVerdict{}
 	}
-	return cacheVerdict{unused: fmt.Sprintf("The server reports 0 cached tokens in all %d turns with a long history, so they pay for "+
-		"all of it, unless the server always says 0; timing could not tell. %s", counted.turns, unusedCure)}
+	return cacheVerdict{unused: fmt.Sprintf("The server reports 0 cached tokens in all %d turns with %s, so they pay for "+
+		"their whole history, unless the server always says 0; timing could not tell. %s", counted.turns, longHistoryText, unusedCure)}
 }
 
-func judgeCounts(rows []row, all hitTally) cacheVerdict {
+func judgeCounts(rows []row, counted hitTallies) cacheVerdict {
 	if message := evictionByCounts(rows); message != "" {
 		return cacheVerdict{evicted: message}
 	}
-	if all.share() >= poorHits {
+	if counted.long.share() >= poorHits {
 		return cacheVerdict{}
 	}
 	cause := "The cache is on, but loses sessions:"
-	if missesOnlyReplies(rows, all) {
+	if missesOnlyReplies(rows, counted.long) {
 		cause = "That misses no more than one reply a turn, so the server may cache prompts but not replies, " +
 			"as when a chat template drops reasoning. If not,"
 	}
-	return cacheVerdict{unused: fmt.Sprintf("Only %.0f%% of reusable tokens were cached in %d turns with a long history, so later turns "+
-		"pay for most of it. %s give it more KV cache or fewer users, and keep each session on one replica.",
-		100*all.share(), all.turns, cause)}
+	hits := fmt.Sprintf("Only %.0f%% of reusable tokens were cached in %d later turns, so they", 100*counted.all.share(), counted.all.turns)
+	if counted.differ() {
+		hits = fmt.Sprintf("%.0f%% of reusable tokens were cached in all %d later turns, and %.0f%% in the %d with %s, so those",
+			100*counted.all.share(), counted.all.turns, 100*counted.long.share(), counted.long.turns, longHistoryText)
+	}
+	return cacheVerdict{unused: fmt.Sprintf("%s pay for most of their history. %s give it more KV cache or fewer users, "+
+		"and keep each session on one replica.", hits, cause)}
 }
 
 func missesOnlyReplies(rows []row, all hitTally) bool {
@@ -114,6 +128,23 @@ func (t *hitTally) add(r *row) {
 func (t *hitTally) share() float64    { return ratio(t.tokens.parts, t.tokens.wholes) }
 func (t *hitTally) meanIdle() float64 { return ratio(t.idleS, float64(t.turns)) }
 
+// hitTallies holds the later turns, which the tables show, and the long ones among them, on which a finding rests.
+type hitTallies struct{ all, long hitTally }
+
+func (t *hitTallies) add(r *row) {
+	if r.reuses() {
+		t.all.add(r)
+	}
+	if r.long() {
+		t.long.add(r)
+	}
+}
+
+// differ reports whether the two shares would be printed differently.
+func (t *hitTallies) differ() bool {
+	return math.Round(100*t.all.share()) != math.Round(100*t.long.share())
+}
+
 // idleSplit parts turns at an idle gap.
 type idleSplit struct{ soon, late hitTally }
 
@@ -129,9 +160,12 @@ func (s *idleSplit) add(r *row, edge float64) {
 func evictionByCounts(rows []row) (message string) {
 	surest := float64(sigmas)
 	for _, edge := range idleEdges[1:] {
-		var all idleSplit
+		var all, shown idleSplit // of long turns, and of all those in the table
 		byDepth := make([]idleSplit, deepest+1)
 		for r := range okRows(rows) {
+			if r.reuses() {
+				shown.add(r, edge)
+			}
 			if r.long() {
 				all.add(r, edge)
 				byDepth[min(r.turn, deepest)].add(r, edge)
@@ -148,11 +182,19 @@ func evictionByCounts(rows []row) (message string) {
 		least := min(leastHitDrop, max(slightHitDrop, leastTokenDrop*float64(all.late.turns)/all.late.tokens.wholes))
 		if min(drop, all.soon.share()-all.late.share()) >= least && sureness > surest {
 			surest = sureness
-			message = fmt.Sprintf("After %g s of idle time or more, only %.0f%% of reusable tokens were cached, against %.0f%% sooner: %s",
-				edge, 100*all.late.share(), 100*all.soon.share(), evictionCure)
+			message = evictionMessage(edge, hitTallies{shown.soon, all.soon}, hitTallies{shown.late, all.late})
 		}
 	}
 	return message
+}
+
+func evictionMessage(edge float64, soon, late hitTallies) string {
+	hits := fmt.Sprintf("After %g s of idle time or more, only %.0f%% of reusable tokens were cached, against %.0f%% sooner",
+		edge, 100*late.all.share(), 100*soon.all.share())
+	if soon.differ() || late.differ() {
+		hits += fmt.Sprintf(", and in turns with %s, %.0f%% against %.0f%%", longHistoryText, 100*late.long.share(), 100*soon.long.share())
+	}
+	return hits + ": " + evictionCure
 }
 
 // deepest is the turn from which on all count as equally deep.

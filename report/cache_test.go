@@ -209,3 +209,78 @@ func TestHitsByIdleGap(t *testing.T) {
 	near(t, "hits after 2 to 5 s", *c.ByIdle[0].HitShare, 0.75)
 	near(t, "their reusable tokens", c.ByIdle[0].ReusableTokens, 40)
 }
+
+// inStep is a server that reports no usage, and 10 sessions that send their turns together, 600 new tokens in each.
+func inStep(seed uint64, turns int, ttft func(random *rand.Rand, place, history int) float64) *Summary {
+	random := rand.New(rand.NewPCG(seed, 0))
+	var all collector
+	for turn := range turns {
+		for place := range 10 {
+			r, history := okTurn(turn+1, 0, 5000), 620*turn
+			r.Sent = start.Add(millis.Duration(float64(5000*turn) + 0.2*float64(place)))
+			r.TTFTMS, r.PromptTokens, r.ReusableTokens = new(ttft(random, place, history)), new(history+600), &history
+			if turn > 0 {
+				r.IdleMS = new(0.0)
+			}
+			all.add(&r)
+		}
+	}
+	return all.summarize(Run{Streaming: true})
+}
+
+func TestCacheFindingsSideBySide(t *testing.T) {
+	for name, c := range map[string]struct {
+		ttft func(random *rand.Rand, place, history int) float64
+		want string
+	}{
+		"off":                     {func(_ *rand.Rand, _, h int) float64 { return 70 + 0.1*float64(h) }, "cache_unused"},
+		"off, noisy":              {func(r *rand.Rand, _, h int) float64 { return 70 + 0.1*float64(h) + 10*r.Float64() }, "cache_unused"},
+		"on":                      {func(r *rand.Rand, _, _ int) float64 { return 70 + 10*r.Float64() }, ""},
+		"on, attention":           {func(r *rand.Rand, _, h int) float64 { return 70 + 0.03*float64(h) + 10*r.Float64() }, ""},
+		"on, all is noise":        {func(r *rand.Rand, _, _ int) float64 { return 70 + 200*r.ExpFloat64() }, ""},
+		"on, a queue from turn 2": {func(r *rand.Rand, _, h int) float64 { return 70 + float64(min(h, 250)) + 10*r.Float64() }, ""},
+	} {
+		for seed := range uint64(50) {
+			for _, turns := range []int{5, 8} {
+				if got := joinedCodes(inStep(seed, turns, c.ttft)); got != c.want {
+					t.Fatalf("%s, seed %d, %d turns: got %q, want %q", name, seed, turns, got, c.want)
+				}
+			}
+		}
+	}
+}
+
+// With a working cache, TTFT grows with depth only because more and more requests share the server.
+func TestARisingLoadIsNotAnUnusedCache(t *testing.T) {
+	var records []session.Record
+	for turn := 1; turn <= 5; turn++ {
+		for place := range 10 * turn {
+			r := okTurn(turn, float64(5000*turn+place/10), float64(700*turn))
+			r.PromptTokens, r.ReusableTokens, r.IdleMS = new(600*turn), new(600*(turn-1)), new(0.0)
+			records = append(records, r)
+		}
+	}
+	if got := joinedCodes(summarize(t, Run{Streaming: true}, records...)); got != "" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestCacheFindingsGiveTheFiguresOfTheTables(t *testing.T) {
+	turns := func(n int, idleMS float64, reusable, cached int) []session.Record {
+		r := okTurn(2, 0, 100)
+		r.IdleMS, r.PromptTokens, r.ReusableTokens, r.CachedTokens = &idleMS, new(reusable+10), &reusable, &cached
+		return slices.Repeat([]session.Record{r}, n)
+	}
+	for want, records := range map[string][]session.Record{
+		"Only 30% of reusable tokens were cached in 30 later turns": turns(30, 0, 2000, 600),
+		// 18,000 + 36,000 of 60,000 + 60,000 tokens.
+		"45% of reusable tokens were cached in all 90 later turns, and 30% in the 30 with 1,024 reusable tokens or more": slices.Concat(
+			turns(30, 0, 2000, 600), turns(60, 0, 1000, 600)),
+		"only 50% of reusable tokens were cached, against 100% sooner, and in turns with 1,024 reusable tokens or more, 0% against 100%": slices.Concat(
+			turns(30, 0, 2000, 2000), turns(30, 9000, 2000, 0), turns(60, 9000, 1000, 1000)),
+	} {
+		if found := summarize(t, Run{}, records...).Findings; len(found) != 1 || !strings.Contains(found[0].Message, want) {
+			t.Errorf("got %+v, want %q", found, want)
+		}
+	}
+}

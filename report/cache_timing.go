@@ -75,6 +75,29 @@ func costOfHistory(rows []row, keep func(*row) bool) historyCost {
 	return cost
 }
 
+// paidSideBySide judges from the TTFT of all turns, for a server that takes prompts side by side, and returns zero unless
+// history is plainly paid for. A queue could pass for that, so the load must be no higher for long histories, the later
+// turns alone must show it too, and the turns that met no other must not speak against it.
+func paidSideBySide(rows []row) historyCost {
+	var short, long mean
+	for r := range okRows(rows) {
+		if r.long() {
+			long.add(float64(r.inFlight), 1)
+		} else {
+			short.add(float64(r.inFlight), 1)
+		}
+	}
+	if valueOr(long.value(), 0) > mostLoadGrowth*valueOr(short.value(), math.Inf(1)) {
+		return historyCost{}
+	}
+	every := func(*row) bool { return true }
+	all, later := fitHistoryCost(rows, wholeTTFT, every), fitHistoryCost(rows, wholeTTFT, (*row).reuses)
+	if all.paid && all.tight && later.paid && !fitHistoryCost(rows, unqueuedTTFT, every).cheap {
+		return all
+	}
+	return historyCost{}
+}
+
 // historyCost is what TTFT tells of a cache. If neither paid nor cheap is set, it cannot tell.
 type historyCost struct {
 	perToken    float64 // milliseconds for each reusable token
@@ -95,6 +118,8 @@ const (
 	slightShare   = 0.2  // of TTFT, under which history is no burden
 	slightMS      = 5
 	tightShare    = 0.25 // of the mean time, under which noise makes a fit tight
+
+	mostLoadGrowth = 1.25 // in requests in flight, from short histories to long ones
 )
 
 // fitHistoryCost fits time = base + a × new tokens + b × reusable tokens to the rows that keep chooses.

@@ -26,7 +26,20 @@ type Turn struct {
 // mostSingleTurns is the deepest that sessions may be for each turn to keep a row of its own.
 const mostSingleTurns = 12
 
+// Each turn's figures take 4 kB of JSON, so beyond mostListedTurns only those up to lastUnpooledTurn are listed alone.
+const (
+	mostListedTurns  = 1000
+	lastUnpooledTurn = 100
+)
+
 func singleTurn(turn int) int { return turn }
+
+func endOfDeepRange(turn int) int {
+	if turn <= lastUnpooledTurn {
+		return turn
+	}
+	return endOfRange(turn)
+}
 
 // endOfRange returns the last turn of the range that holds turn: 1 to 5 alone, then 6-10, 11-20, 21-50, 51-100 and so on.
 func endOfRange(turn int) int {
@@ -47,8 +60,17 @@ func (c column) turns(rows []row, limits []Limit) (each, ranges []Turn) {
 	slices.SortFunc(rows, func(a, b row) int {
 		return cmp.Or(cmp.Compare(a.turn, b.turn), cmp.Compare(a.sent, b.sent), cmp.Compare(a.ended, b.ended))
 	})
-	each = c.groupTurns(rows, singleTurn, limits)
-	if len(each) > mostSingleTurns {
+	distinct, endOfGroup := 0, singleTurn
+	for i := range rows {
+		if i == 0 || rows[i].turn != rows[i-1].turn {
+			distinct++
+		}
+	}
+	if distinct > mostListedTurns {
+		endOfGroup = endOfDeepRange
+	}
+	each = c.groupTurns(rows, endOfGroup, limits)
+	if distinct > mostSingleTurns {
 		ranges = c.groupTurns(rows, endOfRange, limits)
 	}
 	return each, ranges

@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"io"
 	"strconv"
+	"strings"
 
 	"example.com/parley/report"
 )
@@ -13,7 +14,7 @@ var csvHeader = []string{
 	"p1", "p5", "p10", "p25", "p50", "p75", "p90", "p95", "p99",
 }
 
-// writeCSV writes one line for each scope, turn and metric. Every cell is a number or
+// writeCSV writes one line for each scope, turn and metric. Every cell is a number, a range of turns or
 // one of Parley's own names, so none can be a formula.
 func writeCSV(w io.Writer, s *report.Summary) error {
 	lines := append([][]string{csvHeader}, scopeLines("all", s.Metrics, s.Turns)...)
@@ -26,7 +27,7 @@ func writeCSV(w io.Writer, s *report.Summary) error {
 func scopeLines(scope string, overall report.Metrics, turns []report.Turn) [][]string {
 	lines := metricLines(scope, "", overall)
 	for _, t := range turns {
-		lines = append(lines, metricLines(scope, strconv.Itoa(t.Turn), t.Metrics)...)
+		lines = append(lines, metricLines(scope, strings.TrimSpace(TurnName(t)), t.Metrics)...)
 	}
 	return lines
 }

@@ -40,12 +40,12 @@ func turnSection(s *report.Summary, d *detail) *page.Section {
 // turnChart is an empty chart over turns, pooled if they are many, and each one's place on its axis.
 func turnChart(s *report.Summary) (c page.Chart, turns []report.Turn, places []float64) {
 	c.X, turns = page.Axis{Label: "Turn", Whole: true}, s.Turns
-	if len(turns) > mostChartedTurns {
+	if len(turns) > mostChartedTurns || slices.ContainsFunc(turns, func(t report.Turn) bool { return t.LastTurn != 0 }) {
 		c.X, turns = page.Axis{Label: "First turn of range", Log: true}, s.Ranges
 		c.Note = "Deep turns are pooled in ranges."
 	}
 	for i, t := range turns {
-		if len(s.Turns) <= mostNamedTurns {
+		if len(s.Turns) <= mostNamedTurns && !c.X.Log {
 			c.X.Categories, places = append(c.X.Categories, integer(t.Turn)), append(places, float64(i))
 		} else {
 			places = append(places, float64(t.Turn))

@@ -138,8 +138,12 @@ func endingNotes(s *report.Summary) (sentences []string) {
 		sentences = append(sentences, "This run is incomplete: it was killed, could not be saved, or is still going. "+
 			"The figures cover the turns that reached the disk.")
 	}
-	if s.Warmup > 0 && len(s.Turns) == 0 {
+	switch {
+	case len(s.Turns) > 0:
+	case s.Warmup > 0:
 		sentences = append(sentences, "Every turn was sent during warm-up, so there are no figures. Shorten --warmup-duration, or run for longer.")
+	case s.Stopped == "" && s.Complete && s.Run.Shard == nil && s.Counts.Failed == 0:
+		sentences = append(sentences, "No turn was sent, so there are no figures. Raise --duration beyond the time of the first one.")
 	}
 	return sentences
 }
