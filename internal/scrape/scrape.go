@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/parley/internal/wire"
 	"example.com/parley/report"
 )
 
@@ -145,6 +146,9 @@ func explain(err error) error {
 	}
 	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
 		return fmt.Errorf("it took over %v to answer", timeout)
+	}
+	if wire.RefusedCertificate(err) {
+		return errors.New(wire.NeedsCertificate)
 	}
 	if opErr, ok := errors.AsType[*net.OpError](err); ok {
 		return fmt.Errorf("it could not be reached (%w)", opErr.Err)

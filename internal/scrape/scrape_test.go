@@ -33,6 +33,44 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestEachRequestCountsOnce(t *testing.T) {
+	for name, c := range map[string]struct{ page, want string }{
+		"a total beside its priorities": {`
+			sglang:num_running_reqs{priority="0"} 6
+			sglang:num_running_reqs{priority=""} 10
+			sglang:num_running_reqs{priority="1"} 4`, `"running":10}`},
+		"priorities with no total": {`
+			sglang:num_queue_reqs{priority="0",tp_rank="0"} 6
+			sglang:num_queue_reqs{priority="1",tp_rank="0"} 4
+			sglang:num_queue_reqs{priority="0",tp_rank="1"} 6
+			sglang:num_queue_reqs{priority="1",tp_rank="1"} 4`, `"queued":10}`},
+		"ranks of two engines": {`
+			sglang:num_running_reqs{dp_rank="0",tp_rank="0",moe_ep_rank="0"} 7
+			sglang:num_running_reqs{tp_rank="1",dp_rank="0",moe_ep_rank="1"} 7
+			sglang:num_running_reqs{dp_rank="1",tp_rank="2",moe_ep_rank="2"} 5
+			sglang:num_running_reqs{dp_rank="1",tp_rank="3",moe_ep_rank="3"} 5
+			sglang:token_usage{dp_rank="0",tp_rank="0"} 0.25
+			sglang:token_usage{dp_rank="0",tp_rank="1"} 0.25
+			sglang:token_usage{dp_rank="1",tp_rank="2"} 0.75`, `"running":12,"kv_use":0.5}`},
+		"two models": {`
+			sglang:num_running_reqs{model_name="a",tp_rank="0"} 2
+			sglang:num_running_reqs{model_name="b",tp_rank="0"} 3`, `"running":5}`},
+		"Dynamo": {`
+			dynamo_frontend_inflight_requests{model="a"} 30
+			dynamo_frontend_queued_requests{model="a"} 20`, `"queued":20,"running":10}`},
+		"NIM": {`
+			num_requests_running{model_name="a"} 3
+			num_requests_waiting{model_name="a"} 2
+			gpu_cache_usage_perc{model_name="a"} 0.5`, `"queued":2,"running":3,"kv_use":0.5}`},
+	} {
+		sample, err := parse(strings.NewReader(c.page))
+		got, _ := json.Marshal(sample)
+		if err != nil || !strings.HasSuffix(string(got), `"url":"",`+c.want) {
+			t.Errorf("%s: got %s, %v; want %s", name, got, err, c.want)
+		}
+	}
+}
+
 // inProcess answers requests with no network, so that synctest's clock runs.
 type inProcess http.HandlerFunc
 
@@ -63,6 +101,7 @@ func TestSampling(t *testing.T) {
 	}{
 		"healthy": {at("/metrics", page), 10 * time.Second, 21, ""},
 		"trtllm":  {at("/prometheus/metrics", page), time.Second, 3, ""},
+		"NIM":     {at("/v1/metrics", page), time.Second, 3, ""},
 		"absent":  {at("/other", page), time.Minute, 0, "status 404"},
 		"garbage": {at("/metrics", "<html>"), time.Minute, 0, "no queue, running or KV"},
 		"huge":    {at("/metrics", page+strings.Repeat("x", largestPage)), 0, 0, "over 16 MB"},

@@ -62,7 +62,7 @@ func newTarget(u *url.URL) (t Target) {
 	paths := []string{u.Path}
 	if path := strings.TrimRight(u.Path, "/"); path == "" || strings.HasSuffix(path, "/v1") {
 		base := strings.TrimSuffix(path, "/v1")
-		paths = []string{base + "/metrics", base + "/prometheus/metrics"} // the second is trtllm-serve's
+		paths = []string{base + "/metrics", base + "/prometheus/metrics", base + "/v1/metrics"} // the usual, trtllm-serve's and NIM's
 	}
 	for _, path := range paths {
 		page := *u
