@@ -84,25 +84,3 @@ func extraStream(object json.RawMessage) (stream, ok bool) {
 	}
 	return *f.Stream, true
 }
-
-const secretName = `(?i)(?:token|[\w-]*(?:api[_-]?key|secret|password|authorization|(?:access|auth|api|hf)[_-]?token))`
-
-var (
-	secretPair   = regexp.MustCompile(`(?s)^(\s*` + secretName + `\s*:).*`)
-	secretMember = regexp.MustCompile(`("` + secretName + `"\s*:\s*)("(?:[^"\\]|\\.)*")`)
-)
-
-// publicField hides the body fields whose names say that they are secrets.
-func publicField(text string) string {
-	return secretMember.ReplaceAllString(secretPair.ReplaceAllString(text, "${1}"+hidden), `${1}"`+hidden+`"`)
-}
-
-// secretValues returns what publicField hides in a JSON object.
-func secretValues(object json.RawMessage) (values []string) {
-	for _, member := range secretMember.FindAllSubmatch(object, -1) {
-		var value string
-		_ = json.Unmarshal(member[2], &value) // it is a string, cut from valid JSON
-		values = append(values, value)
-	}
-	return values
-}

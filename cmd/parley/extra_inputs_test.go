@@ -26,8 +26,20 @@ func TestPublicField(t *testing.T) {
 		"prompt_cache_key:a":                  "prompt_cache_key:a",
 		"token:a":                             "token:REDACTED",
 		`{"eos_token":"a","x":{"token":"b"}}`: `{"eos_token":"a","x":{"token":"REDACTED"}}`,
-		"API_KEY:a":                           "API_KEY:REDACTED",
-		`{"x": {"password": "a\"b"}, "n":1}`:  `{"x": {"password": "REDACTED"}, "n":1}`,
+		"aws_secret_access_key:a":             "aws_secret_access_key:REDACTED",
+		"aws_access_key_id:a":                 "aws_access_key_id:REDACTED",
+		"azure_ad_token:a":                    "azure_ad_token:REDACTED",
+		"secret_key:a":                        "secret_key:REDACTED",
+		"developer_token:a":                   "developer_token:REDACTED",
+		"sessionToken:a":                      "sessionToken:REDACTED",
+		"return_token:true":                   "return_token:true",
+		`{"stop_token_ids":[1],"min_tokens":2,"top_k":3,"bypass":"a","keywords":["b"]}`: `{"stop_token_ids":[1],"min_tokens":2,"top_k":3,"bypass":"a","keywords":["b"]}`,
+		`{"a":[{"vertex_credentials":{"b":["c", 12]}}],"d":"e"}`:                        `{"a":[{"vertex_credentials":{"b":["REDACTED", "REDACTED"]}}],"d":"e"}`,
+		`{"extra_headers":{"X-Mine":"a"},"api\u005fkey" : 7}`:                           `{"extra_headers":{"X-Mine":"REDACTED"},"api\u005fkey" : "REDACTED"}`,
+		`{"api_base":"https://u:p@h/v1?k=v","b":"https://h/v1"}`:                        `{"api_base":"https://REDACTED@h/v1?REDACTED","b":"https://h/v1"}`,
+		`{"api_key":"a`:                      "REDACTED",
+		"API_KEY:a":                          "API_KEY:REDACTED",
+		`{"x": {"password": "a\"b"}, "n":1}`: `{"x": {"password": "REDACTED"}, "n":1}`,
 	} {
 		if got := publicField(text); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
