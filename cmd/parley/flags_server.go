@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/parley/internal/render"
 	"example.com/parley/internal/tokens"
 	"example.com/parley/session/endpoint"
 )
@@ -24,6 +26,8 @@ type serverFlags struct {
 	APIKey            string        `name:"api-key" redact:"all" placeholder:"KEY" help:"Default: OPENAI_API_KEY from the environment, or ANTHROPIC_API_KEY for --endpoint-type messages."`
 	Header            []string      `short:"H" sep:"none" redact:"header" placeholder:"NAME:VALUE" help:"Add a header to every request. Repeatable."`
 	CACert            string        `name:"ca-cert" placeholder:"FILE" help:"Also trust the certificates in this PEM file."`
+	ClientCert        string        `placeholder:"FILE" help:"Show the certificate in this PEM file to a server that asks for one (mutual TLS)."`
+	ClientKey         string        `placeholder:"FILE" help:"The PEM file with the private key of --client-cert. Default: that same file."`
 	Insecure          bool          `help:"Do not check the server's certificate."`
 	SessionHeader     string        `default:"X-Session-ID" help:"The header that tells a router which session a request belongs to."`
 	Streaming         bool          `negatable:"" default:"true" help:"Stream replies, as is the default. Without streaming there is no TTFT or ITL."`
@@ -52,6 +56,7 @@ func (f *serverFlags) endpoint(call *invocation) (endpoint.Config, error) {
 		return cfg, err
 	}
 	cfg.Secrets = secretValues(cfg.Extra)
+	cfg.OnWait = func(note string) { render.Note(call.stderr, note) }
 	if stream, ok := extraStream(cfg.Extra); ok { // the results must say what was sent
 		f.Streaming, cfg.NoStreaming = stream, !stream
 	}
@@ -76,6 +81,8 @@ func (f *serverFlags) endpoint(call *invocation) (endpoint.Config, error) {
 		return cfg, usagef("--no-preflight needs -m, because it is preflight that finds the model")
 	case f.Insecure && f.CACert != "":
 		return cfg, usagef("--insecure checks no certificate, so --ca-cert would do nothing; drop one of them")
+	case f.ClientKey != "" && f.ClientCert == "":
+		return cfg, usagef("--client-key needs --client-cert, the certificate that the key belongs to")
 	}
 	err = call.aboveZero("request-timeout", "trim-history")
 	if err == nil {
@@ -99,6 +106,14 @@ func checkEndpointType(name string) error {
 
 func (f *serverFlags) tls() (*tls.Config, error) {
 	cfg := &tls.Config{InsecureSkipVerify: f.Insecure}
+	if f.ClientCert != "" {
+		pair, err := f.clientCertificate()
+		if err != nil {
+			return nil, err
+		}
+		// Go would withhold one of cfg.Certificates whose issuer the server does not list, and so hide why it is refused.
+		cfg.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
+	}
 	if f.CACert == "" {
 		return cfg, nil
 	}
@@ -113,6 +128,17 @@ func (f *serverFlags) tls() (*tls.Config, error) {
 		return nil, usagef("--ca-cert: %s holds no certificate; give a PEM file, with a line BEGIN CERTIFICATE", f.CACert)
 	}
 	return cfg, nil
+}
+
+func (f *serverFlags) clientCertificate() (tls.Certificate, error) {
+	if strings.Contains(f.ClientCert+f.ClientKey, "-----BEGIN") { // an error about the file would repeat the key
+		return tls.Certificate{}, usagef("--client-cert and --client-key take the names of files, not their contents")
+	}
+	pair, err := tls.LoadX509KeyPair(f.ClientCert, cmp.Or(f.ClientKey, f.ClientCert))
+	if err != nil {
+		return pair, usagef("--client-cert %s: %w; give a PEM certificate, and its unencrypted PEM key with --client-key", f.ClientCert, err)
+	}
+	return pair, nil
 }
 
 // loadTokenizer falls back to the embedded tokenizer, for which count is nil.

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"time"
 )
 
 // body is the body of a response. It frees its connection at its end, and closes it otherwise.
@@ -20,8 +21,9 @@ type body struct {
 	buffered int // bytes that were read with the header
 	chunks   dechunker
 	reusable bool
-	stop     func() bool // the watch on the request's context
-	err      error       // that ended it
+	written  <-chan error // the outcome of a write that goes on beside the read; may be nil
+	stop     func() bool  // the watch on the request's context
+	err      error        // that ended it
 }
 
 func (b *body) readHeader(request *http.Request, trace *httptrace.ClientTrace) (*http.Response, error) {
@@ -87,8 +89,17 @@ func (b *body) Close() error {
 	return nil
 }
 
+// endWrite breaks off a write that has outlasted the response, and reports whether the request went out whole.
+func (b *body) endWrite() bool {
+	if b.written == nil {
+		return true
+	}
+	_ = b.link.socket.SetWriteDeadline(origin) // it fails only on a closed socket, where the write does too
+	return <-b.written == nil && b.link.socket.SetWriteDeadline(time.Time{}) == nil
+}
+
 func (b *body) release(reuse bool) {
-	if b.stop() && reuse && b.reader.Buffered() == 0 {
+	if whole := b.endWrite(); b.stop() && whole && reuse && b.reader.Buffered() == 0 {
 		b.pool.mu.Lock()
 		b.pool.idle = append(b.pool.idle, b.link)
 		b.pool.mu.Unlock()

@@ -63,6 +63,9 @@ func (l *link) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// smallBody is the most bytes that the sockets' buffers are sure to take from a writer with no reader.
+const smallBody = 32 << 10
+
 // Buffers belong to a request, not to a connection, so an idle connection holds none.
 var (
 	writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 32<<10) }}
@@ -86,14 +89,22 @@ func (p *Pool) RoundTrip(request *http.Request) (*http.Response, error) {
 	b := &body{pool: p, link: l, reader: readers.Get().(*bufio.Reader)}
 	b.stop = context.AfterFunc(ctx, func() { _ = l.socket.Close() })
 	b.reader.Reset(l)
-	// A server may refuse a request and hang up before it is all written; its answer is then the news.
-	writeErr := write(request, l)
+	// A server may refuse a request before it is all written, and then hang up or stop reading.
+	// So a failed write only costs the connection, and a write that may block goes on beside the read.
+	reusable := true
+	if request.ContentLength <= smallBody {
+		reusable = write(request, l) == nil
+	} else {
+		written := make(chan error, 1)
+		b.written = written
+		go func() { written <- write(request, l) }()
+	}
 	response, err := b.readHeader(request, trace)
 	if err != nil {
 		b.release(false)
-		return nil, cmp.Or(ctx.Err(), writeErr, err)
+		return nil, cmp.Or(ctx.Err(), err)
 	}
-	b.reusable = writeErr == nil && !response.Close
+	b.reusable = reusable && !response.Close
 	if b.conn, b.buffered = l.Conn, b.reader.Buffered(); len(response.TransferEncoding) == 0 || response.Body == http.NoBody {
 		b.content = response.Body
 	}

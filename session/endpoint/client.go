@@ -178,6 +178,14 @@ func (c *Client) dial(ctx context.Context, t *target) error {
 	}
 	security := cmp.Or(c.proxied.TLSClientConfig, new(tls.Config)).Clone()
 	security.ServerName = cmp.Or(security.ServerName, t.generate.Hostname())
+	if own := security.GetClientCertificate; own != nil || len(security.Certificates) == 0 {
+		security.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			if t.asksCertificate = true; own != nil {
+				return own(request)
+			}
+			return new(tls.Certificate), nil
+		}
+	}
 	if err := tls.Client(conn, security).HandshakeContext(ctx); ctx.Err() == nil {
 		return err
 	}

@@ -46,4 +46,7 @@ type Config struct {
 
 	// Secrets are further values to hide if a server echoes them, such as a key in Extra.
 	Secrets []string
+
+	// OnWait, if not nil, gets a line for the user now and then while a server keeps Preflight waiting.
+	OnWait func(note string)
 }

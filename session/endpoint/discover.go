@@ -36,16 +36,24 @@ func (c *Client) get(ctx context.Context, t *target, path string, timeout time.D
 	defer cancel()
 	c.requests.Add(1)
 	response, err := c.fresh.RoundTrip(t.newRequest(ctx, http.MethodGet, t.at(path), nil))
-	if err != nil {
+	if err != nil && ctx.Err() != nil { // Reach has shown that the server takes connections
+		return nil, fail(session.KindTimeout, "no answer within %v", timeout)
+	} else if err != nil {
 		return nil, fail(session.KindConnect, "%s", c.secrets.clean(connectFailure(err).Message))
 	}
 	defer func() { _ = response.Body.Close() }()
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxDescription)) // a part will not parse
-	if response.StatusCode != http.StatusOK {
-		f := refusal(response, body)
+	var r io.Reader
+	var f *session.Failure
+	if response.StatusCode == http.StatusOK {
+		r, f = content(response)
+	} else {
+		f = refusal(response)
+	}
+	if f != nil {
 		f.Message = c.secrets.clean(f.Message)
 		return nil, f
 	}
+	body, _ := io.ReadAll(io.LimitReader(r, maxDescription)) // a part will not parse
 	return body, nil
 }
 
@@ -57,7 +65,7 @@ func (c *Client) listModels(ctx context.Context, t *target) ([]listedModel, *ses
 	var list struct {
 		Data []listedModel `json:"data"`
 	}
-	if json.Unmarshal(body, &list) != nil {
+	if json.Unmarshal(body, &list) != nil && json.Unmarshal(body, &list.Data) != nil { // Together's list is bare
 		return nil, fail(session.KindBadResponse, "the answer is no list of models")
 	}
 	return slices.DeleteFunc(list.Data, func(m listedModel) bool { return m.ID == "" }), nil

@@ -26,6 +26,8 @@ const (
 	drainLimit = time.Second
 	// finishWait is how long usage and [DONE] may take to follow a finish reason.
 	finishWait = 2 * time.Second
+	// idleCloseSlack is how much longer than a round trip the close of an idle connection may take to show.
+	idleCloseSlack = 250 * time.Millisecond
 )
 
 // sessionTokenHeader is how a router such as llm-d's pins a session: the client sends back what it was given.
@@ -89,8 +91,8 @@ func (c *Client) run(ctx context.Context, x *exchange) {
 	}
 	c.requests.Add(1)
 	response, err := x.try(ctx, reusing)
-	if err != nil && ctx.Err() == nil && x.attempt.reused && !x.attempt.answered.Load() {
-		// The server had closed the idle connection. Others in the pool may be closed too.
+	if err != nil && ctx.Err() == nil && x.metIdleClose() {
+		// Others in the pool may be closed too.
 		x.bodyInUse = !x.attempt.written.Load()
 		c.requests.Add(1)
 		response, err = x.try(ctx, c.fresh)
@@ -101,7 +103,7 @@ func (c *Client) run(ctx context.Context, x *exchange) {
 		x.failure = x.attempt.failure(err)
 	} else {
 		x.sessionToken = response.Header.Get(sessionTokenHeader)
-		unread = x.read(response, c.api.newDecoder(), &c.frames)
+		unread = x.read(response, c.api.newDecoder(), &c.frames, cancel)
 	}
 	x.secrets = c.secrets.with(sessionTokenHeader, x.header.Get(sessionTokenHeader), x.sessionToken)
 	if x.finishTimer != nil {
@@ -112,7 +114,7 @@ func (c *Client) run(ctx context.Context, x *exchange) {
 		if interrupted := c.interruption(ctx); interrupted != nil && x.failure.HTTPStatus == 0 {
 			x.failure = interrupted
 		}
-		x.failure.Message = x.secrets.clean(x.failure.Message)
+		x.failure.Message = x.secrets.clean(c.withCure(x.failure.Message, x.body))
 	}
 	if unread {
 		drain(response.Body, cancel)
@@ -134,13 +136,24 @@ func (x *exchange) try(ctx context.Context, transport http.RoundTripper) (*http.
 	request := x.target.newRequest(x.attempt.trace(ctx), http.MethodPost, x.target.generate, x.header)
 	// net/http sends the headers in a packet of their own unless the body has just this type.
 	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(x.body)), int64(len(x.body))
-	return transport.RoundTrip(request)
+	response, err := transport.RoundTrip(request)
+	if x.attempt.connected && !x.attempt.reused {
+		x.target.connectTime.Store(int64(x.attempt.connect))
+	}
+	return response, err
+}
+
+// metIdleClose reports whether the attempt failed because the server was closing the connection for being idle.
+// That shows within a round trip. A later close is a request that the server took and dropped, and a second try would hide it.
+func (x *exchange) metIdleClose() bool {
+	a, roundTrip := x.attempt, time.Duration(x.target.connectTime.Load())
+	return a.reused && !a.answered.Load() && time.Since(a.began) <= roundTrip+idleCloseSlack
 }
 
 // failure classifies an error that came before any response.
 func (a *attempt) failure(err error) *session.Failure {
 	switch {
-	case !a.connected:
+	case !a.connected || wire.RefusedCertificate(err): // under TLS 1.3, that alert follows the handshake
 		return connectFailure(err)
 	case !a.answered.Load():
 		return fail(session.KindConnect, "the connection closed before any answer: %v", err)
@@ -151,13 +164,17 @@ func (a *attempt) failure(err error) *session.Failure {
 }
 
 // read reports whether the reply is whole and the response has yet to end.
-func (x *exchange) read(response *http.Response, d decoder, frames *atomic.Int64) (unread bool) {
+func (x *exchange) read(response *http.Response, d decoder, frames *atomic.Int64, cancel context.CancelFunc) (unread bool) {
 	if response.StatusCode/100 != 2 {
-		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // the status is the news
-		x.failure = refusal(response, body)
+		defer time.AfterFunc(drainLimit, cancel).Stop() // the status is the news, and the body may never end
+		x.failure = refusal(response)
 		return false
 	}
-	lines := sse.NewReader(response.Body)
+	var body io.Reader
+	if body, x.failure = content(response); x.failure != nil {
+		return false
+	}
+	lines := sse.NewReader(body)
 	defer lines.Release()
 	x.reply.onMerge = x.attempt.watch.Merged
 	x.failure = x.reply.read(lines, d, func() time.Time {

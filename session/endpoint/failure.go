@@ -1,17 +1,20 @@
 package endpoint
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 	"strings"
 
 	"github.com/goccy/go-json"
 
+	"example.com/parley/internal/wire"
 	"example.com/parley/session"
 )
 
@@ -27,7 +30,11 @@ var overflow = regexp.MustCompile(`(?i)context[ _](length|size|window|limit)|max
 var rateLimit = regexp.MustCompile(`(?i)rate[ _]limit|too many requests|"code": ?"?429\b`)
 
 // refusal classifies a response whose status is not 2xx.
-func refusal(response *http.Response, body []byte) *session.Failure {
+func refusal(response *http.Response) *session.Failure {
+	var body []byte
+	if r, f := content(response); f == nil {
+		body, _ = io.ReadAll(io.LimitReader(r, maxErrorBody)) // a part is better than nothing
+	}
 	status := response.StatusCode
 	f := &session.Failure{Kind: session.KindHTTP, HTTPStatus: status}
 	f.Message = cmp.Or(errorText(body), http.StatusText(status))
@@ -74,6 +81,21 @@ func errorText(body []byte) string {
 	return strings.TrimSpace(string(body))
 }
 
+// parserError matches how servers fail on what a model writes after the end of its turn, as gpt-oss does on vLLM.
+var parserError = regexp.MustCompile(`(?i)unexpected (tokens?|EOS) (\d+ )?(while|remaining)|harmony ?error|unknown channel|failed to parse input at`)
+
+// withCure opens a failure's message with the cure, if forcing the reply's length in this request caused it.
+func (c *Client) withCure(message string, request []byte) string {
+	const cure = "the server cannot parse a reply forced past its end: add --no-force-output-length"
+	switch {
+	case !parserError.MatchString(message) || !bytes.Contains(request, []byte(`"ignore_eos":true`)):
+		return message
+	case c.extra.hasAny("ignore_eos"):
+		return fmt.Sprintf("%s and drop ignore_eos (%s)", cure, message)
+	}
+	return fmt.Sprintf("%s (%s)", cure, message)
+}
+
 // interruption returns the failure of a request whose context has ended, or else nil.
 func (c *Client) interruption(ctx context.Context) *session.Failure {
 	switch {
@@ -101,13 +123,19 @@ func connectFailure(err error) *session.Failure {
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return fail(session.KindConnect, notTLS)
 	}
+	if wire.RefusedCertificate(err) {
+		return fail(session.KindConnect, "%s (%v)", wire.NeedsCertificate, err)
+	}
 	return fail(session.KindConnect, "%v", err)
 }
 
 // connectError wraps ErrUnreachable, unless the server was there and TLS was at fault.
 func (t *target) connectError(message string) error {
-	if strings.HasPrefix(message, untrusted) || message == notTLS {
+	switch {
+	case strings.HasPrefix(message, untrusted) || strings.HasPrefix(message, wire.NeedsCertificate) || message == notTLS:
 		return fmt.Errorf("%s: %s", t.name, message)
+	case t.asksCertificate: // some servers hang up with no alert
+		return fmt.Errorf("%s: %s (%s)", t.name, wire.NeedsCertificate, message)
 	}
 	return fmt.Errorf("%w to %s: %s", ErrUnreachable, t.name, message)
 }

@@ -42,7 +42,7 @@ func (p *prober) negotiate(ctx context.Context) (*reply, error) {
 			d.ignoreEOS, d.minTokens = false, false // nothing would end a reply
 			p.note("ignores the limit on output tokens, so replies may be longer than asked for")
 			return cmp.Or(unlimited, &x.reply), nil
-		case p.left > 0 && invalid(x.failure) && p.concede(x.failure.Message, &switched):
+		case p.left > 0 && d.refusedBy(x.failure, retried) && p.concede(x.failure.Message, &switched):
 		case p.left > 0 && !retried && passing(x.failure):
 			retried = true
 			select {
@@ -69,8 +69,23 @@ func (p *prober) ignoresLimit(x *exchange) bool {
 	return r.finish != "length" && r.count(p.client.count).total > 2*probeOutput
 }
 
-func invalid(f *session.Failure) bool {
+// refusedBy reports whether f may be a refusal of one of d's fields. Some servers refuse with a 500 or inside a 200.
+// That counts if it names a field, or if it comes inside a 200 although the request was retried.
+func (d dialect) refusedBy(f *session.Failure, retried bool) bool {
+	if f.Kind == session.KindServerError {
+		return d.without(f.Message) != d || strings.Contains(f.Message, d.limitField) || retried && f.HTTPStatus == 0
+	}
 	return f.Kind == session.KindHTTP && (f.HTTPStatus == http.StatusBadRequest || f.HTTPStatus == http.StatusUnprocessableEntity)
+}
+
+// without returns d less the optional fields that a message names.
+func (d dialect) without(message string) dialect {
+	d.ignoreEOS = d.ignoreEOS && !strings.Contains(message, "ignore_eos")
+	d.minTokens = d.minTokens && !strings.Contains(message, "min_tokens")
+	d.streamOptions = d.streamOptions && !strings.Contains(message, "stream_options") && !strings.Contains(message, "include_usage")
+	d.cacheControl = d.cacheControl && !strings.Contains(message, "cache_control")
+	d.listPrompt = d.listPrompt && !strings.Contains(message, "prompt")
+	return d
 }
 
 // passing reports whether the same request may well succeed in a moment.
@@ -83,11 +98,7 @@ func passing(f *session.Failure) bool {
 func (p *prober) concede(message string, switched *bool) bool {
 	d := &p.target.dialect
 	before := *d
-	d.ignoreEOS = d.ignoreEOS && !strings.Contains(message, "ignore_eos")
-	d.minTokens = d.minTokens && !strings.Contains(message, "min_tokens")
-	d.streamOptions = d.streamOptions && !strings.Contains(message, "stream_options") && !strings.Contains(message, "include_usage")
-	d.cacheControl = d.cacheControl && !strings.Contains(message, "cache_control")
-	d.listPrompt = d.listPrompt && !strings.Contains(message, "prompt")
+	*d = d.without(message)
 	limitNamed := !*switched && strings.Contains(message, d.limitField)
 	switch {
 	case *d != before:

@@ -9,8 +9,11 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"example.com/parley/dataset"
+	"example.com/parley/internal/wire"
 	"example.com/parley/session"
 )
 
@@ -38,7 +41,9 @@ func (c *Client) Preflight(ctx context.Context) (Server, error) {
 	server := Server{ForcesOutput: true, ReportsUsage: true}
 	for i, t := range c.targets {
 		p := &prober{client: c, target: t, left: maxProbes, opening: rand.Text()[:8] + ". Reply with only the word OK."}
+		stop := c.announceWait(t)
 		err := p.examine(ctx, &server, i == 0)
+		stop()
 		if ctx.Err() != nil {
 			return Server{}, ctx.Err()
 		}
@@ -53,6 +58,28 @@ func (c *Client) Preflight(ctx context.Context) (Server, error) {
 	server.TokensPerWord = c.tokensPerWord
 	server.Models, server.LimitField = slices.Clone(c.config.Models), c.targets[0].dialect.limitField
 	return server, nil
+}
+
+// announceWait tells the user that Preflight is waiting for t, until stop is called.
+func (c *Client) announceWait(t *target) (stop func()) {
+	const first, further = 3 * time.Second, 30 * time.Second
+	began, stopped := time.Now(), make(chan struct{})
+	var announcer sync.WaitGroup
+	announcer.Go(func() {
+		for pause := first; c.config.OnWait != nil; pause = further {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(pause):
+				c.config.OnWait(fmt.Sprintf("Preflight has been waiting for %s for %v. Each of its requests may take %v (--request-timeout).",
+					t.name, time.Since(began).Round(time.Second), c.config.Timeout))
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		announcer.Wait()
+	}
 }
 
 // prober examines one server.
@@ -104,7 +131,7 @@ func (p *prober) findModel(ctx context.Context) error {
 		return fmt.Errorf("%s has several models: choose with -m from %s", p.target.name, p.modelNames())
 	case f == nil:
 		return fmt.Errorf("%s lists no model: load one, or name it with -m", p.target.name)
-	case f.Kind == session.KindConnect || denied(f):
+	case f.Kind == session.KindConnect || denied(f) || p.target.wantsCertificate(f):
 		return p.explain(f, "")
 	default:
 		return fmt.Errorf("%s does not list its models (%s): check the URL, or name one with -m", p.target.name, describe(f))
@@ -168,6 +195,11 @@ func denied(f *session.Failure) bool {
 	return f.HTTPStatus == http.StatusUnauthorized || f.HTTPStatus == http.StatusForbidden
 }
 
+// wantsCertificate reports whether f refuses the client's certificate over HTTP, after the handshake, as nginx does.
+func (t *target) wantsCertificate(f *session.Failure) bool {
+	return t.asksCertificate && f.Kind == session.KindHTTP && strings.Contains(f.Message, "certificate")
+}
+
 func describe(f *session.Failure) string {
 	if f.HTTPStatus != 0 {
 		return fmt.Sprintf("HTTP %d: %s", f.HTTPStatus, f.Message)
@@ -181,6 +213,13 @@ func (p *prober) explain(f *session.Failure, model string) error {
 	switch {
 	case f.Kind == session.KindConnect:
 		return p.target.connectError(f.Message)
+	case p.target.wantsCertificate(f):
+		return fmt.Errorf("%s: %s (HTTP %d)", name, wire.NeedsCertificate, f.HTTPStatus)
+	case f.Kind == session.KindTimeout:
+		return fmt.Errorf("%s took a trial request but gave %s: check that its model is loaded, or raise --request-timeout", name, f.Message)
+	case denied(f) && p.client.config.APIKey != "":
+		return fmt.Errorf("%s refused the API key (%s): check --api-key or %s; if the server wants the key in a header of its own, "+
+			"send it as in -H api-key:KEY", name, describe(f), KeyVariable(p.client.config.API))
 	case denied(f):
 		return fmt.Errorf("%s refused access (%s): give a valid API key with --api-key or %s", name, describe(f), KeyVariable(p.client.config.API))
 	case f.Kind == session.KindHTTP && p.unlisted(model):

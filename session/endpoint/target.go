@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode"
 
 	"example.com/parley/internal/address"
@@ -24,10 +25,16 @@ type target struct {
 	pool     *wire.Pool // nil behind a proxy
 	dialect  dialect
 	window   int // of the context, in tokens; 0 is unknown
+
+	asksCertificate bool         // it asked Reach for a client certificate
+	connectTime     atomic.Int64 // of the newest connection, in nanoseconds: a round trip or more
 }
 
 // versioned matches a path that needs no /v1: /v1beta/openai, or Azure's /openai/deployments/NAME.
 var versioned = regexp.MustCompile(`/(v\d+((alpha|beta)\d*)?|deployments)(/|$)`)
+
+// azure matches the host and path of Azure OpenAI, or of a gateway in front of it.
+var azure = regexp.MustCompile(`^[^/]*\.azure(\.com|-api\.net)/|/openai/deployments/`)
 
 func (c *Client) newTarget(raw string) (*target, error) {
 	base, err := address.Parse(raw)
@@ -38,7 +45,7 @@ func (c *Client) newTarget(raw string) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &target{base: base, header: c.headerFor(base.User), dialect: c.firstDialect()}
+	t, user := &target{base: base, dialect: c.firstDialect()}, base.User
 	given, own := strings.TrimRight(base.Path, "/"), c.api.traits().path
 	if name, _ := apiAt(given); route == nil && name != "" && apis[name] != c.api {
 		return nil, fmt.Errorf("the server URL ends in %s: add --endpoint-type %s, or leave that part out", apis[name].traits().path, name)
@@ -52,6 +59,7 @@ func (c *Client) newTarget(raw string) (*target, error) {
 			base.Path = before // the list of models lies beside a route with a usual name
 		}
 	}
+	t.header = c.headerFor(t.generate, user)
 	t.name = (&url.URL{Scheme: base.Scheme, Host: base.Host, Path: t.root()}).String()
 	return t, nil
 }
@@ -104,10 +112,14 @@ func (t *target) at(path string) *url.URL {
 	return &u
 }
 
-// headerFor returns the headers that every request to a URL with this user (or none) has.
-func (c *Client) headerFor(user *url.Userinfo) http.Header {
-	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"parley"}}
+// headerFor returns the headers that every request to the server of route has. user may be nil.
+func (c *Client) headerFor(route *url.URL, user *url.Userinfo) http.Header {
+	// A compressor may hold tokens back, and a request with no Accept-Encoding allows one.
+	header := http.Header{"Content-Type": {"application/json"}, "Accept-Encoding": {"identity"}, "User-Agent": {"parley"}}
 	c.api.setHeaders(header, c.config.APIKey)
+	if c.config.APIKey != "" && azure.MatchString(route.Hostname()+route.Path) {
+		header.Set("Api-Key", c.config.APIKey) // the bearer token stays, as the key may be one of Entra ID
+	}
 	if user != nil {
 		password, _ := user.Password()
 		(&http.Request{Header: header}).SetBasicAuth(user.Username(), password)
