@@ -26,6 +26,8 @@ type Summary struct {
 	Warmup    int     `json:"warmup_turns"` // these are in Counts, and in no metric
 	Counts    Counts  `json:"counts"`
 
+	ModelsSent []string `json:"models_sent,omitempty"` // nil unless requests named other models than Run.Models
+
 	DelaysCapped int `json:"delays_capped"` // think times that reached Load.MaxDelayMS, among the turns sent
 
 	CachedShare *float64 `json:"cached_share"` // of the measured turns' prompt tokens; nil if the server does not say
@@ -140,6 +142,7 @@ type collector struct {
 	counts           Counts
 	sessions, warmup int
 	delaysCapped     int
+	models           modelsSent
 	urls             urlTally
 	evidence         evidence
 	incomplete       bool
@@ -173,6 +176,7 @@ func (c *collector) add(r *session.Record) {
 	if r.Status == session.Skipped || r.Sent.IsZero() {
 		return
 	}
+	c.models.add(r.Model)
 	if r.Warmup {
 		c.warmup++
 	}
@@ -212,6 +216,7 @@ func (c *collector) summarize(run Run) *Summary {
 	scratch := make(column, len(rows))
 	s.measured, c.evidence.stalledS = extent(rows), stalledSeconds(rows)
 	s.Cache, c.evidence.cache = scratch.cache(rows), judgeCache(rows, run.Streaming)
+	s.ModelsSent = c.models.unless(run.Models)
 	s.URLs = c.urls.breakdown(rows, scratch)
 	s.Turns, s.Ranges = scratch.turns(rows, c.limits)
 	s.CachedShare = cachedShare(rows)

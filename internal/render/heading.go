@@ -12,7 +12,7 @@ import (
 
 // heading says in one line what ran, and how it ended.
 func heading(s *report.Summary) string {
-	return wrap(append([]string{Plain(target(s.Run))}, headingParts(s)...), " · ")
+	return wrap(append([]string{Plain(target(s))}, headingParts(s)...), " · ")
 }
 
 // headingParts is what follows the target.
@@ -74,7 +74,11 @@ func loadShape(s *report.Summary) string {
 	return text + ", " + limit
 }
 
-func target(run report.Run) string {
+func target(s *report.Summary) string {
+	run := s.Run
+	if s.ModelsSent != nil {
+		run.Models = s.ModelsSent
+	}
 	var server string
 	switch {
 	case run.Simulated:

@@ -33,7 +33,7 @@ func writeHTML(w io.Writer, s *report.Summary) error {
 	if err != nil {
 		return err
 	}
-	p := page.Page{Title: excerpt(target(s.Run), longestTitle), Subtitle: strings.Join(headingParts(s), " · "), Findings: pageFindings(s)}
+	p := page.Page{Title: excerpt(target(s), longestTitle), Subtitle: strings.Join(headingParts(s), " · "), Findings: pageFindings(s)}
 	for _, section := range []*page.Section{
 		statisticsSection(s), turnSection(s, d), cacheSection(s), d.overTime.section(s), server,
 		d.timeline.section(s), slowestSection("Slowest first tokens", d.slowFirst.items),
