@@ -20,6 +20,7 @@ type evidence struct {
 
 	// The rest is of measured ok turns.
 	ok, estimated, truncated int
+	unanswered               int // with an answer missing from their history
 	firstTruncatedTurn       int
 	lateSends, lateReads     int // by more than lateMS
 	lateMerged               int // late reads that no kernel stamp made good
@@ -74,6 +75,9 @@ func (e *evidence) addOK(r *session.Record) {
 	e.streams.add(r)
 	if r.TokenSource == session.CountedByTokenizer {
 		e.estimated++
+	}
+	if r.MissingAnswers > 0 {
+		e.unanswered++
 	}
 	if r.Truncated {
 		if e.truncated == 0 || r.Turn < e.firstTruncatedTurn {

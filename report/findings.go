@@ -46,6 +46,7 @@ var rules = []struct {
 	{"prompt_truncated", promptTruncated},
 	{"cache_unused", func(_ *Summary, e *evidence) string { return e.cache.unused }},
 	{"cache_evicted", func(_ *Summary, e *evidence) string { return e.cache.evicted }},
+	{"answers_missing", answersMissing},
 	{"short_outputs", shortOutputs},
 	{"estimated_tokens", estimatedTokens},
 	{"simulated", simulated},

@@ -76,6 +76,9 @@ type Result struct {
 	FinishReason    string `json:"finish_reason,omitempty"`
 	TokenSource     string `json:"token_source,omitempty"`
 
+	// MissingAnswers counts the replies in the prompt's history that were all reasoning, and so left no answer.
+	MissingAnswers int `json:"missing_answers,omitempty"`
+
 	Resent    bool `json:"resent,omitempty"`    // a reused connection closed before any answer; the lost time is in ConnectMS
 	Capped    bool `json:"capped,omitempty"`    // MaxTokens was a ceiling, so a shorter reply is expected
 	Truncated bool `json:"truncated,omitempty"` // the server counted far fewer prompt tokens than were sent

@@ -34,11 +34,29 @@ func (p *Path) Recipe(key uint64, tokens int) {
 
 func mix(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b}) }
 
+// Add adds pieces up to the first private one, after which nothing can be shared.
+func (p *Path) Add(pieces Pieces) {
+	for _, piece := range pieces {
+		if piece.Private() {
+			return
+		}
+		p.Mark(piece.Role)
+		if piece.Text != "" {
+			p.Text(piece.Text, piece.Tokens)
+		} else {
+			p.Recipe(piece.Key, piece.Tokens)
+		}
+	}
+}
+
 // Index is a set of prompts, at one map entry for each distinct piece.
 // The zero Index is empty, and it is safe for concurrent use.
 type Index struct {
-	mu      sync.Mutex
-	longest map[uint64]int // tokens, by node
+	// Keep, if not 0, bounds the Index: it remembers the latest Keep distinct pieces, and at most twice as many.
+	Keep int
+
+	mu            sync.Mutex
+	recent, older map[uint64]int // the longest tokens, by node
 }
 
 // Add records a prompt.
@@ -48,13 +66,16 @@ func (x *Index) Add(p Path) {
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.longest == nil {
-		x.longest = map[uint64]int{}
-	}
 	for _, s := range p.steps {
-		x.longest[s.node] = max(x.longest[s.node], s.tokens)
+		longest := max(x.longest(s.node), s.tokens)
+		if x.recent == nil || x.Keep > 0 && len(x.recent) >= x.Keep {
+			x.recent, x.older = map[uint64]int{}, x.recent
+		}
+		x.recent[s.node] = longest
 	}
 }
+
+func (x *Index) longest(node uint64) int { return max(x.recent[node], x.older[node]) }
 
 // Shared returns the tokens in the longest start that p has in common with a recorded prompt.
 func (x *Index) Shared(p Path) int {
@@ -62,7 +83,7 @@ func (x *Index) Shared(p Path) int {
 	defer x.mu.Unlock()
 	shared := 0
 	for _, s := range p.steps {
-		known := x.longest[s.node]
+		known := x.longest(s.node)
 		shared += min(known, s.tokens)
 		if known < s.tokens {
 			break

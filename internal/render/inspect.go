@@ -26,6 +26,9 @@ func Inspection(w io.Writer, in *workload.Inspection) error {
 	}
 	facts := fmt.Sprintf("Longest context: %s%s, reply included\nIdeal cache hit ratio: %s\n",
 		about, Count(in.LongestContext, "token"), ratio)
+	if in.NewInput != in.Input {
+		facts = fmt.Sprintf("New input: %s%s\n", about, Count(in.NewInput, "token")) + facts
+	}
 	if in.Estimated {
 		facts += "Text was counted with the embedded tokenizer; a model's own will differ.\n"
 	}

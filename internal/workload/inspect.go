@@ -8,6 +8,7 @@ import (
 	"github.com/montanaflynn/stats"
 
 	"example.com/parley/dataset"
+	"example.com/parley/internal/prefix"
 )
 
 // Inspection describes a file of sessions. Lengths are in tokens, without a chat template.
@@ -21,6 +22,7 @@ type Inspection struct {
 	Estimated   bool   `json:"estimated"`         // some text was counted with a tokenizer
 	OpenTurns   int    `json:"open_length_turns"` // that leave a length to the flags or the server; it counts as 0
 
+	NewInput       int      `json:"new_tokens"`            // of the turns that are replayed; see prefix.NewTokens
 	LongestContext int      `json:"longest_context"`       // the largest prompt plus its reply
 	HitRatio       *float64 `json:"ideal_cache_hit_ratio"` // nil if the file does not say what prompts share
 	HitTokens      *int     `json:"ideal_cache_hit_tokens"`
@@ -100,23 +102,21 @@ func (in *inspector) addSession(s dataset.Session) {
 		in.starts = append(in.starts, *at)
 	}
 	var at time.Duration
+	var added prefix.NewTokens
 	history := 0 // the messages so far, replies included
 	for n, turn := range s.Turns {
 		if turn.At != nil {
 			at = *turn.At
 		}
-		p := prompt{at: at, opens: n == 0 || turn.Reset, tools: in.tools(turn.Extra), pieces: in.pieces(turn.Input)}
+		p := prompt{at: at, opens: n == 0 || turn.Reset, tools: in.tools(turn.Extra), pieces: in.pieces(turn.Input...)}
 		input, output := p.input(), limit(turn)
-		added := input
-		if turn.Reset {
-			added = max(input-history, 0)
-		} else {
+		if !turn.Reset {
 			p.history = history
 		}
-		in.addTurn(turn, p, added, output)
+		in.addTurn(turn, p, added.Count(p.pieces, p.opens), output)
 		history = p.history + input + output
 		if turn.Reply != nil {
-			history = p.history + input + prompt{pieces: in.pieces([]dataset.Message{*turn.Reply})}.input()
+			history = p.history + input + in.pieces(*turn.Reply).Tokens()
 		}
 	}
 }
@@ -124,6 +124,7 @@ func (in *inspector) addSession(s dataset.Session) {
 func (in *inspector) addTurn(turn dataset.Turn, p prompt, added, output int) {
 	in.Turns++
 	in.Input += p.input()
+	in.NewInput += added
 	in.LongestContext = max(in.LongestContext, p.whole()+output)
 	if turn.Cap {
 		output = 0 // a ceiling is no length: the server decides
@@ -131,7 +132,7 @@ func (in *inspector) addTurn(turn dataset.Turn, p prompt, added, output int) {
 	in.Output += output
 	in.cache.add(p)
 
-	drawn := slices.ContainsFunc(turn.Input, func(m dataset.Message) bool { return slices.Contains(m.Parts, dataset.Part{}) })
+	drawn := drawn(p.pieces)
 	if drawn || output == 0 {
 		in.OpenTurns++
 	}
@@ -146,22 +147,8 @@ func (in *inspector) addTurn(turn dataset.Turn, p prompt, added, output int) {
 	}
 }
 
-// pieces measures the parts of messages, and their further fields, such as tool calls.
-func (in *inspector) pieces(messages []dataset.Message) []piece {
-	var pieces []piece
-	for _, m := range messages {
-		pieces = slices.Grow(pieces, len(m.Parts))
-		for _, p := range m.Parts {
-			if p.Text != "" {
-				p.Tokens = in.tokens(p.Text)
-			}
-			pieces = append(pieces, piece{m.Role, p})
-		}
-		if extra := string(m.Extra); extra != "" {
-			pieces = append(pieces, piece{m.Role, dataset.Part{Text: extra, Tokens: in.tokens(promptText(m.Extra))}})
-		}
-	}
-	return pieces
+func (in *inspector) pieces(messages ...dataset.Message) prefix.Pieces {
+	return prefix.Pieces(nil).Append(in.tokens, messages...)
 }
 
 // tools measures the tool definitions among a turn's body fields.

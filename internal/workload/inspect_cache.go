@@ -14,25 +14,10 @@ type prompt struct {
 	opens   bool // no history comes before its pieces
 	tools   dataset.Part
 	history int // tokens
-	pieces  []piece
+	pieces  prefix.Pieces
 }
 
-// piece is a part of a message, whose Tokens is set for text too.
-type piece struct {
-	role string
-	dataset.Part
-}
-
-// private reports whether no other prompt can have these words.
-func (p piece) private() bool { return p.Text == "" && p.Key == 0 }
-
-func (p prompt) input() int {
-	total := 0
-	for _, piece := range p.pieces {
-		total += piece.Tokens
-	}
-	return total
-}
+func (p prompt) input() int { return p.pieces.Tokens() }
 
 func (p prompt) whole() int { return p.tools.Tokens + p.history + p.input() }
 
@@ -71,10 +56,10 @@ func (c *blockCache) add(p prompt) {
 	}
 	var run uint64
 	for _, piece := range p.pieces {
-		if piece.private() {
+		if piece.Private() {
 			return
 		}
-		run = maphash.Comparable(c.seed, link{run, piece.Key, piece.role, piece.Text})
+		run = maphash.Comparable(c.seed, link{run, piece.Key, piece.Role, piece.Text})
 		if first, seen := c.first[run]; seen && first.at <= p.at {
 			c.hits += piece.Tokens
 		} else {
@@ -111,18 +96,8 @@ func (c *historyCache) add(p prompt) {
 		path.Text(p.tools.Text, p.tools.Tokens)
 		c.known = true
 	}
-	for _, piece := range p.pieces {
-		if piece.private() {
-			break
-		}
-		c.known = true
-		path.Mark(piece.role)
-		if piece.Text != "" {
-			path.Text(piece.Text, piece.Tokens)
-		} else {
-			path.Recipe(piece.Key, piece.Tokens)
-		}
-	}
+	c.known = c.known || len(p.pieces) > 0 && !p.pieces[0].Private()
+	path.Add(p.pieces)
 	c.hits += c.openings.Shared(path)
 	c.openings.Add(path)
 }

@@ -138,7 +138,7 @@ func wholePrompt(turns []dataset.Turn) (prompt []dataset.Message) {
 // would have done. System messages and the newest exchange stay.
 func trimmed(prompt []dataset.Message, tokens int) []dataset.Message {
 	isTalk := func(m dataset.Message) bool { return m.Role != "system" && m.Role != "developer" }
-	for tokens > 0 && new(Survey).tokens(prompt)+templateTokens*(len(prompt)+1) > tokens {
+	for tokens > 0 && new(Survey).pieces(prompt).Tokens()+templateTokens*(len(prompt)+1) > tokens {
 		reply := slices.IndexFunc(prompt, func(m dataset.Message) bool { return m.Role == "assistant" })
 		next := slices.IndexFunc(prompt[reply+1:], func(m dataset.Message) bool { return cmp.Or(m.Role, "user") == "user" })
 		if reply < 0 || next < 0 {

@@ -2,12 +2,13 @@ package workload
 
 import (
 	"cmp"
-	stdjson "encoding/json"
-	"strings"
+	"math"
+	"slices"
 
 	"github.com/goccy/go-json"
 
 	"example.com/parley/dataset"
+	"example.com/parley/internal/prefix"
 )
 
 const (
@@ -18,71 +19,48 @@ const (
 // addTokens adds the lengths of a session's turns.
 func (v *Survey) addTokens(s dataset.Session) {
 	var context int
-	for _, turn := range s.Turns {
+	var added prefix.NewTokens
+	for n, turn := range s.Turns {
 		if turn.Reset {
 			context = 0
 		}
-		turn.Output = limit(turn)
-		input := v.tokens(turn.Input)
-		v.Input += input
-		v.Output += turn.Output
-		v.Unlimited = v.Unlimited || turn.Output == 0
-		size := input + turn.Output + templateTokens*(len(turn.Input)+1)
+		input, output := v.pieces(turn.Input), limit(turn)
+		v.Input += added.Count(input, n == 0 || turn.Reset)
+		v.Output += output
+		v.Drawn = v.Drawn || drawn(input)
+		v.Unlimited = v.Unlimited || output == 0
+		size := input.Tokens() + output + templateTokens*(len(turn.Input)+1)
 		context += size
-		v.LongestTurn, v.LongestOutput = max(v.LongestTurn, size), max(v.LongestOutput, turn.Output)
+		v.LongestTurn, v.LongestOutput = max(v.LongestTurn, size), max(v.LongestOutput, output)
 		v.LongestContext = max(v.LongestContext, context)
 	}
 }
 
+// pieces measures messages, guessing the tokens of text from its size.
+func (v *Survey) pieces(messages []dataset.Message) prefix.Pieces {
+	return prefix.Pieces(nil).Append(func(text string) int {
+		v.Estimated = v.Estimated || text != ""
+		return (len(text) + bytesPerToken - 1) / bytesPerToken
+	}, messages...)
+}
+
+// drawn reports whether some length of input is left to the flags.
+func drawn(input prefix.Pieces) bool {
+	return slices.ContainsFunc(input, func(p prefix.Piece) bool { return p.Part == dataset.Part{} })
+}
+
 // limit is the turn's output limit, which one among its body fields overrides.
-func limit(turn dataset.Turn) int {
-	var own struct {
-		MaxTokens           int `json:"max_tokens"`
-		MaxCompletionTokens int `json:"max_completion_tokens"`
-	}
-	if len(turn.Extra) == 0 || json.Unmarshal(turn.Extra, &own) != nil {
-		return turn.Output
-	}
-	return cmp.Or(own.MaxCompletionTokens, own.MaxTokens, turn.Output)
-}
+func limit(turn dataset.Turn) int { return cmp.Or(OutputLimit(turn.Extra), turn.Output) }
 
-func (v *Survey) tokens(messages []dataset.Message) int {
-	total := 0
-	for _, m := range messages {
-		text := len(promptText(m.Extra))
-		for _, p := range m.Parts {
-			total += p.Tokens
-			text += len(p.Text)
-			v.Drawn = v.Drawn || p == dataset.Part{}
-		}
-		total += (text + bytesPerToken - 1) / bytesPerToken
-		v.Estimated = v.Estimated || text > 0
+// OutputLimit returns the limit that an object of body fields sets on a reply, by any API's name for it, or 0.
+func OutputLimit(body []byte) int {
+	var limits struct {
+		Max        float64 `json:"max_tokens"`
+		Completion float64 `json:"max_completion_tokens"`
+		Output     float64 `json:"max_output_tokens"`
 	}
-	return total
-}
-
-// promptText returns what a model reads of a message's further fields: the texts of a content
-// list and the tool calls, but not the JSON around them, nor the bytes of an image.
-func promptText(extra []byte) string {
-	if len(extra) == 0 {
-		return ""
+	if len(body) == 0 || json.Unmarshal(body, &limits) != nil {
+		return 0
 	}
-	type function struct{ Name, Arguments string }
-	var m struct {
-		Content      []struct{ Text string }
-		FunctionCall function                      `json:"function_call"`
-		ToolCalls    []struct{ Function function } `json:"tool_calls"`
-		Reasoning    string                        `json:"reasoning_content"`
-	}
-	_ = stdjson.Unmarshal(extra, &m) // it passes over a field of another shape, and reads the rest
-	var text strings.Builder
-	text.WriteString(m.Reasoning)
-	for _, part := range m.Content {
-		text.WriteString(part.Text)
-	}
-	text.WriteString(m.FunctionCall.Name + m.FunctionCall.Arguments)
-	for _, call := range m.ToolCalls {
-		text.WriteString(call.Function.Name + call.Function.Arguments)
-	}
-	return text.String()
+	return int(min(max(cmp.Or(limits.Output, limits.Completion, limits.Max), 0), math.MaxInt32))
 }

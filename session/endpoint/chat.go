@@ -131,14 +131,3 @@ func (m *chatMessage) addTo(d *delta) bool {
 	}
 	return d.hasText()
 }
-
-// extraText returns the text in a message's further fields: its tool calls, above all.
-func extraText(extra json.RawMessage) string {
-	var m chatMessage
-	if json.Unmarshal(extra, &m) != nil {
-		return string(extra)
-	}
-	var d delta
-	m.addTo(&d)
-	return d.content + d.toolCall
-}

@@ -124,7 +124,7 @@ func TestHistoryAndCounts(t *testing.T) {
 	equal(t, string(second.Text.Messages), `[{"role":"user","content":"hello"}]`)
 	equal(t, counts(play(t, c, ask(dataset.Part{Tokens: 10}))), [...]int{10, 1064, 1053})
 	opening.Reset = true
-	equal(t, counts(play(t, c, opening)), [...]int{1050, 1050, 1000})
+	equal(t, counts(play(t, c, opening)), [...]int{50, 1050, 1000}) // only its private words are new
 	equal(t, counts(play(t, m.Open("b"), opening)), [...]int{1050, 1050, 1000})
 
 	seen := m.seen()

@@ -22,6 +22,8 @@ type conversation struct {
 
 	turns   int // prepared so far
 	history history
+	added   prefix.NewTokens
+	sentTo  string      // the last turn's model
 	tools   countedText // the last turn's tool definitions
 	extra   parsedExtra // the last turn's, as the next often has the same
 	next    *prepared
@@ -50,14 +52,15 @@ func (p *parsedExtra) parse(c *Client, object []byte) error {
 
 // prepared is a turn that is ready to send.
 type prepared struct {
-	body      []byte
-	model     string
-	limit     *int
-	capped    bool
-	newTokens int
-	path      prefix.Path // set if the prompt starts from an empty history, or was trimmed
-	recorded  *dataset.Message
-	text      *session.Text
+	body       []byte
+	model      string
+	limit      *int
+	capped     bool
+	newTokens  int
+	leastAdded int         // the fewest tokens that any server could make of the turn's messages
+	path       prefix.Path // set if the prompt starts from an empty history, or was trimmed
+	recorded   *dataset.Message
+	text       *session.Text
 }
 
 func (c *conversation) Prepare(turn dataset.Turn) error {
@@ -85,7 +88,10 @@ func (c *conversation) prepare(turn dataset.Turn) error {
 	}
 	if tools := unquote(f.get("tools")); tools != c.tools.text {
 		c.tools = countedText{tools, client.count(tools)}
-		h.last.comparable = false
+		h.last.comparable, h.reuse = false, reuse{} // they come first in a prompt
+	}
+	if next.model != c.sentTo {
+		c.sentTo, h.reuse = next.model, reuse{}
 	}
 	if turn.Reset || h.encoded == nil {
 		*h = history{encoded: client.api.openBody(h.encoded[:0], d), separator: client.api.traits().separator}
@@ -113,26 +119,29 @@ func (c *conversation) prepare(turn dataset.Turn) error {
 // addInput puts a turn's messages in the history, and what is known of them in next.
 func (c *conversation) addInput(input []dataset.Message, next *prepared) error {
 	h := &c.history
-	opening, start := h.messages == 0, len(h.encoded)
-	var path prefix.Path
-	path.Mark(next.model)
-	if c.tools.text != "" {
-		path.Text(c.tools.text, c.tools.tokens)
-	}
-	inPreamble := opening
+	opening, start, least := h.messages == 0, len(h.encoded), h.least
+	var pieces prefix.Pieces
+	preamble := 0 // pieces of the system messages that come first
 	for i, m := range input {
 		m = c.withKeys(m, i)
-		n := c.client.count.message(m, &path)
-		if err := c.add(m, n, false); err != nil {
+		from := len(pieces)
+		pieces = pieces.Append(c.client.count, m)
+		if err := c.add(m, pieces[from:].Tokens(), false); err != nil {
 			return err
 		}
-		next.newTokens += n
-		if inPreamble = inPreamble && isSystem(m.Role); inPreamble {
-			h.preamble = path
+		if preamble == from && isSystem(m.Role) {
+			preamble = len(pieces)
 		}
 	}
+	next.newTokens, next.leastAdded = c.added.Count(pieces, opening), h.least-least
 	if opening {
-		next.path = path
+		next.path.Mark(next.model)
+		if c.tools.text != "" {
+			next.path.Text(c.tools.text, c.tools.tokens)
+		}
+		next.path.Add(pieces[:preamble])
+		h.preamble = next.path
+		next.path.Add(pieces[preamble:])
 	}
 	if c.client.config.KeepText {
 		next.text = &session.Text{Messages: slices.Concat([]byte("["), c.asChat(input, h.encoded[start:]), []byte("]"))}
@@ -181,31 +190,14 @@ func (c *conversation) add(m dataset.Message, tokens int, live bool) (err error)
 	h.messages, h.tokens, h.least = h.messages+1, h.tokens+tokens, h.least+least
 	h.endsWithUser = isUser(m.Role)
 	if client.config.TrimHistory > 0 {
-		h.spans = append(h.spans, span{m.Role, len(h.encoded) - start, tokens, least})
+		h.spans = append(h.spans, span{role: m.Role, bytes: len(h.encoded) - start, tokens: tokens, least: least})
 	}
 	return err
 }
 
-// message returns the tokens of m, and adds its pieces to path.
-func (count counter) message(m dataset.Message, path *prefix.Path) (total int) {
-	path.Mark(m.Role)
-	for _, part := range m.Parts {
-		switch {
-		case part.Text != "":
-			n := count(part.Text)
-			path.Text(part.Text, n)
-			total += n
-		case part.Tokens > 0:
-			path.Recipe(part.Key, part.Tokens)
-			total += part.Tokens
-		}
-	}
-	if len(m.Extra) > 0 {
-		n := count(extraText(m.Extra))
-		path.Text(string(m.Extra), n)
-		total += n
-	}
-	return total
+// message returns the tokens of m.
+func (count counter) message(m dataset.Message) int {
+	return prefix.Pieces(nil).Append(count, m).Tokens()
 }
 
 func asReply(m dataset.Message) dataset.Message {
@@ -213,4 +205,4 @@ func asReply(m dataset.Message) dataset.Message {
 	return m
 }
 
-func (c *conversation) Close() { c.history, c.next = history{}, nil }
+func (c *conversation) Close() { c.history, c.added, c.next = history{}, prefix.NewTokens{}, nil }

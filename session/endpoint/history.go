@@ -18,13 +18,14 @@ type history struct {
 	messages  int
 	tokens    int               // our own count, without chat template or uncounted
 	uncounted []dataset.Message // recorded replies, counted only if the server gives no usage
-	processed int               // tokens that the server has already seen in this order
-	preamble  prefix.Path       // the system messages that open it, which no trim changes
-	spans     []span            // one for each message, kept only for trimming
+	reuse     reuse
+	preamble  prefix.Path // the system messages that open it, which no trim changes
+	spans     []span      // one for each message, kept only for trimming
 
 	least        int  // the fewest tokens that any server could make of it
 	reasoned     bool // some reply holds reasoning, which a chat template may drop
 	endsWithUser bool
+	unanswered   int // stand-ins for replies that were all reasoning
 	last         serverCount
 }
 
@@ -32,6 +33,7 @@ type history struct {
 type span struct {
 	role                 string
 	bytes, tokens, least int
+	unanswered           bool
 }
 
 // serverCount is the server's count of the latest prompt, and ours at that time.
@@ -47,10 +49,18 @@ func isUser(role string) bool   { return role == "user" || role == "" }
 
 func (h *history) count(count counter) int {
 	for _, m := range h.uncounted {
-		h.tokens += count.message(m, new(prefix.Path))
+		h.tokens += count.message(m)
 	}
 	h.uncounted = nil
 	return h.tokens
+}
+
+// noteUnanswered marks the last message as standing for a reply that was all reasoning.
+func (h *history) noteUnanswered() {
+	h.unanswered++
+	if len(h.spans) > 0 {
+		h.spans[len(h.spans)-1].unanswered = true
+	}
 }
 
 // trim drops exchanges, oldest first, until the prompt fits in limit or only system messages and
@@ -64,7 +74,7 @@ func (h *history) trim(limit, older, toolTokens int) (trimmed bool) {
 			break
 		}
 		older -= h.drop(from, to)
-		h.processed, h.last.comparable, h.last.truncated = 0, false, false
+		h.reuse, h.last.comparable, h.last.truncated = reuse{}, false, false
 		trimmed = true
 	}
 	return trimmed
@@ -97,6 +107,9 @@ func (h *history) drop(from, to int) (dropped int) {
 		read += s.bytes
 		if from+i < to && !isSystem(s.role) {
 			h.tokens, h.least, dropped = h.tokens-s.tokens, h.least-s.least, dropped+1
+			if s.unanswered {
+				h.unanswered--
+			}
 			continue
 		}
 		if opening && s.bytes > 0 { // now the first, so without its separator

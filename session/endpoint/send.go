@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"slices"
 
-	"example.com/parley/dataset"
-	"example.com/parley/internal/prefix"
 	"example.com/parley/session"
 )
 
@@ -24,7 +22,7 @@ func (c *conversation) Send(ctx context.Context) session.Result {
 		x.header.Set(sessionTokenHeader, c.sessionToken)
 	}
 	x.reply.onFirstToken = func() { client.index.Add(next.path) }
-	reusable := max(c.history.processed, client.index.Shared(next.path))
+	shared := client.index.Shared(next.path)
 
 	client.run(ctx, x)
 
@@ -51,9 +49,9 @@ func (c *conversation) Send(ctx context.Context) session.Result {
 		output := x.reply.count(client.count)
 		result.Truncated = c.history.noteCount(x.reply.usage, c.tools.tokens, c.target.window)
 		c.setCounts(&result, &x.reply, output)
-		result.ReusableTokens = new(min(reusable, *result.PromptTokens))
-		c.history.processed = *result.PromptTokens
-		c.addReply(next.recorded, x.reply.content, output.content)
+		own := c.history.reuse.notePrompt(*result.PromptTokens, next, c.history.endsWithUser, x.reply.usage.prompt > 0)
+		result.ReusableTokens, result.MissingAnswers = new(min(max(own, shared), *result.PromptTokens)), c.history.unanswered
+		c.addReply(next.recorded, &x.reply, output)
 	}
 	return result
 }
@@ -70,23 +68,4 @@ func (c *conversation) setCounts(result *session.Result, r *reply, output output
 	result.PromptTokens, result.CachedTokens = &prompt, r.usage.cached
 	result.OutputTokens, result.ReasoningTokens = new(output.total), output.reasoning
 	result.ITLMS = r.interTokenLatency(output)
-}
-
-// addReply puts the recorded reply in the history or, without one, the live reply.
-func (c *conversation) addReply(recorded *dataset.Message, live []byte, liveTokens int) {
-	h := &c.history
-	m := dataset.Message{Parts: []dataset.Part{{Text: string(live)}}}
-	tokens := 0
-	switch {
-	case recorded == nil:
-		tokens = liveTokens
-		h.processed += liveTokens
-	case c.client.config.TrimHistory > 0:
-		m = *recorded
-		tokens = c.client.count.message(m, new(prefix.Path))
-	default:
-		m = *recorded
-		h.uncounted = append(h.uncounted, m)
-	}
-	_ = c.add(asReply(m), tokens, recorded == nil) // Prepare has checked the recorded reply
 }

@@ -1,0 +1,109 @@
+package prefix
+
+import (
+	"encoding/json"
+	"strings"
+
+	"example.com/parley/dataset"
+)
+
+// Piece is a part of a message, or its further fields. Its Tokens is set for text too.
+type Piece struct {
+	Role string
+	dataset.Part
+}
+
+// Private reports whether no other prompt can have these words.
+func (p Piece) Private() bool { return p.Text == "" && p.Key == 0 }
+
+// Pieces is a run of messages, measured.
+type Pieces []Piece
+
+// Append adds the pieces of messages, counting the tokens of their text with count.
+func (p Pieces) Append(count func(string) int, messages ...dataset.Message) Pieces {
+	for _, m := range messages {
+		for _, part := range m.Parts {
+			if part.Text != "" {
+				part = dataset.Part{Text: part.Text, Tokens: count(part.Text)}
+			}
+			p = append(p, Piece{m.Role, part})
+		}
+		if len(m.Extra) > 0 {
+			p = append(p, Piece{m.Role, dataset.Part{Text: string(m.Extra), Tokens: count(extraText(m.Extra))}})
+		}
+	}
+	return p
+}
+
+// Tokens returns the length of p.
+func (p Pieces) Tokens() (total int) {
+	for _, piece := range p {
+		total += piece.Tokens
+	}
+	return total
+}
+
+// NewTokens counts what each turn of one session adds. The plan, the records and `parley inspect` all use it.
+type NewTokens struct {
+	last Pieces // the latest whole prompt
+}
+
+// Count returns the tokens of a turn's input. If that is a whole prompt, as a session's first is,
+// the opening that it shares with the whole prompt before it is left out. Count may keep input.
+func (n *NewTokens) Count(input Pieces, whole bool) int {
+	tokens := input.Tokens()
+	if !whole {
+		return tokens
+	}
+	for i := range min(len(input), len(n.last)) {
+		a, b := input[i], n.last[i]
+		if a.Private() || a.Role != b.Role || a.Text != b.Text || a.Key != b.Key {
+			break
+		}
+		tokens -= min(a.Tokens, b.Tokens)
+		if a.Tokens != b.Tokens {
+			break
+		}
+	}
+	n.last = input
+	return tokens
+}
+
+// extraText returns what a model reads of a message's further fields: their text and tool calls, but not
+// the JSON around them, the bytes of an image, or reasoning, which chat templates drop.
+func extraText(extra []byte) string {
+	type function struct {
+		Name      string
+		Arguments json.RawMessage
+	}
+	var m struct {
+		Content, Refusal json.RawMessage
+		FunctionCall     function                      `json:"function_call"`
+		ToolCalls        []struct{ Function function } `json:"tool_calls"`
+	}
+	_ = json.Unmarshal(extra, &m) // it passes over a field of another shape, and reads the rest
+	var text strings.Builder
+	text.WriteString(textOf(m.Content) + textOf(m.Refusal) + m.FunctionCall.Name + textOf(m.FunctionCall.Arguments))
+	for _, call := range m.ToolCalls {
+		text.WriteString(call.Function.Name + textOf(call.Function.Arguments))
+	}
+	return text.String()
+}
+
+// textOf returns a string's text, the texts of a content list, or an object as it is written.
+func textOf(value json.RawMessage) string {
+	var text string
+	if len(value) == 0 || json.Unmarshal(value, &text) == nil {
+		return text
+	}
+	if value[0] != '[' {
+		return string(value)
+	}
+	var parts []struct{ Text string }
+	_ = json.Unmarshal(value, &parts) // as in extraText
+	var all strings.Builder
+	for _, part := range parts {
+		all.WriteString(part.Text)
+	}
+	return all.String()
+}
