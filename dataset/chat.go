@@ -12,15 +12,15 @@ import (
 type chats struct {
 	table   *table
 	count   func(string) int
-	repeats map[string]int // of each id that came more than once
+	copies  map[string]int // of each id that came more than once
 	body    bodyFields
 	ignored map[string]bool // keys that are not sent
-	tally   struct{ empty, opened, doubled, renamed, orphans, unanswered int }
+	tally   struct{ empty, opened, joined, doubled, renamed, orphans, unanswered int }
 }
 
 func newChats(t *table, o Options) *chats {
 	return &chats{
-		table: t, count: o.CountTokens, repeats: map[string]int{}, ignored: map[string]bool{},
+		table: t, count: o.CountTokens, copies: map[string]int{}, ignored: map[string]bool{},
 		body: bodyFields{sent: map[string]bool{}, overruled: map[string]bool{}, copies: map[string]string{}},
 	}
 }
@@ -35,14 +35,12 @@ type chat struct {
 
 // add cuts c into turns: one wherever the assistant speaks, and one for what is left unanswered.
 func (r *chats) add(c chat) {
-	// No request can be empty, so what the assistant says before anyone else is history.
+	c.messages = r.joinDoubles(r.dropOpener(c.messages))
+	// No request can be empty, so a tool call that opens the conversation is history.
 	opening := slices.IndexFunc(c.messages, func(m Message) bool { return m.Role != "assistant" })
 	if opening < 0 {
 		r.tally.empty++
 		return
-	}
-	if opening > 0 {
-		r.tally.opened++
 	}
 	id, from := r.name(c.id), 0
 	for i := opening; i < len(c.messages); i++ {
@@ -68,8 +66,8 @@ func (r *chats) name(own string) []byte {
 		if _, taken := r.table.find([]byte(id)); !taken {
 			break
 		}
-		r.repeats[base]++
-		id = base + "#" + strconv.Itoa(r.repeats[base]+1)
+		r.copies[base]++
+		id = base + "#" + strconv.Itoa(r.copies[base]+1)
 	}
 	if own != "" && id != own {
 		r.tally.renamed++
@@ -123,8 +121,9 @@ func (r *chats) finish() ([]string, error) {
 		what  string
 	}{
 		{r.tally.empty, "conversations left out because they are empty or only the assistant speaks"},
-		{r.tally.opened, "conversations that open with the assistant, whose words are sent as history with the first turn"},
-		{r.tally.doubled, "turns that add no message because the assistant speaks twice in a row"},
+		{r.tally.opened, "conversations that open with the assistant, whose opening words are left out"},
+		{r.tally.joined, "messages joined to the one before, because the same side speaks twice"},
+		{r.tally.doubled, "turns that add no message because the assistant speaks twice and the two cannot be joined"},
 		{r.tally.renamed, "conversations that repeat an id, and stay separate sessions with #2, #3… added"},
 		{r.tally.orphans, "tool results that follow no call, and are sent as user messages"},
 		{r.tally.unanswered, "tool calls that share an observation with another, and get an empty result"},

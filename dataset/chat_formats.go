@@ -26,22 +26,28 @@ type conversationReader struct {
 	*chats
 	keys []string // the conversation is under one of these
 	list func(v value, what string) ([]Message, error)
+
+	guessed bool // the user has not named the format, so a log must not pass for it
+	repeats repeats
 }
 
-var shareGPTKeys = []string{"conversations", "conversation"}
+var (
+	shareGPTKeys     = []string{"conversations", "conversation"}
+	conversationKeys = append([]string{"messages", "turns"}, shareGPTKeys...)
+)
 
 func newMessagesReader(t *table, o Options) reader {
 	r := newChats(t, o)
-	return conversationReader{r, []string{"messages"}, r.messages}
+	return &conversationReader{chats: r, keys: []string{"messages"}, list: r.messages, guessed: o.Format == ""}
 }
 
 func newShareGPTReader(t *table, o Options) reader {
 	r := newChats(t, o)
-	return conversationReader{r, shareGPTKeys, r.messages}
+	return &conversationReader{chats: r, keys: shareGPTKeys, list: r.messages, guessed: o.Format == ""}
 }
 
 func newMTBenchReader(t *table, o Options) reader {
-	return conversationReader{newChats(t, o), []string{"turns"}, questions}
+	return &conversationReader{chats: newChats(t, o), keys: []string{"turns"}, list: questions}
 }
 
 func hasList(rec record, key string) bool {
@@ -88,7 +94,7 @@ func textMessage(role, text string) Message {
 	return Message{Role: role, Parts: []Part{{Text: text}}}
 }
 
-func (r conversationReader) read(rec record) error {
+func (r *conversationReader) read(rec record) error {
 	c := chat{line: rec.line}
 	idKey := c.setID(rec)
 	var system string
@@ -103,10 +109,8 @@ func (r conversationReader) read(rec record) error {
 			c.length, err = f.tokens(key)
 		case key == "extra":
 			err = f.eachGiven(key, r.body.add)
-		case key == "tools":
-			err = r.addTools(f)
 		case isRequestKey(key):
-			err = r.body.add(f)
+			err = r.addRequestField(f)
 		default:
 			r.ignore(string(f.name))
 		}
@@ -125,12 +129,36 @@ func (r conversationReader) read(rec record) error {
 	if system != "" && len(c.messages) > 0 && (!isPlain(c.messages[0], "system") || c.messages[0].Parts[0].Text != system) {
 		c.messages, opening = slices.Insert(c.messages, 0, textMessage("system", system)), 1
 	}
+	if r.guessed {
+		if err := checkNotLogged(rec, c.messages); err != nil {
+			return err
+		}
+		r.repeats.add(c)
+		r.table.pending += int64(repeatBytes * len(c.messages))
+	}
 	if r.keys[0] == "turns" {
 		r.addQuestions(c, opening)
 	} else {
 		r.add(c)
 	}
 	return nil
+}
+
+func (r *conversationReader) finish() ([]string, error) {
+	repeated, err := r.repeats.check(r.table.sessions.len())
+	if err != nil {
+		return nil, err
+	}
+	notes, err := r.chats.finish()
+	return append(repeated, notes...), err
+}
+
+// addRequestField takes a key beside a conversation that belongs in its requests.
+func (r *chats) addRequestField(f field) error {
+	if f.key() == "tools" {
+		return r.addTools(f)
+	}
+	return r.body.add(f)
 }
 
 // addQuestions makes each message of c a turn, apart from the opening ones, which go with the first.

@@ -10,11 +10,13 @@ import (
 // roles gives the role of each name for a speaker.
 var roles = map[string]string{
 	"system": "system", "developer": "developer",
-	"user": "user", "human": "user",
+	"user": "user", "human": "user", "prompter": "user",
 	"assistant": "assistant", "gpt": "assistant", "chatgpt": "assistant", "bing": "assistant", "bard": "assistant", "model": "assistant",
 	"tool": "tool", "function": "function",
 	"function_call": "function_call", "observation": "observation", // ShareGPT's, until toolCalls.add
 }
+
+func roleNamed(name string) string { return roles[strings.ToLower(strings.TrimSpace(name))] }
 
 // messageKeys are the keys of a message that are sent beside its role and content.
 var messageKeys = []string{
@@ -38,10 +40,15 @@ func (r *chats) messages(v value, what string) ([]Message, error) {
 			return nil, fmt.Errorf("%s, message %d: %w", what, i+1, item.blame(err))
 		}
 	}
+	return r.paired(&calls), nil
+}
+
+// paired ends a conversation, and returns its messages.
+func (r *chats) paired(calls *toolCalls) []Message {
 	calls.answerRest()
 	r.tally.orphans += calls.orphans
 	r.tally.unanswered += calls.unanswered
-	return calls.messages, nil
+	return calls.messages
 }
 
 func (r *chats) message(v value) (m Message, err error) {
@@ -49,6 +56,10 @@ func (r *chats) message(v value) (m Message, err error) {
 	if err != nil {
 		return m, err
 	}
+	return r.messageOf(fields)
+}
+
+func (r *chats) messageOf(fields []field) (m Message, err error) {
 	var content value
 	var extra []field
 	for _, f := range fields {
@@ -61,7 +72,7 @@ func (r *chats) message(v value) (m Message, err error) {
 			err = m.setRole(f)
 		case key == "content" || key == "value":
 			if content != nil && !content.isNull() {
-				return m, errors.New("it has both content and value; keep one")
+				return m, errors.New("it gives its content twice; keep one")
 			}
 			content = f.value
 		case slices.Contains(messageKeys, key):
@@ -76,7 +87,43 @@ func (r *chats) message(v value) (m Message, err error) {
 	if m.Role == "" {
 		return m, errors.New(`it has no role; add one, such as "role": "user"`)
 	}
+	if content != nil && content[0] == '[' {
+		if content, extra, err = readParts(content, extra); err != nil {
+			return m, err
+		}
+	}
 	return m, m.setContent(content, extra)
+}
+
+// readParts checks a list of content parts. LLaMA-Factory's, which have a value, become a text and its reasoning.
+func readParts(content value, extra []field) (value, []field, error) {
+	parts, err := list(content, "its content", func(v value) (value, error) { return v, nil })
+	if err != nil {
+		return nil, nil, err
+	}
+	hasValues := slices.ContainsFunc(parts, func(part value) bool { return part.member("value") != nil })
+	var text, reasoning strings.Builder
+	for _, part := range parts {
+		kind, v := part.member("type").plain(), part.member("value")
+		switch {
+		case !hasValues && (part.member("text") != nil || kind != "" && kind != "text"):
+		case kind == "text" && v != nil && v.isString():
+			text.WriteString(v.plain())
+		case kind == "reasoning" && v != nil && v.isString():
+			reasoning.WriteString(v.plain())
+		default:
+			return nil, nil, part.faultf(`its content has the part %v, which servers do not take; `+
+				`write a text as {"type": "text", "text": "…"}, and a call under tool_calls`, part)
+		}
+	}
+	if !hasValues {
+		return content, extra, nil
+	}
+	if reasoning.Len() > 0 {
+		extra = slices.DeleteFunc(extra, func(f field) bool { return f.key() == "reasoning_content" })
+		extra = append(extra, newField([]byte("reasoning_content"), quoted(reasoning.String())))
+	}
+	return quoted(text.String()), extra, nil
 }
 
 func (m *Message) setRole(f field) error {
@@ -84,7 +131,7 @@ func (m *Message) setRole(f field) error {
 	if err != nil {
 		return err
 	}
-	role := roles[strings.ToLower(strings.TrimSpace(name))]
+	role := roleNamed(name)
 	switch {
 	case role == "":
 		return fmt.Errorf("%s is %v; write system, user (or human), assistant (or gpt) or tool", f.name, f.value)
@@ -142,7 +189,13 @@ func (v value) items() []value {
 	case len(v) == 0:
 		return nil
 	case v[0] == '[':
-		return slices.Collect(v.children())
+		var items []value
+		for item := range v.children() {
+			if items = append(items, item); len(items) > maxItems {
+				break // no reader takes so many
+			}
+		}
+		return items
 	}
 	return []value{v}
 }

@@ -136,10 +136,10 @@ func TestOddConversationsAreCounted(t *testing.T) {
 {"id":"a","conversations":[{"from":"bing","value":"hi"},{"from":"human","value":"q"},{"from":"chatgpt","value":""},{"from":"gpt","value":"rr"}]}
 {"id":"a","conversations":[{"from":"observation","value":"o"}]}`, Options{})
 	wantSessions(t, file, Sessions{
-		{ID: "a", Turns: []Turn{{Input: []Message{said("assistant", "hi"), said("user", "q")}, Output: 1}, {Output: 2}}},
+		{ID: "a", Turns: []Turn{{Input: []Message{said("user", "q")}, Output: 2}}},
 		{ID: "a#2", Turns: []Turn{{Input: []Message{said("user", "o")}}}},
 	})
-	wantChatNotes(t, file, "assistant speaks: 2", "first turn: 1", "in a row: 1", "added: 1", "user messages: 1")
+	wantChatNotes(t, file, "assistant speaks: 2", "words are left out: 1", "speaks twice: 1", "added: 1", "user messages: 1")
 }
 
 func TestBatchRequestIsOneTurn(t *testing.T) {

@@ -28,7 +28,7 @@ func wantSameWhenConverted(t *testing.T, open func(Options) *File) {
 }
 
 func randomConversation(r *rand.Rand) string {
-	messages := []string{`{"role":"user","content":"first"}`}
+	messages := []string{fmt.Sprintf(`{"role":"user","content":"%d"}`, r.Int())}
 	for range r.IntN(6) {
 		messages = append(messages, pick(r,
 			`{"role":"system","content":"s"}`, `{"role":"user","content":" <é>\n"}`, `{"role":"user","content":""}`,

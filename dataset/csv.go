@@ -16,8 +16,9 @@ type csvLayout struct {
 	delimiter rune
 	line      int // of the header
 	header    []string
-	known     bool // some format matches the header
-	decimal   byte // the decimal mark, or 0 if the file does not show it
+	below     []byte // the first lines under it
+	known     bool   // some format matches the header
+	decimal   byte   // the decimal mark, or 0 if the file does not show it
 }
 
 // maxTitleLines is how far down a header is looked for.
@@ -29,11 +30,11 @@ func newCSVReader(in io.Reader, delimiter rune) *csv.Reader {
 	return r
 }
 
-// findLayout picks the header: the first line that some format matches, or else the widest.
+// findLayout picks the header: the first line that some format matches, or else the first that heads a table,
+// or else the first that names a prompt. It leaves the header nil if there is none.
 func findLayout(head []byte) csvLayout {
-	best := csvLayout{delimiter: ','}
-	var below []byte
-	for line, rest := 1, head; line <= maxTitleLines && len(rest) > 0 && !best.known; line++ {
+	var known, table, named csvLayout
+	for line, rest := 1, head; line <= maxTitleLines && len(rest) > 0 && !known.known; line++ {
 		var text []byte
 		text, rest, _ = bytes.Cut(rest, []byte("\n"))
 		for _, delimiter := range ",;\t|" {
@@ -41,14 +42,50 @@ func findLayout(head []byte) csvLayout {
 			if err != nil || isBlank(cells) {
 				continue
 			}
-			known := isKnownHeader(cells)
-			if known && !best.known || known == best.known && len(cells) > len(best.header) {
-				best, below = csvLayout{delimiter: delimiter, line: line, header: cells, known: known}, rest
+			l := csvLayout{delimiter: delimiter, line: line, header: cells, below: rest[:bytes.LastIndexByte(rest, '\n')+1]}
+			switch l.known = isKnownHeader(cells); {
+			case l.known && len(cells) > len(known.header):
+				known = l
+			case (table.header == nil || table.line == line && len(cells) > len(table.header)) && l.headsTable():
+				table = l
+			case (named.header == nil || named.line == line && len(cells) > len(named.header)) && l.namesPrompt():
+				named = l
 			}
 		}
 	}
-	best.decimal = best.findDecimalMark(below)
-	return best
+	// A row of data may hold a word such as "text". Then the table above it is no title.
+	inTable := table.header != nil && table.line < known.line && (table.delimiter != known.delimiter || table.namesPrompt())
+	if !known.known || inTable {
+		known = table
+	}
+	if known.header == nil {
+		known = named
+	}
+	known.decimal = known.findDecimalMark()
+	return known
+}
+
+// headsTable reports whether the rows below have as many cells as the header, which has several.
+func (l csvLayout) headsTable() bool {
+	if isBlank(l.header[1:]) {
+		return false
+	}
+	r := newCSVReader(bytes.NewReader(l.below), l.delimiter)
+	for n := 0; n < maxTitleLines; n++ {
+		cells, err := r.Read()
+		if err != nil {
+			return n > 0 || l.line == 1
+		}
+		if len(cells) != len(l.header) && !isBlank(cells) {
+			return false
+		}
+	}
+	return true
+}
+
+// namesPrompt reports whether a column has a name that other tools give to their input.
+func (l csvLayout) namesPrompt() bool {
+	return slices.ContainsFunc(l.header, func(name string) bool { return isForeign(newField([]byte(name), value("1"))) })
 }
 
 func isBlank(cells []string) bool {
@@ -67,8 +104,8 @@ func isKnownHeader(cells []string) bool {
 }
 
 // findDecimalMark looks through rows for a number that can be read in only one way.
-func (l csvLayout) findDecimalMark(rows []byte) byte {
-	r := newCSVReader(bytes.NewReader(rows[:bytes.LastIndexByte(rows, '\n')+1]), l.delimiter)
+func (l csvLayout) findDecimalMark() byte {
+	r := newCSVReader(bytes.NewReader(l.below), l.delimiter)
 	for {
 		cells, err := r.Read()
 		if err != nil {
@@ -86,7 +123,8 @@ func (l csvLayout) findDecimalMark(rows []byte) byte {
 func eachCSVRow(in io.Reader, head []byte, use func(record) error) (notes []string, err error) {
 	t := csvTable{csvLayout: findLayout(head)}
 	if t.header == nil {
-		return nil, lineError{1, errors.New("the file is neither JSON nor CSV with a header; start it with a row of column names")}
+		return nil, lineError{1, errors.New("the file is neither JSON nor CSV with a header; " +
+			`start a table with a row of column names, or write each prompt as a line of JSON, such as {"text": "Hello"}`)}
 	}
 	if err := t.nameColumns(); err != nil {
 		return nil, lineError{t.line, err}
@@ -145,10 +183,10 @@ func (t *csvTable) nameColumns() error {
 }
 
 func (t *csvTable) eachRow(in io.Reader, use func(record) error) error {
-	limited := &io.LimitedReader{R: in}
+	limited := &rowLimit{in: in, delimiter: []byte{byte(t.delimiter)}}
 	r := newCSVReader(limited, t.delimiter)
 	for line, isHeader := t.line, true; ; isHeader = false {
-		limited.N = maxRecordBytes
+		limited.bytes, limited.delimiters = 0, 0
 		cells, err := r.Read()
 		if len(cells) > 0 {
 			line, _ = r.FieldPos(0)
@@ -156,8 +194,8 @@ func (t *csvTable) eachRow(in io.Reader, use func(record) error) error {
 		}
 		parseErr, isBroken := errors.AsType[*csv.ParseError](err)
 		switch {
-		case limited.N == 0:
-			return lineError{line, errTooLong}
+		case limited.err != nil:
+			return lineError{line, limited.err}
 		case errors.Is(err, io.EOF):
 			return nil
 		case isBroken:
@@ -177,6 +215,29 @@ func (t *csvTable) eachRow(in io.Reader, use func(record) error) error {
 			return lineError{line, err}
 		}
 	}
+}
+
+// rowLimit stops a row that is too long or has too many cells, before the CSV reader holds all of it.
+type rowLimit struct {
+	in                io.Reader
+	delimiter         []byte
+	bytes, delimiters int // of the current row
+	err               error
+}
+
+func (l *rowLimit) Read(p []byte) (int, error) {
+	switch {
+	case l.bytes >= maxRecordBytes:
+		l.err = errTooLong
+	case l.delimiters > maxDelimiters:
+		l.err = fmt.Errorf("the row has more than %d of %q; look for a missing quote or line end, or split the row", maxDelimiters, l.delimiter)
+	}
+	if l.err != nil {
+		return 0, l.err
+	}
+	n, err := l.in.Read(p)
+	l.bytes, l.delimiters = l.bytes+n, l.delimiters+bytes.Count(p[:n], l.delimiter)
+	return n, err
 }
 
 // fill makes cells the current record.

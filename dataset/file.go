@@ -1,27 +1,6 @@
 package dataset
 
-import (
-	"errors"
-	"io"
-	"math"
-)
-
-// Limits on a file, far above real use.
-const (
-	maxRecordBytes = 256 << 20
-	maxDepth       = 1000
-	maxKeys        = 10_000 // of one object
-	maxLines       = math.MaxInt32
-	maxTokens      = 100_000_000
-	maxBlocks      = maxTokens / blockTokens
-	maxMillis      = 9_000_000_000_000 // about the most that a time.Duration holds
-
-	// Gzip may unpack to gzipFreeBytes, or to maxGzipRatio times its size if that is more.
-	gzipFreeBytes = 128 << 20
-	maxGzipRatio  = 200
-)
-
-var errTooManyLines = errors.New("the file has too many lines; split it")
+import "io"
 
 // Options says how to read a file. The zero value suits most files.
 type Options struct {
@@ -32,6 +11,7 @@ type Options struct {
 	BlockSize     int              // tokens that each of a trace's hash_ids stands for; 0 goes by the format
 	CountTokens   func(string) int // measures recorded replies; nil is the embedded tokenizer
 	KeepRows      bool             // makes Write give back a native file's own rows, key for key, at a cost in memory
+	MaxMemory     int64            // the bytes that the sessions may take; 0 is 1.5 GiB
 	Stdin         io.Reader        // read when the path is "-"; nil is os.Stdin
 }
 

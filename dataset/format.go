@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -36,6 +35,7 @@ var formats = []format{
 	{"openai_messages", "conversations as OpenAI messages", isMessages, newMessagesReader},
 	{"sharegpt", "ShareGPT conversations", isShareGPT, newShareGPTReader},
 	{"mtbench", "MT-Bench questions", isMTBench, newMTBenchReader},
+	{"flat_messages", "conversations, one message a row", isFlatMessages, newFlatMessagesReader},
 	{"native", "one turn a row", matchesNative, newNativeReader},
 }
 
@@ -73,20 +73,13 @@ func (f *format) admits(other *format, r record) bool {
 	_, inSession := r.get("session_id")
 	switch f.name {
 	case "native":
-		return other.name == "mooncake_trace"
+		return other.name == "mooncake_trace" || other.name == "flat_messages"
+	case "flat_messages":
+		return isMessageRow(r)
 	case "mooncake_trace":
-		return other.name == "native" || other.name == "mooncake" || other.name == "openai_messages" && inSession
+		return other.name == "native" || other.name == "flat_messages" || other.name == "mooncake" || other.name == "openai_messages" && inSession
 	case "mooncake":
 		return (other.name == "native" || other.name == "mooncake_trace") && !inSession
 	}
 	return false
-}
-
-func unknownFormat(r record) error {
-	cure := "give each turn text or input_length"
-	if i := slices.IndexFunc(r.fields, isForeign); i >= 0 {
-		cure = fmt.Sprintf("rewrite %q in the native keys (text, input_length, output_length, timestamp, delay, session_id)", r.fields[i].name)
-	}
-	return fmt.Errorf("the format is not one that Parley knows (keys found: %s); %s, or use one of these formats: %s",
-		r.keyList(), cure, strings.Join(Formats(), ", "))
 }

@@ -145,6 +145,9 @@ func list[T any](v value, what string, read func(value) (T, error)) ([]T, error)
 	for range v.children() {
 		n++
 	}
+	if n > maxItems {
+		return nil, fmt.Errorf("%s has %d items, and the limit is %d; split it", what, n, maxItems)
+	}
 	items := make([]T, 0, n)
 	for child := range v.children() {
 		item, err := read(child)

@@ -16,7 +16,7 @@ var (
 
 	// foreignKeys carry a turn's input, time or session in other formats. Without them the row would be half read.
 	foreignKeys = []string{
-		"prompt", "input", "question", "content", "conversation", "conversations", "turns", "history", "requests", "body",
+		"prompt", "prompt_0", "instruction", "input", "question", "content", "conversation", "conversations", "turns", "history", "requests", "body",
 		"arrival", "arrival_ms", "arrival_s", "arrival_time", "arrived_at", "think_time", "parent_chat_id",
 		"input_tokens_total", "request_tokens", "response_tokens", "contexttokens", "generatedtokens",
 	}
@@ -76,6 +76,10 @@ func checkBodyKey(f field) error {
 	switch key := f.key(); {
 	case slices.Contains(mediaKeys, key):
 		return fmt.Errorf("%q is media, and Parley sends only text; remove it", f.name)
+	case key == "forks" || key == "spawns":
+		return fmt.Errorf("%q starts other sessions from this turn, which Parley does not do; remove it to play each session by itself", f.name)
+	case key == "prompt_tokens" || key == "input_tokens":
+		return fmt.Errorf("the key %q is unknown; write input_length if it counts only the turn's new text, or else %s", f.name, countsCure)
 	case slices.Contains(foreignKeys, key):
 		return fmt.Errorf("the key %q belongs to another format; use text, input_length, timestamp or delay, or %s", f.name, orExtra)
 	case nearMiss(key) != "":
@@ -85,11 +89,14 @@ func checkBodyKey(f field) error {
 }
 
 // matchesNative accepts a row that has a native key, or a misspelt one, and nothing of another format.
+// A session_id is enough only if no unknown key might hold the input.
 func matchesNative(r record) bool {
-	found := false
+	found, inSession, unknown := false, false, false
 	for i := range r.fields {
 		switch f := &r.fields[i]; string(f.folded) {
-		case "session_id", "delay", "input_length", "output_length", "text", "text_input", "texts", "hash_ids", "parley", "extra":
+		case "session_id": // logs have one too
+			inSession = true
+		case "delay", "input_length", "output_length", "text", "text_input", "texts", "hash_ids", "parley", "extra":
 			found = true
 		case "timestamp": // too common to go by, unless it is all there is
 			found = found || len(r.fields) == 1
@@ -97,9 +104,10 @@ func matchesNative(r record) bool {
 			if isForeign(*f) {
 				return false
 			}
+			unknown = unknown || !f.isNull() && !isRequestKey(f.key()) && !isTypeTag(*f) && nearMiss(f.key()) == ""
 		}
 	}
-	return found || slices.ContainsFunc(r.fields, func(f field) bool { return isNearLongKey(f.key()) || slices.Contains(mediaKeys, f.key()) })
+	return found || inSession && !unknown || slices.ContainsFunc(r.fields, func(f field) bool { return isNearLongKey(f.key()) || slices.Contains(mediaKeys, f.key()) })
 }
 
 func isForeign(f field) bool {

@@ -20,6 +20,8 @@ type loader struct {
 	reader  reader
 	notes   []string
 	isCSV   bool
+	held    []record // the first records, while they fit two formats
+	size    footprint
 
 	files    []loadedFile
 	lastLine int // of the latest record
@@ -128,13 +130,21 @@ func (l *loader) read(path string, in io.Reader) error {
 
 var errNoTurns = errors.New(`the file has no turns; write one a line, such as {"input_length": 50}`)
 
+// maxHeld is how many records may go by before the format is settled.
+const maxHeld = 100
+
 func (l *loader) take(r record) error {
+	if l.format == nil {
+		if isTurnOrMessage(r) && len(l.held) < maxHeld {
+			l.held = append(l.held, r.clone())
+			return nil
+		}
+		if err := l.settleFormat(r); err != nil {
+			return err
+		}
+	}
 	switch {
 	case l.options.Format != "":
-	case l.format == nil:
-		if l.format = guessFormat(r); l.format == nil {
-			return unknownFormat(r)
-		}
 	case !l.format.matches(r):
 		if other := guessFormat(r); other != nil && !l.format.admits(other, r) {
 			return fmt.Errorf("the row looks like the format %s (keys found: %s), but those before it are %s; "+
@@ -144,14 +154,41 @@ func (l *loader) take(r record) error {
 	if l.reader == nil {
 		l.reader = keepingRows(l.format.newReader(l.table, l.options), l.format, l.table, l.options)
 	}
-	return l.reader.read(r)
+	if err := l.reader.read(r); err != nil {
+		return err
+	}
+	return l.size.check(l.table, l.options.MaxMemory)
+}
+
+// settleFormat takes the format from r, and reads the records that were held back.
+func (l *loader) settleFormat(r record) error {
+	if err := checkNotColumns(r); err != nil {
+		return lineError{r.line, err}
+	}
+	if l.format = guessFormat(r); l.format == nil {
+		return lineError{r.line, unknownFormat(r)}
+	}
+	for _, held := range l.held {
+		if err := l.take(held); err != nil {
+			return lineError{held.line, err}
+		}
+	}
+	l.held = nil
+	return nil
 }
 
 func (l *loader) finish(path string) (*File, error) {
 	if path == "-" {
 		path = stdinName
 	}
-	notes, err := l.reader.finish()
+	var notes []string
+	var err error
+	if l.format == nil {
+		err = l.settleFormat(l.held[0])
+	}
+	if err == nil {
+		notes, err = l.reader.finish()
+	}
 	if placed, ok := errors.AsType[lineError](err); ok {
 		return nil, l.place(placed)
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"unicode/utf8"
 )
 
@@ -102,6 +103,8 @@ func (s *splitter) skip(data []byte, atEOF bool) (int, error) {
 			return i, nil
 		case bytes.HasPrefix(data[i:], []byte(byteOrderMark)): // of files that were joined
 			i += len(byteOrderMark) - 1
+		case c == '[':
+			return 0, errors.New(`bad JSON: found a list where a row should start; write each row as an object, such as {"messages": […]} for a list of messages`)
 		default:
 			rest, _, _ := bytes.Cut(data[i:], []byte("\n"))
 			return 0, fmt.Errorf("bad JSON: found %q where a row should start; write JSON objects, in { }, one a line or in one array",
@@ -160,6 +163,8 @@ func (s *splitter) scan(data []byte) (int, error) {
 	return 0, nil
 }
 
+var pythonValue = regexp.MustCompile(`^((NaN|Infinity|None|True|False)\b|'[^'\n]{0,40}')`)
+
 // syntaxError explains what is wrong with text, which begins on line start.
 func syntaxError(text []byte, start int) error {
 	lineOf := func(i int) int { return start + bytes.Count(text[:i], []byte("\n")) }
@@ -177,6 +182,9 @@ func syntaxError(text []byte, start int) error {
 	before := bytes.TrimSpace(text[:at])
 	if line := lineOf(at); line > start && lineOf(len(before)) == start && text[at] == '{' {
 		return lineError{start, errors.New("bad JSON: the object is not closed before the next begins; complete it, and end it with }")}
+	}
+	if word := pythonValue.Find(text[at:]); word != nil {
+		return lineError{lineOf(at), fmt.Errorf("bad JSON: %s is Python's spelling; write null for an absent value, true or false, and strings in double quotes", word)}
 	}
 	if text[at] <= ' ' {
 		at = len(before)

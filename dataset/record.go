@@ -42,6 +42,15 @@ func fold(name []byte) []byte {
 	return name
 }
 
+// clone returns a copy of r that stays valid.
+func (r record) clone() record {
+	c := record{line: r.line}
+	for _, f := range r.fields {
+		c.fields = append(c.fields, newField(bytes.Clone(f.name), bytes.Clone(f.value)))
+	}
+	return c
+}
+
 // get returns the value under key, unless it is absent or null.
 func (r record) get(key string) (value, bool) {
 	for i := range r.fields {

@@ -56,6 +56,7 @@ type table struct {
 	byID     idIndex
 	latest   int32 // the session of the latest row
 	skipped  Skipped
+	pending  int64 // bytes that a reader holds until the file ends
 
 	delaysBefore bool              // flat rows turned out to be AIPerf's
 	kept         []json.RawMessage // each native row as written, with Options.KeepRows
