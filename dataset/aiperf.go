@@ -48,7 +48,10 @@ func (n *nativeReader) readAIPerfField(in *aiperfInput, f field) (err error) {
 	case "role":
 		var m Message
 		err = m.setRole(f)
-		in.role = m.Role
+		if in.role = m.Role; in.role == "assistant" {
+			err = errors.New("the role is assistant, but each row of this format is sent as a request; remove the replies, " +
+				"or write one message a row, with session_id, role and text, and give --input-format flat_messages")
+		}
 	case "texts":
 		in.texts, err = list(f.value, "texts", func(v value) (Part, error) {
 			text, err := v.text("an item of texts")

@@ -18,7 +18,7 @@ const (
 
 func kindOfColumn(key []byte) columnKind {
 	switch name := string(key); {
-	case name == "text" || name == "text_input":
+	case name == "text" || name == "text_input" || name == "content":
 		return textColumn
 	case strings.HasSuffix(name, "_id"):
 		return idColumn

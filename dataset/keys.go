@@ -116,5 +116,5 @@ func isForeign(f field) bool {
 
 // isNearLongKey leaves out short keys such as text, which are close to many ordinary words.
 func isNearLongKey(key string) bool {
-	return synonyms[key] == "" && strings.Contains(nearMiss(key), "_")
+	return key != "session_id" && synonyms[key] == "" && strings.Contains(nearMiss(key), "_")
 }

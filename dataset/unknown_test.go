@@ -29,6 +29,7 @@ func TestRefusalsGiveTheTrueCause(t *testing.T) {
 		{`{"turns": [{"text": "a", "spawns": ["b"]}]}`, `"spawns" starts other sessions`},
 		{`{"parent_id": null, "role": "prompter", "text": "q"}` + "\n" + `{"parent_id": 1, "role": "assistant", "text": "a"}`, ":1: the rows are messages in a tree"},
 		{`{"thread": 1, "role": "user", "content": "q"}`, "does not say of which conversation"},
+		{`{"role": "assistant", "text": "a", "output_length": 5}`, "each row of this format is sent as a request"},
 		{`{"messages": [{"role": "user", "content": ["q"]}]}`, `the part "q"`},
 		{`{"messages": [{"role": "user", "content": [{"type": "text", "content": "q"}]}]}`, "which servers do not take"},
 		{`{"messages": [{"role": "user", "content": [{"type": "image_url", "value": "a.png"}]}]}`, "which servers do not take"},

@@ -11,12 +11,13 @@ import (
 
 // fileFlags say how to read a file of sessions.
 type fileFlags struct {
-	InputFormat   string `placeholder:"NAME" help:"The file's format: native, multi_turn, mooncake_trace, mooncake, bailian, weka, azure, burstgpt, openai_messages, openai_batch, sharegpt or mtbench. Default: worked out from the file."`
-	DatasetType   string `name:"custom-dataset-type" placeholder:"NAME" help:"The format by AIPerf's name: single_turn, multi_turn, mooncake_trace, bailian_trace or burst_gpt_trace."`
-	DelayPosition string `placeholder:"before|after" help:"Whether a row's delay is the wait before it (AIPerf) or after it (GenAI-Perf). Default: worked out from the file."`
-	TimeUnit      string `placeholder:"s|ms|us|ns" help:"The unit of the file's timestamps. Default: that in which they are Unix times, or else the format's own."`
-	BlockSize     *int   `placeholder:"N" help:"Tokens that each of a trace's hash_ids stands for. Default: 512, but 16 for Bailian and 64 for WEKA."`
-	History       string `placeholder:"live|recorded" help:"Whose replies enter the history: the server's or the file's. Default: live, but recorded for sessions with tool calls."`
+	InputFormat   string  `placeholder:"NAME" help:"The file's format: native, multi_turn, mooncake_trace, mooncake, bailian, weka, azure, burstgpt, openai_messages, openai_batch, sharegpt, mtbench or flat_messages. Default: worked out from the file."`
+	DatasetType   string  `name:"custom-dataset-type" placeholder:"NAME" help:"The format by AIPerf's name: single_turn, multi_turn, mooncake_trace, bailian_trace or burst_gpt_trace."`
+	DelayPosition string  `placeholder:"before|after" help:"Whether a row's delay is the wait before it (AIPerf) or after it (GenAI-Perf). Default: worked out from the file."`
+	TimeUnit      string  `placeholder:"s|ms|us|ns" help:"The unit of the file's timestamps. Default: that in which they are Unix times, or else the format's own."`
+	BlockSize     *int    `placeholder:"N" help:"Tokens that each of a trace's hash_ids stands for. Default: 512, but 16 for Bailian and 64 for WEKA."`
+	History       string  `placeholder:"live|recorded" help:"Whose replies enter the history: the server's or the file's. Default: live, but recorded for sessions with tool calls."`
+	MaxFileMemory float64 `placeholder:"GIB" help:"The memory that the file's sessions may take, in GiB. Default: 1.5."`
 
 	keepRows bool // see dataset.Options
 }
@@ -50,14 +51,21 @@ func (f *fileFlags) open(call *invocation, path string, countTokens func(string)
 	}
 	options := dataset.Options{
 		Format: format, DelayPosition: f.DelayPosition, History: f.History, TimeUnit: f.TimeUnit,
-		CountTokens: countTokens, KeepRows: f.keepRows, Stdin: call.stdin(),
+		CountTokens: countTokens, KeepRows: f.keepRows, Stdin: call.stdin(), MaxMemory: int64(f.MaxFileMemory * (1 << 30)),
 	}
 	if f.BlockSize != nil {
 		if options.BlockSize = *f.BlockSize; options.BlockSize < 1 {
 			return nil, usagef("--block-size is %d; give 1 or more tokens", options.BlockSize)
 		}
 	}
+	if !(f.MaxFileMemory >= 0) {
+		return nil, usagef("--max-file-memory is %v; give a number of GiB, such as 8", f.MaxFileMemory)
+	}
+	restore := collectOften()
 	file, err := dataset.Open(path, options)
+	if heapBytes() < largeHeap {
+		restore()
+	}
 	if err != nil {
 		return nil, usageError{err}
 	}
