@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/parley/internal/render"
 	"example.com/parley/internal/tokens"
 	"example.com/parley/session/endpoint"
 )
@@ -45,7 +44,7 @@ const defaultURL = "localhost:8000"
 func (f *serverFlags) endpoint(call *invocation) (endpoint.Config, error) {
 	cfg := endpoint.Config{
 		URLs: f.URL, Models: f.Model, APIKey: f.APIKey, Header: http.Header{}, SessionHeader: f.SessionHeader,
-		NoStreaming: !f.Streaming, NoForceOutput: f.NoForceOutput, Timeout: f.Timeout, TrimHistory: f.TrimHistory,
+		NoStreaming: !f.Streaming, NoForceOutput: f.NoForceOutput, Timeout: f.Timeout, TrimHistory: f.TrimHistory, Log: call.stderr,
 	}
 	cfg.API, cfg.Path, cfg.RandomModel = f.EndpointType, strings.Trim(f.Endpoint, " "), f.ModelSelection == "random"
 	if err := checkEndpointType(f.EndpointType); err != nil {
@@ -56,7 +55,6 @@ func (f *serverFlags) endpoint(call *invocation) (endpoint.Config, error) {
 		return cfg, err
 	}
 	cfg.Secrets = secretValues(cfg.Extra)
-	cfg.OnWait = func(note string) { render.Note(call.stderr, note) }
 	if stream, ok := extraStream(cfg.Extra); ok { // the results must say what was sent
 		f.Streaming, cfg.NoStreaming = stream, !stream
 	}

@@ -3,6 +3,7 @@ package endpoint
 import (
 	"crypto/tls"
 	"encoding/json"
+	"io"
 	"net/http"
 	"time"
 )
@@ -47,6 +48,6 @@ type Config struct {
 	// Secrets are further values to hide if a server echoes them, such as a key in Extra.
 	Secrets []string
 
-	// OnWait, if not nil, gets a line for the user now and then while a server keeps Preflight waiting.
-	OnWait func(note string)
+	// Log, if not nil, gets a line for the user now and then while a server keeps Preflight waiting.
+	Log io.Writer
 }

@@ -66,13 +66,13 @@ func (c *Client) announceWait(t *target) (stop func()) {
 	began, stopped := time.Now(), make(chan struct{})
 	var announcer sync.WaitGroup
 	announcer.Go(func() {
-		for pause := first; c.config.OnWait != nil; pause = further {
+		for pause := first; c.config.Log != nil; pause = further {
 			select {
 			case <-stopped:
 				return
 			case <-time.After(pause):
-				c.config.OnWait(fmt.Sprintf("Preflight has been waiting for %s for %v. Each of its requests may take %v (--request-timeout).",
-					t.name, time.Since(began).Round(time.Second), c.config.Timeout))
+				_, _ = fmt.Fprintf(c.config.Log, "Preflight has been waiting for %s for %v. Each of its requests may take %v (--request-timeout).\n",
+					t.name, time.Since(began).Round(time.Second), c.config.Timeout)
 			}
 		}
 	})

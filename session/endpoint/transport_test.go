@@ -217,13 +217,14 @@ func TestBareListOfModels(t *testing.T) {
 
 func TestWaitIsAnnounced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var notes []string
-		c := &Client{config: Config{Timeout: time.Minute, OnWait: func(note string) { notes = append(notes, note) }}}
+		var said strings.Builder
+		c := &Client{config: Config{Timeout: time.Minute, Log: &said}}
 		for _, wait := range []time.Duration{2 * time.Second, 40 * time.Second} {
 			stop := c.announceWait(&target{name: "http://h"})
 			time.Sleep(wait)
 			stop()
 		}
+		notes := strings.Split(strings.TrimSpace(said.String()), "\n")
 		equal(t, len(notes), 2)
 		mentions(t, notes[0], "http://h for 3s")
 		mentions(t, notes[1], "for 33s")
