@@ -27,6 +27,9 @@ const (
 	reachTimeout         = 5 * time.Second
 )
 
+// keptPieces is how many of the latest distinct pieces of prompts count as reusable by other sessions.
+const keptPieces = 800_000
+
 // ErrUnreachable is wrapped by Preflight and Reach when no connection can be made.
 var ErrUnreachable = errors.New("cannot connect")
 
@@ -75,7 +78,9 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.Salt = cmp.Or(config.Salt, rand.Text())
 	c := &Client{config: config, api: api, maker: words.Maker{Salt: config.Salt}, count: tokens.Count, tokensPerWord: 1}
+	c.index.Keep = keptPieces
 	if config.CountTokens != nil {
 		c.count = config.CountTokens
 		c.setWordCost(c.count.weigh(words.Sample(sampleWords, false)), c.count.weigh(words.Sample(sampleWords, true)))

@@ -32,7 +32,7 @@ type Config struct {
 	NoForceOutput bool          // let the model stop short of a turn's Output
 	KeepText      bool          // fill in Result.Text
 	SessionHeader string        // default X-Session-ID
-	Salt          string        // varies the made-up words
+	Salt          string        // picks the made-up words; empty is a fresh one, which misses earlier runs' cache
 	Timeout       time.Duration // for each request; 0 is 10 minutes
 
 	TLS *tls.Config // nil trusts the system's certificate authorities

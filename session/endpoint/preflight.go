@@ -188,6 +188,7 @@ func (p *prober) send(ctx context.Context, text string, o options) *exchange {
 	x := &exchange{target: p.target, header: http.Header{"X-Request-Id": {newUUID()}}, body: c.api.closeBody(body, nil, f, d)}
 	x.reply.maxChunks = 2 * probeOutput
 	c.run(ctx, x)
+	c.loadTokenizer(&x.reply)
 	return x
 }
 
