@@ -30,3 +30,25 @@ func TestShared(t *testing.T) {
 		}
 	}
 }
+
+func TestIndexKeepsTheLatestPieces(t *testing.T) {
+	path := func(key uint64) (p Path) {
+		p.Recipe(key, 10)
+		return p
+	}
+	x := Index{Keep: 100}
+	for key := range uint64(10_000) {
+		x.Add(path(key))
+		if key%50 == 0 {
+			x.Add(path(0))
+		}
+	}
+	if size := len(x.recent) + len(x.older); size > 200 {
+		t.Errorf("the index holds %d pieces, want at most 200", size)
+	}
+	for key, want := range map[uint64]int{0: 10, 1: 0, 9_901: 10, 9_999: 10} {
+		if got := x.Shared(path(key)); got != want {
+			t.Errorf("piece %d shares %d, want %d", key, got, want)
+		}
+	}
+}
