@@ -25,6 +25,7 @@ type nativeReader struct {
 	lastExtra string
 	hasDelay  bool
 	isAIPerf  bool
+	resets    int    // rows with parley.reset
 	rewritten bool   // some row would not mean the same in a native file read with no options
 	chats     *chats // reads messages, once a row has them
 }
@@ -49,6 +50,9 @@ func (n *nativeReader) finish() ([]string, error) {
 			return nil, err
 		}
 	}
+	if n.isConvertedTrace() {
+		n.times.own = cmp.Or(n.times.own, inMillis)
+	}
 	notes, err := n.times.resolve(&n.table.rows)
 	if err != nil {
 		return nil, err
@@ -69,6 +73,20 @@ func (n *nativeReader) finish() ([]string, error) {
 		notes = append(notes, "these keys of messages are ignored: "+listNames(n.chats.ignored))
 	}
 	return notes, err
+}
+
+// isConvertedTrace recognises a trace in whole seconds, such as BurstGPT's, that was converted before there was
+// parley.time_unit. If it starts 11 to 47 days in, its milliseconds would be taken for Unix seconds.
+func (n *nativeReader) isConvertedTrace() bool {
+	if u, _ := unixUnit(n.times.earliest.whole); u != inSeconds || n.times.fractions || n.resets < n.table.rows.len() {
+		return false
+	}
+	for stamp := range n.times.all.all() {
+		if stamp.whole%1000 != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func (n *nativeReader) read(rec record) error {
@@ -95,6 +113,9 @@ func (n *nativeReader) readRow(rec record) (r nativeRow, err error) {
 	}
 	if !known {
 		return r, fmt.Errorf("the row has no key that Parley knows (found: %s); give each turn text or input_length", rec.keyList())
+	}
+	if r.reset {
+		n.resets++
 	}
 	if err := n.takeTimeUnit(r.timeUnit); err != nil {
 		return r, err

@@ -104,6 +104,15 @@ func TestAFileMayNameItsUnit(t *testing.T) {
 	}
 }
 
+func TestATraceConvertedWithNoUnitKeepsItsTimes(t *testing.T) {
+	const row = `{"session_id":"%[1]d","timestamp":%[1]d,"input_length":5,"output_length":1,"parley":{"reset":true}}` + "\n"
+	for second, want := range map[int]time.Duration{1728004000: 4 * time.Second, 1728000007: 7 * time.Second} {
+		if got := spanOf(mustOpenChat(t, fmt.Sprintf(row, 1728000000)+fmt.Sprintf(row, second), Options{})); got != want {
+			t.Errorf("to %d the span is %v, want %v", second, got, want)
+		}
+	}
+}
+
 func TestSecondsFromZeroAreWarnedOf(t *testing.T) {
 	for _, c := range []struct {
 		format, unit, stamps string
