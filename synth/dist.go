@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"example.com/parley/internal/ceiling"
 	"example.com/parley/internal/words"
 )
 
@@ -24,13 +25,6 @@ type Dist struct {
 	Mean, Stddev float64
 	Family       Family
 }
-
-// Ceilings far above real use. They keep wild draws from overflowing, and within what a file may hold.
-const (
-	maxTurns   = 1e6
-	maxTokens  = 1e8
-	maxThinkMs = 1e12
-)
 
 // stream returns the random numbers of one quantity in one session. No quantity shares
 // a stream, so changing how one is drawn leaves the others as they were.
@@ -71,18 +65,18 @@ func (d Dist) count(r *rand.Rand, most float64) int {
 	return int(min(1+r.ExpFloat64()/-math.Log1p(-1/d.Mean), most))
 }
 
-func (d Dist) turns(r *rand.Rand) int { return d.count(r, maxTurns) }
+func (d Dist) turns(r *rand.Rand) int { return d.count(r, ceiling.Turns) }
 
 // tokens is at least 1, since 0 means unset in a Turn. A normal draw drops its fraction, as in GenAI-Perf.
 func (d Dist) tokens(r *rand.Rand) int {
 	if d.Family == LogNormal || d.Family == Exponential {
-		return d.count(r, maxTokens)
+		return d.count(r, ceiling.Tokens)
 	}
-	return int(d.draw(r, 1, maxTokens))
+	return int(d.draw(r, 1, ceiling.Tokens))
 }
 
 func (s Spec) think(r *rand.Rand) time.Duration {
-	think := time.Duration(math.RoundToEven(s.Think.draw(r, 0, maxThinkMs))) * time.Millisecond
+	think := time.Duration(math.RoundToEven(s.Think.draw(r, 0, ceiling.ThinkMs))) * time.Millisecond
 	if s.MaxThink > 0 {
 		return min(think, s.MaxThink)
 	}

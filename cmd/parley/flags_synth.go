@@ -2,9 +2,11 @@ package main
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
+	"example.com/parley/internal/ceiling"
 	"example.com/parley/synth"
 )
 
@@ -60,6 +62,8 @@ func (f *synthFlags) spec(call *invocation, concurrency int, maxDelay time.Durat
 		return spec, usagef("--num-sessions is 0, so there is nothing to run; give at least 1, or leave it out")
 	case f.TurnsMean < 1:
 		return spec, usagef("--session-turns-mean must be at least 1")
+	case f.PrefixTokens > ceiling.Tokens:
+		return spec, usagef("--prefix-prompt-length %d is above the limit of %.0f; lower it", f.PrefixTokens, ceiling.Tokens)
 	case f.OutputStddev > 0 && f.OutputMean == 0:
 		return spec, usagef("--output-tokens-stddev needs --output-tokens-mean")
 	}
@@ -73,6 +77,7 @@ type quantity struct {
 	name         string
 	mean, stddev *float64
 	dist         *synth.Dist // a preset's, or zero
+	most         float64
 }
 
 func (f *synthFlags) setDists(call *invocation, spec *synth.Spec) error {
@@ -81,10 +86,10 @@ func (f *synthFlags) setDists(call *invocation, spec *synth.Spec) error {
 		return usagef("--distribution %q is unknown; give normal, lognormal or exponential", family)
 	}
 	quantities := []quantity{
-		{"session-turns", &f.TurnsMean, &f.TurnsStddev, &spec.Turns},
-		{"session-turn-delay", &f.DelayMean, &f.DelayStddev, &spec.Think},
-		{"synthetic-input-tokens", &f.InputMean, &f.InputStddev, &spec.Input},
-		{"output-tokens", &f.OutputMean, &f.OutputStddev, &spec.Output},
+		{"session-turns", &f.TurnsMean, &f.TurnsStddev, &spec.Turns, ceiling.Turns},
+		{"session-turn-delay", &f.DelayMean, &f.DelayStddev, &spec.Think, ceiling.ThinkMs},
+		{"synthetic-input-tokens", &f.InputMean, &f.InputStddev, &spec.Input, ceiling.Tokens},
+		{"output-tokens", &f.OutputMean, &f.OutputStddev, &spec.Output, ceiling.Tokens},
 	}
 	for _, q := range quantities {
 		if err := q.set(call, family); err != nil {
@@ -119,7 +124,36 @@ func (q quantity) set(call *invocation, family synth.Family) error {
 		return usagef("--%s-stddev needs a --%[1]s-mean above 0, as that quantity is log-normal", q.name)
 	}
 	*q.dist = synth.Dist{Mean: *q.mean, Stddev: *q.stddev, Family: family}
+	return q.checkCeiling(call)
+}
+
+// checkCeiling keeps draws from being clamped in silence. A long tail may always pass the ceiling, so a rare draw only gets a warning.
+func (q quantity) checkCeiling(call *invocation) error {
+	switch chance := chanceAbove(*q.dist, q.most); {
+	case *q.mean > q.most:
+		return usagef("--%s-mean %.0f is above the limit of %.0f; lower it", q.name, *q.mean, q.most)
+	case *q.stddev > q.most || chance > 1e-4:
+		return usagef("--%s-mean %.0f with a standard deviation of %.0f would draw values above the limit of %.0f; lower either",
+			q.name, *q.mean, *q.stddev, q.most)
+	case chance > 1e-9:
+		call.notef("Warning: about one draw in %.0f of --%s-mean is above the limit of %.0f, and is cut to it.", 1/chance, q.name, q.most)
+	}
 	return nil
+}
+
+// chanceAbove is the chance that a draw from d is above x.
+func chanceAbove(d synth.Dist, x float64) float64 {
+	z := (x - d.Mean) / d.Stddev
+	switch {
+	case d.Stddev == 0:
+		return 0
+	case d.Family == synth.Exponential:
+		return math.Exp(-x / d.Mean)
+	case d.Family == synth.LogNormal:
+		variance := math.Log1p(math.Pow(d.Stddev/d.Mean, 2)) // of the logarithm
+		z = (math.Log(x/d.Mean) + variance/2) / math.Sqrt(variance)
+	}
+	return math.Erfc(z/math.Sqrt2) / 2
 }
 
 // checkSpread keeps a log-normal with no standard deviation from being a constant in silence.

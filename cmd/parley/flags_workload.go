@@ -27,6 +27,7 @@ type sessions struct {
 	sample    dataset.Source // set if source is endless
 	warmup    dataset.Source // or nil
 	pass      dataset.Source // one pass over the file, if there is one
+	cycle     int            // the numbers of turns repeat after so many sessions; 0 if they never do
 	manyTurns bool           // some session has a second turn
 	timed     bool           // it runs on its own clock
 	thinks    bool
@@ -70,7 +71,7 @@ func (f *workloadFlags) sessions(call *invocation, load *shape, countTokens func
 		return s, err
 	}
 	if load.requests > 0 {
-		s.source = workload.FirstTurns(s.source, load.requests)
+		s.source = workload.FirstTurns(s.source, load.requests, s.cycle)
 	}
 	if !forever {
 		s.sample = nil
@@ -98,7 +99,10 @@ func (f *workloadFlags) synthesize(call *invocation, s *sessions, spec synth.Spe
 		return workload.Repeat(synth.New(spec), n, 0)
 	}
 	s.source, s.sample = draw(spec.Sessions), draw(min(spec.Sessions, sampleSessions))
-	survey := surveyOf(call, s.sample)
+	if s.cycle = pool; spec.Turns.Stddev == 0 {
+		s.cycle = 1
+	}
+	survey := surveyOf(call, workload.NewSample(s.sample, 0))
 	s.thinks, s.manyTurns = survey.Thinks, survey.Turns > survey.Sessions
 	s.warmup = workload.Warmup(synth.New(spec), warmups)
 	return nil
@@ -122,6 +126,7 @@ func (f *workloadFlags) fromFile(call *invocation, s *sessions, spec synth.Spec,
 	}
 	noteUnusedFlags(call, "a file has its own prompts", "num-dataset-entries")
 	period := s.takeFile(call, file, spec, load)
+	s.cycle = s.source.Len()
 	s.sample, s.warmup = s.source, workload.Apart(workload.Warmup(s.source, load.warmupRequests))
 	if spec.Sessions == endless || call.given("num-sessions") {
 		loop := workload.Loop

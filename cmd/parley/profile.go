@@ -10,6 +10,7 @@ import (
 	"example.com/parley/internal/bench"
 	"example.com/parley/internal/scrape"
 	"example.com/parley/report"
+	"example.com/parley/session"
 )
 
 type profileCmd struct {
@@ -54,11 +55,11 @@ func (c *profileCmd) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
-	cfg, err := c.config(call)
+	cfg, err := c.shardConfig(call, place.shard)
 	if err != nil {
 		return err
 	}
-	cfg.Load.Shard, cfg.About.StartAt, cfg.About.RunID = place.shard, place.startAt, place.runID
+	cfg.About.StartAt, cfg.About.RunID = place.startAt, place.runID
 	cfg.Endpoint.Salt = cmp.Or(place.salt, cfg.Endpoint.Salt)
 	call.windsDown.Store(true)
 	result, err := bench.Run(call.ctx, cfg, call.stderr)
@@ -76,7 +77,12 @@ func (c *profileCmd) Run(call *invocation) error {
 
 // config checks the flags and the input file, and returns the run that they describe.
 // Under --simulate it starts the simulator, which runs until the command ends.
-func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
+func (f *runFlags) config(call *invocation) (bench.Config, error) {
+	return f.shardConfig(call, session.Shard{})
+}
+
+// shardConfig is config for one shard of the run.
+func (f *runFlags) shardConfig(call *invocation, shard session.Shard) (cfg bench.Config, err error) {
 	if f.Output.MaxErrorRate > 1 {
 		return cfg, usagef("--max-error-rate is a share from 0 to 1; write 5%% as 0.05")
 	}
@@ -109,6 +115,10 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 	if cfg.Load, err = shape.load(call, sessions); err != nil {
 		return cfg, err
 	}
+	cfg.Load.Shard = shard
+	if sessions.pass != nil {
+		cfg.FileSessions = sessions.pass.Len()
+	}
 	if n := cfg.Source.Len(); n < shape.Concurrency && shape.Rate == 0 {
 		call.notef("Warning: the workload fills only %d of the %d slots, so the concurrency is never reached; raise %s.",
 			n, shape.Concurrency, shape.sizeFlag())
@@ -125,6 +135,9 @@ func (f *runFlags) config(call *invocation) (cfg bench.Config, err error) {
 		cfg.About.Load.Timestamps = shape.Timestamps
 	}
 	if cfg.About.Settings, err = call.settings(); err != nil {
+		return cfg, err
+	}
+	if err = bench.Check(call.ctx, cfg); err != nil {
 		return cfg, err
 	}
 	if err = f.Sim.start(call, &cfg.Endpoint); err != nil {

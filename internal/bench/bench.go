@@ -31,6 +31,8 @@ type Config struct {
 	Source dataset.Source
 	// Sample stands for Source in the plan and the digest, if it is Load.Duration that ends the run.
 	Sample dataset.Source
+	// FileSessions is how many sessions the input file has, or 0. The checks and the digest cover them all, however many.
+	FileSessions int
 	// Warmup, if not nil, is played to its end before Source, and left out of every figure.
 	Warmup   dataset.Source
 	Load     session.Load
@@ -65,20 +67,18 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	}
 	disconnect := sync.OnceFunc(client.Close)
 	defer disconnect()
-	sample := cfg.Source
-	if cfg.Sample != nil {
-		sample = cfg.Sample
-	}
+	sample := cfg.sample(cfg.FileSessions)
 	if err := client.Check(ctx, sample); err != nil {
 		return nil, InputError{err}
 	}
-	survey := workload.Measure(ctx, sample, cfg.Load.Delay)
-	cfg.About.Digest = workload.Digest(ctx, sample)
+	size, err := check(ctx, cfg, sample, log)
+	if err != nil {
+		return nil, err
+	}
+	survey := size.Survey
+	cfg.About.Digest = sample.Digest(ctx)
 	if cfg.Isolate {
 		cfg.Source = workload.Isolate(cfg.Source)
-	}
-	if err := checkOpenFiles(openFileLimit(), survey, cfg, log); err != nil {
-		return nil, InputError{err}
 	}
 	if survey.Estimated && cfg.Endpoint.CountTokens == nil {
 		tokens.Count("load") // now, or the first turns would be late by the time that takes
@@ -87,10 +87,13 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := size.checkHistories(cfg, server.ContextWindow, memoryLimit(), log); err != nil {
+		return nil, InputError{err}
+	}
 	warnOfOverflow(survey, server.ContextWindow, cfg.Endpoint.TrimHistory, log)
-	plan := announcePlan(survey, cfg, log)
+	plan := announcePlan(survey, sample.Partial(), cfg, log)
 	if cfg.sharded() {
-		plan.Turns = announceShare(cfg, log)
+		plan.Turns = announceShare(survey, sample.Partial(), cfg, log)
 	}
 	if cfg.Warmup != nil {
 		render.Note(log, "Before that, "+render.Count(cfg.Warmup.Len(), "warm-up request")+", left out of every figure.")
@@ -130,6 +133,14 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 		runErr = err
 	}
 	return finish(dir, runErr)
+}
+
+// sample returns the sessions that stand for the workload, with all of the first head among them.
+func (c Config) sample(head int) workload.Sample {
+	if c.Sample != nil {
+		return workload.NewSample(c.Sample, head)
+	}
+	return workload.NewSample(c.Source, head)
 }
 
 // meet makes sure that the server can be used, and returns what was learnt of it.

@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +16,25 @@ import (
 
 // spareFiles is room for the run folder, name look-ups and the runtime.
 const spareFiles = 32
+
+// Check refuses a run that is beyond a limit, at a cost that does not grow with the run.
+// Run checks too, but a study must know before it plans or plays anything.
+func Check(ctx context.Context, cfg Config) error {
+	_, err := check(ctx, cfg, cfg.sample(0), io.Discard)
+	return err
+}
+
+// check sizes the workload, and applies the limits that do not depend on the server.
+func check(ctx context.Context, cfg Config, sample workload.Sample, log io.Writer) (s size, err error) {
+	s.Survey, s.footprint = sample.Measure(ctx, cfg.Load.Delay)
+	if ctx.Err() != nil {
+		return s, ctx.Err()
+	}
+	if err := cmp.Or(checkOpenFiles(openFileLimit(), s.Survey, cfg, log), s.checkTurns(cfg, memoryLimit())); err != nil {
+		return s, InputError{err}
+	}
+	return s, nil
+}
 
 // checkOpenFiles refuses a run that is sure to need more sockets than the limit allows,
 // and warns of one that may. A limit of 0 is unknown.

@@ -11,8 +11,8 @@ import (
 	"example.com/parley/session"
 )
 
-// announcePlan says how large the run will be.
-func announcePlan(v workload.Survey, cfg Config, log io.Writer) render.Plan {
+// announcePlan says how large the run will be. The totals of a sampled workload are estimates.
+func announcePlan(v workload.Survey, sampled bool, cfg Config, log io.Writer) render.Plan {
 	least, limit := leastTime(v, cfg.Load), cfg.Load.Duration
 	if cfg.Sample != nil {
 		output := render.Count(v.Output/v.Sessions, "output token")
@@ -36,6 +36,9 @@ func announcePlan(v workload.Survey, cfg Config, log io.Writer) render.Plan {
 	if limit > 0 {
 		length += fmt.Sprintf(", cut off at %v", limit)
 		plan = render.Plan{Least: limit}
+	}
+	if sampled {
+		length += " (estimated from a sample of the sessions)"
 	}
 	render.Note(log, fmt.Sprintf("Plan: %s, %s, %s, %s; %s.", render.Count(v.Sessions, "session"),
 		render.Count(v.Turns, "turn"), input, outputOf(v, cfg.BodyLimit, render.Count(v.Output, "output token")), length))

@@ -8,26 +8,26 @@ import (
 
 	"example.com/parley/dataset"
 	"example.com/parley/internal/render"
+	"example.com/parley/internal/workload"
 	"example.com/parley/session"
 )
 
 func (c Config) sharded() bool { return c.Load.Shard.Count > 0 }
 
 // ownSessions counts those among the first n sessions that load plays.
-func ownSessions(load session.Load, n int) (own int) {
+func ownSessions(load session.Load, n int) int {
 	if load.Shard.Count == 0 {
 		return n
 	}
-	for i := range n {
-		if load.Plays(i) {
-			own++
-		}
+	dealt := func(n int) int { return (n + load.Shard.Count - 1 - load.Shard.Index) / load.Shard.Count }
+	if slots := load.Concurrency; slots > 0 {
+		return n/slots*dealt(slots) + dealt(n%slots)
 	}
-	return own
+	return dealt(n)
 }
 
 // announceShare says what part of the plan falls to this shard, and returns its turns, or 0 if they are unknown.
-func announceShare(cfg Config, log io.Writer) int {
+func announceShare(v workload.Survey, sampled bool, cfg Config, log io.Writer) int {
 	load := cfg.Load
 	name := fmt.Sprintf("Shard %d of %d", load.Shard.Index, load.Shard.Count)
 	share := "its share of the sessions"
@@ -43,6 +43,9 @@ func announceShare(cfg Config, log io.Writer) int {
 	render.Note(log, name+" plays "+share+".")
 	if load.Duration > 0 || cfg.Sample != nil {
 		return 0
+	}
+	if sampled {
+		return int(float64(v.Turns) / float64(v.Sessions) * float64(ownSessions(load, v.Sessions)))
 	}
 	return ownTurns(load, cfg.Source)
 }

@@ -8,11 +8,16 @@ import (
 )
 
 // FirstTurns returns the sessions of src that hold its first n turns, with the last of them cut short if need be.
-func FirstTurns(src dataset.Source, n int) dataset.Source {
+// If the numbers of turns repeat after cycle sessions, it reads at most two cycles; a cycle of 0 is none.
+func FirstTurns(src dataset.Source, n, cycle int) dataset.Source {
 	f := firstTurns{src: src}
-	for ; n > 0 && f.sessions < src.Len(); f.sessions++ {
-		f.lastTurns = min(n, len(src.At(f.sessions).Turns))
-		n -= f.lastTurns
+	for turns := 0; turns < n && f.sessions < src.Len(); {
+		f.lastTurns = min(n-turns, len(src.At(f.sessions).Turns))
+		f.sessions, turns = f.sessions+1, turns+f.lastTurns
+		if f.sessions == cycle && turns > 0 {
+			cycles := min(n/turns, src.Len()/cycle)
+			f.sessions, turns = cycles*cycle, cycles*turns
+		}
 	}
 	return f
 }

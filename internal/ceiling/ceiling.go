@@ -1,0 +1,9 @@
+// Package ceiling has the largest values that a synthetic quantity can take. The library clamps to them, and the command refuses more.
+package ceiling
+
+// These lie far above real use. They keep wild draws from overflowing, and within what a file may hold.
+const (
+	Turns   = 1e6
+	Tokens  = 1e8
+	ThinkMs = 1e12
+)

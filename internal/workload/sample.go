@@ -1,0 +1,98 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"example.com/parley/dataset"
+	"example.com/parley/internal/words"
+)
+
+// A workload up to these sizes is read in full. They decide the digest, so they must never change.
+const (
+	wholeSessions = 100_000
+	wholeTurns    = 1_000_000
+
+	sampledSessions = 10_000
+	sampledTurns    = 200_000
+)
+
+// Sample is the sessions that stand for a workload in its plan: all of a small one, and of a
+// large one a bounded number, spread from its start to its end. It is the same in every shard.
+type Sample struct {
+	src        dataset.Source
+	head, tail int // the first sessions, and how many stand for the rest
+}
+
+// NewSample samples src, but keeps all of its first head sessions.
+func NewSample(src dataset.Source, head int) Sample {
+	n := src.Len()
+	if head >= n {
+		return Sample{src, n, 0}
+	}
+	const probe = 100 // sessions, which tell how many turns to expect
+	sessions, turns := 0, 0
+	for ; sessions < min(n, probe) && turns < sampledTurns; sessions++ {
+		turns += max(len(src.At(sessions).Turns), 1)
+	}
+	if n <= wholeSessions && n*turns <= wholeTurns*sessions {
+		return Sample{src, n, 0}
+	}
+	return Sample{src, head, min(n-head, sampledSessions, sampledTurns*sessions/turns+2)}
+}
+
+// Partial reports whether some sessions are left out.
+func (s Sample) Partial() bool { return s.Len() < s.src.Len() }
+
+// Len counts the sessions in the sample.
+func (s Sample) Len() int { return s.head + s.tail }
+
+// At returns a session of the sample. The last is the workload's last.
+func (s Sample) At(i int) dataset.Session {
+	if i < s.head {
+		return s.src.At(i)
+	}
+	rest, k := s.src.Len()-s.head, i-s.head
+	from, to := k*rest/s.tail, (k+1)*rest/s.tail
+	if k == s.tail-1 {
+		from = to - 1
+	}
+	// A fixed step could meet the same session in every pass of a file.
+	return s.src.At(s.head + from + int(words.Key("sample", uint64(k))%uint64(to-from)))
+}
+
+// Digest is the Digest of the workload, or else of the sample, together with the workload's size.
+func (s Sample) Digest(ctx context.Context) string {
+	if s.Partial() {
+		return fmt.Sprintf("%s-of-%d", Digest(ctx, s), s.src.Len())
+	}
+	return Digest(ctx, s)
+}
+
+// Measure is Measure with its totals scaled up to the whole workload. It also sizes the workload's sessions.
+func (s Sample) Measure(ctx context.Context, delay func(time.Duration) time.Duration) (v Survey, f Footprint) {
+	var head Survey
+	for i := 0; i < s.Len() && ctx.Err() == nil; i++ {
+		session := s.At(i)
+		v.add(session, delay)
+		f.add(session)
+		if i < s.head {
+			head = v
+		}
+	}
+	if s.Partial() {
+		scale := float64(s.src.Len()-s.head) / float64(s.tail)
+		v.Sessions = s.src.Len()
+		v.Turns, v.Delays = scaleUp(head.Turns, v.Turns, scale), scaleUp(head.Delays, v.Delays, scale)
+		v.Input, v.Output = scaleUp(head.Input, v.Input, scale), scaleUp(head.Output, v.Output, scale)
+		v.Thinking = scaleUp(head.Thinking, v.Thinking, scale)
+	}
+	return v, f
+}
+
+// scaleUp multiplies the part of total that lies beyond head.
+func scaleUp[T int | time.Duration](head, total T, scale float64) T {
+	const most = 9e18 // More would overflow.
+	return T(min(float64(head)+float64(total-head)*scale+0.5, most))
+}
