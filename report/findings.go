@@ -110,14 +110,11 @@ func (c cause) describe() string {
 }
 
 func clientOverloaded(s *Summary, e *evidence) string {
-	stall, late := stalled(s, e), lateTurns(s, e)
-	if stall == "" && late == "" {
+	message := cmp.Or(stalled(s, e), lateTurns(s, e))
+	if message == "" {
 		return ""
 	}
-	if late == "" && e.lateMerged > 0 {
-		late = fmt.Sprintf("In %d of %d turns, TTFT and the gaps between tokens may be off too.", e.lateMerged, e.ok)
-	}
-	return strings.TrimSpace(stall+" "+late) + " Give Parley more CPU, away from the server's, or start fewer sessions at once."
+	return message + " Give Parley more CPU, away from the server's, or start fewer sessions at once."
 }
 
 func lateTurns(s *Summary, e *evidence) string {

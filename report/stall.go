@@ -68,6 +68,11 @@ func stalled(s *Summary, e *evidence) string {
 	if e.stalledS < max(leastStalledS, leastStallPart*measured) {
 		return ""
 	}
-	return fmt.Sprintf("Parley stalled for %.1f s of the %.1f s measured, as when it is suspended or short of CPU, "+
-		"so the server had less load than planned and throughput is too low.", e.stalledS, measured)
+	message := fmt.Sprintf("Parley stalled for %.1f s of the %.1f s measured, as when it is suspended or short of CPU, "+
+		"so the server may have had less load than planned, and throughput may be too low.", e.stalledS, measured)
+	if lag := s.Metrics[ReadLag]; e.lateMerged > 0 && lag.Distribution != nil {
+		message += fmt.Sprintf(" It read replies up to %.0f ms late, so timings suffered too: in %d of %d turns, "+
+			"TTFT and the gaps between tokens may be off by that much.", lag.Max, e.lateMerged, e.ok)
+	}
+	return message
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 )
 
+const longStall = time.Second
+
 // origin lets a monotonic time be stored as one integer.
 var origin = time.Now()
 
@@ -83,6 +85,10 @@ func (w *Watch) note(now, age, stalledSince int64) {
 		w.mostWait.Store(0)
 	}
 	w.lag.Store(max(w.lag.Load(), now-arrived))
+	// So long a stall may have held the sender too, as it does the simulator, and then even a fresh stamp is late.
+	if w.mostWait.Load() >= int64(longStall) {
+		w.Merged()
+	}
 	w.arrived.Store(arrived)
 }
 

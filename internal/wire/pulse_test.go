@@ -34,3 +34,14 @@ func TestMergedStampsShowTheStall(t *testing.T) {
 		}
 	}
 }
+
+func TestALongStallShowsDespiteAFreshStamp(t *testing.T) {
+	const ms = int64(time.Millisecond)
+	p, w := new(pulse), new(Watch)
+	p.last.Store(190 * ms) // the next beat was due at 200 ms
+	w.sent.Store(100 * ms)
+	w.note(6200*ms, 2*ms, p.stalledSince(6200*ms))
+	if got, _ := w.Lag(); got != 6*time.Second {
+		t.Errorf("lag %v, want 6s", got)
+	}
+}
