@@ -13,14 +13,10 @@ import (
 func (r *Result) answer(s Scenario) string {
 	base, all := r.Scenarios[0], r.differencesOf(s)
 	figures := map[Verdict][]string{}
-	var noTimings string
-	if !slices.ContainsFunc(all, func(d Difference) bool { return d.Metric != failureRate }) {
-		noTimings = "one of the two has none"
-	}
+	unjudged := r.unjudgedOf(s)
 	for _, d := range all {
 		switch {
-		case d.Reason == runCutShort:
-			noTimings = "a run was cut short"
+		case slices.ContainsFunc(unjudged, func(u Unjudged) bool { return u.Metric == d.Metric }):
 		case d.Verdict == Better || d.Verdict == Worse:
 			figures[d.Verdict] = append(figures[d.Verdict], d.figure()+" ("+d.amount(d.Change)+")")
 		case d.Metric != failureRate || s.Failed+base.Failed > 0:
@@ -35,14 +31,38 @@ func (r *Result) answer(s Scenario) string {
 	}
 	opening := "Against " + base.Name + ", " + s.Name
 	switch {
-	case noTimings != "":
-		parts = append(parts, "not comparable in timings, since "+noTimings)
+	case len(unjudged) > 0:
+		parts = append(parts, notComparable(unjudged)...)
 	case slices.ContainsFunc(all, func(d Difference) bool { return d.Reason == failsMore }):
 		parts = append(parts, "quicker in places, but not called better, since more of its turns failed")
 	case len(figures) == 1 && figures[Unclear] != nil:
 		return opening + " shows no clear difference, which does not make them the same. More sessions or --repeats would tell more."
 	}
 	return opening + " is " + strings.Join(parts, "; ") + "."
+}
+
+// notComparable has a clause for each reason.
+func notComparable(all []Unjudged) (clauses []string) {
+	var reasons []string
+	metrics := map[string][]string{}
+	for _, u := range all {
+		if metrics[u.Reason] == nil {
+			reasons = append(reasons, u.Reason)
+		}
+		metrics[u.Reason] = append(metrics[u.Reason], inProse(u.Metric))
+	}
+	for _, reason := range reasons {
+		names := list(metrics[reason])
+		if len(metrics[reason]) == len(timings) {
+			names = "timings"
+		}
+		clauses = append(clauses, "not comparable in "+names+", since "+explanations[reason])
+	}
+	return clauses
+}
+
+func (r *Result) unjudgedOf(s Scenario) []Unjudged {
+	return slices.DeleteFunc(slices.Clone(r.Unjudged), func(u Unjudged) bool { return u.Scenario != s.Name })
 }
 
 func (r *Result) differencesOf(s Scenario) []Difference {
@@ -73,7 +93,11 @@ func (d Difference) figure() string {
 	if d.Metric == failureRate {
 		return "failure rate"
 	}
-	return strings.Replace(shortNames[d.Metric], "Latency", "latency", 1) + " " + d.Statistic
+	return inProse(d.Metric) + " " + d.Statistic
+}
+
+func inProse(metric string) string {
+	return strings.Replace(shortNames[metric], "Latency", "latency", 1)
 }
 
 // amount writes a change, or an end of its interval.

@@ -2,7 +2,6 @@
 package compare
 
 import (
-	"fmt"
 	"slices"
 
 	"example.com/parley/internal/bench"
@@ -13,6 +12,8 @@ import (
 type Group struct {
 	Name string
 	Runs []*bench.Result
+	// SameAs names an earlier group that is known to have sent the same, if there is one.
+	SameAs string
 }
 
 func (g Group) failedShare() float64 {
@@ -31,6 +32,7 @@ type Result struct {
 	MinChange   float64          `json:"min_change"`
 	Scenarios   []Scenario       `json:"scenarios"`
 	Differences []Difference     `json:"differences"`
+	Unjudged    []Unjudged       `json:"unjudged"`
 	Findings    []report.Finding `json:"findings"`
 	Answer      []string         `json:"answer"` // a sentence for each scenario after the first
 	Page        string           `json:"page,omitempty"`
@@ -52,7 +54,9 @@ type Scenario struct {
 	Metrics report.Metrics `json:"metrics"`
 	Turns   []report.Turn  `json:"turns"`
 
-	summaries []*report.Summary // of the runs that the figures cover
+	summaries  []*report.Summary // of the runs that the figures cover
+	sameAs     string            // see Group
+	pacedShare float64           // of later turns, those sent when their think time ended and not at a timestamp
 }
 
 // The values of Result.Figures.
@@ -83,18 +87,9 @@ func Compare(groups []Group, minChange float64) (*Result, error) {
 		all[i].failedShare = groups[i].failedShare()
 	}
 	r.Differences = differences(all, minChange)
+	r.Unjudged = unjudged(all, r.Differences)
 	r.Experiment, r.Findings, r.Answer = r.experiment(), r.findings(), collect(r.Scenarios[1:], r.answer)
 	return r, nil
-}
-
-// Gate returns an error if any verdict is Worse.
-func (r *Result) Gate() error {
-	for _, d := range r.Differences {
-		if d.Verdict == Worse {
-			return fmt.Errorf("%s is worse than %s in %s (%s)", d.Scenario, r.Scenarios[0].Name, d.figure(), d.amount(d.Change))
-		}
-	}
-	return nil
 }
 
 func lacksSteady(s *report.Summary) bool {
@@ -103,7 +98,7 @@ func lacksSteady(s *report.Summary) bool {
 
 // newScenario leaves runs that were cut short out of the figures, unless there are no others.
 func newScenario(g Group) Scenario {
-	s := Scenario{Name: g.Name, Dirs: collect(g.Runs, func(r *bench.Result) string { return r.Dir })}
+	s := Scenario{Name: g.Name, sameAs: g.SameAs, Dirs: collect(g.Runs, func(r *bench.Result) string { return r.Dir })}
 	s.summaries = collect(g.Runs, func(r *bench.Result) *report.Summary { return r.Summary })
 	if whole := slices.DeleteFunc(slices.Clone(s.summaries), cutShort); len(whole) > 0 {
 		s.summaries = whole
@@ -113,14 +108,14 @@ func newScenario(g Group) Scenario {
 
 // measure fills in the figures.
 func (s *Scenario) measure(steady bool) (evidence, error) {
-	e := evidence{name: s.Name, series: map[string][]series{}, partial: cutShort(s.summaries[0])}
+	e := evidence{name: s.Name, series: map[string][]series{}, partial: cutShort(s.summaries[0]), findings: s.findings()}
 	var runs []run
 	for _, summary := range s.summaries {
 		r, err := readRun(summary, steady)
 		if err != nil {
 			return e, err
 		}
-		runs = append(runs, r)
+		runs, e.ok, s.pacedShare = append(runs, r), e.ok+r.ok, max(s.pacedShare, r.pacedShare)
 		for key, one := range r.series {
 			e.series[key] = append(e.series[key], one)
 		}
@@ -144,6 +139,8 @@ func (s Scenario) average(key string) *float64 {
 	}
 	return nil
 }
+
+func (s Scenario) hasCutRun() bool { return len(s.summaries) < len(s.Dirs) || cutShort(s.summaries[0]) }
 
 // about describes the scenario's first run.
 func (s Scenario) about() report.Run { return s.summaries[0].Run }

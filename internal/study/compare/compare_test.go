@@ -20,6 +20,7 @@ type script struct {
 	failFirst        bool
 	gap              time.Duration
 	stopped          string
+	edit             func(*session.Record) // may be nil
 }
 
 func (s script) save(t *testing.T, dir string) string {
@@ -35,13 +36,17 @@ func (s script) save(t *testing.T, dir string) string {
 			if s.failFirst && i == 0 && turn == 1 {
 				status = session.Failed
 			}
-			must(t, w.Add(session.Record{
+			record := session.Record{
 				Session: i, Turn: turn + 1, Status: status, SentAt: sent.Format(session.TimeLayout), DelayMS: new(1800.0 * float64(turn)),
 				Result: session.Result{
 					Sent: sent, TTFTMS: new(10 + s.ttft + float64(i%7)), ITLMS: new(5.0), LatencyMS: new(100.0), EndMS: new(100.0),
 					PromptTokens: new(200), CachedTokens: new(50), OutputTokens: &s.output,
 				},
-			}))
+			}
+			if s.edit != nil {
+				s.edit(&record)
+			}
+			must(t, w.Add(record))
 		}
 	}
 	must(t, w.Close(s.stopped))
@@ -148,5 +153,94 @@ func TestManyLongNamesFitThePage(t *testing.T) {
 		if utf8.RuneCountInString(line) > 100 {
 			t.Errorf("too wide: %s", line)
 		}
+	}
+}
+
+func TestGateFailsWhatItCannotJudge(t *testing.T) {
+	edited := func(edit func(*session.Record)) script {
+		s := usual
+		s.edit = edit
+		return s
+	}
+	cut, few := usual, usual
+	cut.stopped, cut.ttft, few.sessions = "interrupted", 170, 3
+	whole := edited(func(r *session.Record) { r.TTFTMS, r.ITLMS, r.LatencyMS = nil, nil, new(50.0) })
+	buffered := edited(func(r *session.Record) { r.Buffered, r.ITLMS = true, new(0.001) })
+	empty := edited(func(r *session.Record) { r.Result = session.Result{Sent: r.Sent} })
+	halfWithoutITL := edited(func(r *session.Record) {
+		if r.Turn == 2 {
+			r.ITLMS = nil
+		}
+	})
+	for name, c := range map[string]struct {
+		base, other script
+		want        string // the timings that were not judged
+	}{
+		"equal":              {usual, usual, ""},
+		"neither streamed":   {whole, whole, ""},
+		"cut short":          {usual, cut, "TTFT ITL Latency: run cut short"},
+		"baseline cut short": {cut, usual, "TTFT ITL Latency: run cut short"},
+		"not streamed":       {usual, whole, "TTFT ITL: not measured"},
+		"half without ITL":   {usual, halfWithoutITL, "ITL: not measured"},
+		"buffered":           {usual, buffered, "TTFT ITL: stream buffered"},
+		"baseline buffered":  {buffered, usual, "TTFT ITL: stream buffered"},
+		"empty replies":      {usual, empty, "TTFT ITL Latency: not measured"},
+		"empty baseline":     {empty, usual, "Latency: not measured"},
+		"truncated":          {usual, edited(func(r *session.Record) { r.Truncated = true }), "TTFT ITL Latency: prompts cut"},
+		"six turns":          {few, few, "TTFT ITL Latency: too few turns"},
+	} {
+		r := compareFolders(t, c.base.save(t, t.TempDir()), c.other.save(t, t.TempDir()))
+		got := strings.Join(collect(r.Unjudged, func(u Unjudged) string { return shortNames[u.Metric] }), " ")
+		for _, u := range r.Unjudged {
+			if slices.ContainsFunc(r.Differences, func(d Difference) bool { return d.Metric == u.Metric && d.Verdict != Unclear }) {
+				t.Errorf("%s: %s has a verdict", name, u.Metric)
+			}
+		}
+		if got != "" {
+			got += ": " + r.Unjudged[0].Reason
+		}
+		if fails := c.want != ""; got != c.want || (r.Gate() != nil) != fails || strings.Contains(r.Answer[0], "not comparable") != fails {
+			t.Errorf("%s: got %q, gate %v and %q; want %q", name, got, r.Gate(), r.Answer[0], c.want)
+		}
+	}
+}
+
+func TestGateFailsOnACutRunAmongWholeOnes(t *testing.T) {
+	dir, cut := t.TempDir(), usual
+	cut.stopped = "interrupted"
+	usual.save(t, filepath.Join(dir, "1"))
+	cut.save(t, filepath.Join(dir, "2"))
+	if err := compareFolders(t, usual.save(t, t.TempDir()), dir).Gate(); err == nil || !strings.Contains(err.Error(), "cut short") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSilentCacheMissesCount(t *testing.T) {
+	silent := usual
+	silent.sessions, silent.edit = 8, func(r *session.Record) {
+		if r.TokenSource = session.CountedByServer; r.Session%4 != 0 {
+			r.CachedTokens = nil
+		}
+	}
+	r := compareFolders(t, usual.save(t, t.TempDir()), silent.save(t, t.TempDir()))
+	near(t, "the cached share, with 50 of 200 tokens in one turn of four", *r.Scenarios[1].CachedShare, 0.0625)
+}
+
+func TestARatioUnderTimestampsExplainsNothing(t *testing.T) {
+	withRatio := func(ratio float64) string {
+		s := usual
+		s.Load = report.Load{Speedup: 1, DelayRatio: ratio}
+		s.edit = func(r *session.Record) {
+			if r.Turn == 2 {
+				r.DelayMS, r.IdleMS = new(1000*ratio), new(1800.0)
+			}
+		}
+		return s.save(t, t.TempDir())
+	}
+	if r := compareFolders(t, withRatio(0.5), withRatio(1)); r.Experiment != "" || codes(r)[0] != "no_effect" {
+		t.Errorf("got the experiment %q and the findings %v", r.Experiment, codes(r))
+	}
+	if r := compareFolders(t, withRatio(0.5), withRatio(1.8)); r.Experiment != "fixed_rate" || slices.Contains(codes(r), "no_effect") {
+		t.Errorf("with think times that fill the gaps, got the experiment %q and the findings %v", r.Experiment, codes(r))
 	}
 }

@@ -17,13 +17,6 @@ const (
 	Unclear Verdict = "unclear"
 )
 
-// The values of Difference.Reason.
-const (
-	runCutShort = "run cut short"
-	tooFewTurns = "too few turns"
-	failsMore   = "more failures"
-)
-
 // failureRate is the key of the share of sent turns that failed.
 const failureRate = "failure_rate"
 
@@ -53,9 +46,11 @@ type Difference struct {
 
 // evidence is what a scenario is judged on.
 type evidence struct {
-	name    string
-	series  map[string][]series // by metric, one for each run
-	partial bool                // it did not get to its end
+	name     string
+	series   map[string][]series // by metric, one for each run
+	ok       int                 // turns that the series could cover
+	findings []report.Finding
+	partial  bool // it did not get to its end
 	// failedShare also covers what series leaves out: warm-up, and runs that were cut short.
 	failedShare float64
 }
@@ -95,8 +90,8 @@ func pair(base, other evidence) (found []Difference) {
 			return
 		}
 		d := Difference{Scenario: other.name, Metric: metric, Statistic: s.name, Baseline: a.value, Value: b.value, a: a, b: b}
-		if metric != failureRate && (base.partial || other.partial) {
-			d.Reason = runCutShort // so the two did not play the same turns
+		if metric != failureRate {
+			d.Reason = whyNotComparable(base, other, metric)
 		}
 		found = append(found, d)
 	}

@@ -36,7 +36,7 @@ func (r *Result) experiment() string {
 		return slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return how(s.about().Load) })
 	}
 	switch {
-	case !differs(func(l report.Load) bool { return l.DelayRatio != base.DelayRatio }):
+	case !differs(func(l report.Load) bool { return l.DelayRatio != base.DelayRatio }), r.ratioUnused():
 		return ""
 	case differs(func(l report.Load) bool {
 		return l.Concurrency != base.Concurrency || l.Rate != base.Rate || l.Speedup != base.Speedup
@@ -52,6 +52,7 @@ func (r *Result) findings() []report.Finding {
 	found := []report.Finding{}
 	for _, f := range []report.Finding{
 		{Code: "incomplete", Message: r.incomplete()},
+		{Code: "no_effect", Message: r.noEffect()},
 		{Code: "workload_differs", Message: r.workloadDiffers()},
 		{Code: "load_differs", Message: r.loadDiffers()},
 		{Code: "output_differs", Message: r.outputDiffers()},
@@ -76,7 +77,7 @@ func (r *Result) namesWhere(test func(Scenario) bool) string {
 }
 
 func (r *Result) incomplete() string {
-	names := r.namesWhere(func(s Scenario) bool { return len(s.summaries) < len(s.Dirs) || cutShort(s.summaries[0]) })
+	names := r.namesWhere(Scenario.hasCutRun)
 	if names == "" {
 		return ""
 	}

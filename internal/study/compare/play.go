@@ -23,6 +23,12 @@ type Plan struct {
 // A scenario whose run breaks is not tried again. Even with an error, Play returns the scenarios that have a run.
 func Play(ctx context.Context, s *study.Study, plans []Plan, repeats int) ([]Group, error) {
 	groups := collect(plans, func(p Plan) Group { return Group{Name: p.Name} })
+	alike := firstAlike(ctx, plans)
+	for i, first := range alike {
+		if first != i {
+			render.Note(s.Log, fmt.Sprintf("Warning: %s will send the same as %s.", plans[i].Name, plans[first].Name))
+		}
+	}
 	broken := make([]error, len(plans))
 	for n := 0; n < repeats*len(plans) && ctx.Err() == nil; n++ {
 		round := n / len(plans)
@@ -40,6 +46,13 @@ func Play(ctx context.Context, s *study.Study, plans []Plan, repeats int) ([]Gro
 		}
 		if len(groups[0].Runs) == 0 {
 			break // there is nothing to compare with
+		}
+	}
+	for i, first := range alike {
+		// A timeout changes what is sent only once a turn fails by it.
+		sameTimeout := plans[i].Config.Endpoint.Timeout == plans[first].Config.Endpoint.Timeout
+		if first != i && (sameTimeout || groups[i].failedShare()+groups[first].failedShare() == 0) {
+			groups[i].SameAs = plans[first].Name
 		}
 	}
 	err := errors.Join(broken...)

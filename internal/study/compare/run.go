@@ -16,6 +16,8 @@ type run struct {
 	turns   []report.Turn
 	series  map[string]series
 
+	ok                        int // turns
+	pacedShare                float64
 	cachedShare, liveSessions *float64
 }
 
@@ -28,10 +30,10 @@ func (s stretch) holds(t float64) bool {
 }
 
 func readRun(s *report.Summary, steady bool) (run, error) {
-	r, ranges := run{metrics: s.Metrics, turns: s.Turns}, s.Ranges
+	r, ranges := run{metrics: s.Metrics, turns: s.Turns, cachedShare: s.CachedShare}, s.Ranges
 	t := tally{summary: s, window: stretch{0, math.Inf(1)}, points: map[string][]point{}, lives: map[int]stretch{}, firstMeasured: math.Inf(1)}
 	if steady {
-		r.metrics, r.turns, ranges = s.Steady.Metrics, s.Steady.Turns, s.Steady.Ranges
+		r.metrics, r.turns, ranges, r.cachedShare = s.Steady.Metrics, s.Steady.Turns, s.Steady.Ranges, s.Steady.CachedShare
 		t.window = stretch{s.Steady.StartS, s.Steady.StartS + s.Steady.DurationS}
 	}
 	if ranges != nil {
@@ -53,9 +55,7 @@ func readRun(s *report.Summary, steady bool) (run, error) {
 		slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.at, b.at) })
 		r.series[key] = series{points, memory}
 	}
-	if t.prompt > 0 {
-		r.cachedShare = new(float64(t.cached) / float64(t.prompt))
-	}
+	r.ok, r.pacedShare = t.ok, float64(t.paced)/float64(max(t.later, 1))
 	r.liveSessions = t.liveSessions(steady)
 	return r, nil
 }
@@ -72,9 +72,10 @@ type tally struct {
 	summary *report.Summary
 	window  stretch
 
-	points         map[string][]point
-	cached, prompt int
-	lives          map[int]stretch // of each session, from its first send to its last end
+	points       map[string][]point
+	ok           int             // measured turns in the window
+	later, paced int             // turns after a session's first, and those of them that a think time paced
+	lives        map[int]stretch // of each session, from its first send to its last end
 
 	firstMeasured, lastSent, longestDelay float64
 }
@@ -85,6 +86,12 @@ func (t *tally) add(r *session.Record) {
 	}
 	at := r.Sent.Sub(t.summary.FirstSent).Seconds()
 	t.addLife(r, at)
+	if r.Turn > 1 {
+		t.later++
+	}
+	if pacedByThinking(r) {
+		t.paced++
+	}
 	if r.Warmup {
 		return
 	}
@@ -99,16 +106,20 @@ func (t *tally) add(r *session.Record) {
 	if r.Status != session.OK || !t.window.holds(at) {
 		return
 	}
+	t.ok++
 	for _, key := range timings {
 		metric := report.Definition(key)
 		if v, known := metric.Of(r); known && (t.summary.Run.Streaming || !metric.Streamed) {
 			t.points[key] = append(t.points[key], point{at, v})
 		}
 	}
-	if r.CachedTokens != nil && r.PromptTokens != nil {
-		t.cached += min(*r.CachedTokens, *r.PromptTokens)
-		t.prompt += *r.PromptTokens
-	}
+}
+
+// pacedByThinking reports whether the turn was due when a think time ended, and not later, at its timestamp.
+func pacedByThinking(r *session.Record) bool {
+	const roundingMS = 1
+	ms := func(p *float64) float64 { return *cmp.Or(p, new(0.0)) }
+	return ms(r.DelayMS) > 0 && ms(r.IdleMS)-ms(r.ConnectMS)-ms(r.LagMS) < ms(r.DelayMS)+roundingMS
 }
 
 func (t *tally) addLife(r *session.Record, at float64) {

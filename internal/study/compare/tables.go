@@ -98,7 +98,13 @@ func (r *Result) perTurn() render.Table {
 func (r *Result) verdicts(i int) render.Table {
 	_, labels, _ := r.labels()
 	t := render.Table{{labels[i] + " against " + labels[0], "Change", "95% interval", "Verdict"}}
-	for _, d := range r.differencesOf(r.Scenarios[i]) {
+	differences := r.differencesOf(r.Scenarios[i])
+	for _, u := range r.unjudgedOf(r.Scenarios[i]) {
+		if !slices.ContainsFunc(differences, func(d Difference) bool { return d.Metric == u.Metric }) {
+			t = append(t, []string{shortNames[u.Metric], render.Unknown, render.Unknown, string(Unclear) + ": " + u.Reason})
+		}
+	}
+	for _, d := range differences {
 		interval, verdict := render.Unknown, string(d.Verdict)
 		if d.Low != nil {
 			interval = d.amount(*d.Low) + " to " + d.amount(*d.High)
