@@ -18,7 +18,7 @@ func announcePlan(v workload.Survey, sampled bool, cfg Config, log io.Writer) re
 		output := render.Count(v.Output/v.Sessions, "output token")
 		length := limit.String()
 		if cfg.Load.MinTurns > 0 {
-			length += " and at least " + render.Count(cfg.Load.MinTurns, "turn")
+			length = "at least " + length + " and " + render.Count(cfg.Load.MinTurns, "turn")
 		}
 		render.Note(log, fmt.Sprintf("Plan: sessions for %s, each with about %.1f turns, %s and %s.",
 			length, float64(v.Turns)/float64(v.Sessions), render.Count(v.Input/v.Sessions, "new input token"), outputOf(v, cfg.BodyLimit, output)))

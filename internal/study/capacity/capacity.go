@@ -38,15 +38,19 @@ func Find(ctx context.Context, s *study.Study, cfg Config) (*Result, error) {
 	if load.Warmup > 0 {
 		warmup = fmt.Sprintf("for at least %v", load.Warmup)
 	}
-	render.Note(s.Log, fmt.Sprintf("Up to %d steps. Each warms up %s, then measures for at least %v and %d turns.",
+	render.Note(s.Log, fmt.Sprintf("Up to %d steps. Each warms up %s, then measures for at least %v and %d turns. "+
+		"A busy server adds the time that it takes to answer the first requests and the last.",
 		maxSteps, warmup, load.Duration-load.Warmup, minTurns))
 	var steps []Step
 	err := search(cfg.Start, cfg.Top, func(sessions int) (bool, error) {
-		render.Note(s.Log, fmt.Sprintf("Step %d: %s%s.", len(steps)+1, render.Count(sessions, "session"), slowStep(survey, load, sessions)))
+		render.Note(s.Log, fmt.Sprintf("Step %d: %s%s.", len(steps)+1, render.Count(sessions, "session"), expectedTime(survey, load, sessions, steps)))
 		step, err := cfg.play(ctx, s, load, sessions)
 		if step != nil {
 			steps = append(steps, *step)
 			render.Note(s.Log, fmt.Sprintf("Step %d: %s.", len(steps), step.progress()))
+		}
+		if err == nil && !step.decides() {
+			err = step.whyUndecided()
 		}
 		return err == nil && step.Verdict == holds, err
 	})
@@ -91,15 +95,6 @@ func (c Config) stepLoad(survey workload.Survey) session.Load {
 	return load
 }
 
-// slowStep says how long so few sessions will need for their turns, if that is well beyond the plan.
-func slowStep(survey workload.Survey, load session.Load, sessions int) string {
-	needed := survey.Thinking / time.Duration(max(survey.Turns, 1)) * minTurns / time.Duration(sessions)
-	if needed < load.Duration-load.Warmup+10*time.Second {
-		return ""
-	}
-	return fmt.Sprintf("; at their pace, %d turns will take about %s", minTurns, render.Span(needed))
-}
-
 // at returns what a step of so many sessions plays.
 func (c Config) at(load session.Load, sessions int) (dataset.Source, session.Load) {
 	load.Concurrency, load.WarmupSessions = sessions, sessions
@@ -124,10 +119,6 @@ func (c Config) play(ctx context.Context, s *study.Study, load session.Load, ses
 	if played == nil {
 		return nil, err
 	}
-	step := newStep(played.Dir, played.Summary, c.Attainment)
-	if err == nil && step.Turns == 0 && step.Unmeasured > 0 {
-		err = errors.New("--goodput limits the time between tokens, which no turn could measure, as when a proxy buffers replies " +
-			"or the server does not stream; mend that, or limit request_latency instead")
-	}
-	return step, err
+	step, readErr := newStep(played.Dir, played.Summary, c.Attainment)
+	return step, errors.Join(err, readErr)
 }

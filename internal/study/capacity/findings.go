@@ -13,9 +13,9 @@ import (
 	"example.com/parley/session"
 )
 
-// gatherFindings keeps what the deciding steps found, once for each code.
+// gatherFindings keeps what the deciding steps found, and the step that stopped the search, once for each code.
 func (r *Result) gatherFindings() {
-	for _, step := range []*Step{r.held, r.missed} {
+	for _, step := range []*Step{r.held, r.missed, r.undecided} {
 		if step == nil {
 			continue
 		}
@@ -24,7 +24,7 @@ func (r *Result) gatherFindings() {
 			switch {
 			case f.Code == "client_overloaded" && step == r.held:
 				r.add(f.Code, at+", Parley itself was overloaded, so the answer may be too high. "+f.Message)
-			case f.Code == "client_overloaded":
+			case f.Code == "client_overloaded" && step == r.missed:
 				r.add(f.Code, at+", Parley itself was overloaded, so the limit found may be its own and not the server's. "+f.Message)
 			case slices.ContainsFunc(r.Findings, func(have report.Finding) bool { return have.Code == f.Code }):
 			case f.Code == "simulated":
@@ -38,7 +38,7 @@ func (r *Result) gatherFindings() {
 
 func (r *Result) warnOfUntestedLimits() {
 	for _, l := range r.held.Limits {
-		if l.Tail == nil {
+		if l.Tail == nil && l.Metric != report.TimeToFirstToken && l.Metric != report.UserWait { // those fall back on latency
 			r.add("limit_unmeasured", fmt.Sprintf("No turn had a value for %s, as when each reply is one chunk, so that limit was never tested.", l.Metric))
 		}
 	}

@@ -30,6 +30,7 @@ type Result struct {
 	Dir         string           `json:"dir"`
 
 	held, missed *Step // the two that decide; either may be nil
+	undecided    *Step // the one that stopped the search, or nil
 }
 
 func newResult(cfg Config, steps []Step, cutShort bool) *Result {
@@ -40,6 +41,8 @@ func newResult(cfg Config, steps []Step, cutShort bool) *Result {
 			r.held, r.MaxSessions = step, &step.Sessions
 		case misses:
 			r.missed, r.MissedAt, r.BrokeFirst = step, &step.Sessions, new(step.causes()[0].name)
+		default:
+			r.undecided = step
 		}
 	}
 	switch {
@@ -77,6 +80,9 @@ func (r *Result) sentences() (all []string) {
 			known = fmt.Sprintf("the server holds at least %s at once", render.Count(r.held.Sessions, "session"))
 		}
 		all = append(all, "The search stopped early: "+known+".")
+	}
+	if s := r.undecided; s != nil && s.Verdict == unmeasured {
+		all = append(all, fmt.Sprintf("With %s, %s.", render.Count(s.Sessions, "session"), s.progress()))
 	}
 	if s := r.held; s != nil {
 		all = append(all, fmt.Sprintf("With %s, %s of %s met every limit, and %s must.",

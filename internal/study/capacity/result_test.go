@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,32 +24,18 @@ var limits = []report.Limit{{Metric: report.TimeToFirstToken, Value: 100}, {Metr
 // judged saves a run of such turns, and judges it against limits.
 func judged(t *testing.T, sessions int, all ...turns) Step {
 	t.Helper()
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	dir := t.TempDir()
-	writer, err := report.Create(dir, report.Run{
-		Streaming: true, Load: report.Load{Concurrency: sessions},
-		Goodput: limits,
-	})
-	must(err)
+	var records []session.Record
 	for _, like := range all {
-		r := session.Record{Turn: 1, Status: session.OK, Warmup: like.warmup, SentAt: "2030-01-01T00:00:00.000000Z"}
-		r.TTFTMS, r.LatencyMS = &like.ttft, &like.latency
+		r := session.Record{Warmup: like.warmup, Result: session.Result{TTFTMS: &like.ttft, LatencyMS: &like.latency}}
 		if like.failed {
 			r.Status, r.Result = session.Failed, session.Result{Error: &session.Failure{Kind: session.KindTimeout}}
 		}
-		for range like.n {
-			must(writer.Add(r))
-		}
+		r.Sent = noon
+		records = append(records, slices.Repeat([]session.Record{r}, like.n)...)
 	}
-	must(writer.Close(""))
-	summary, err := report.Summarize(dir)
-	must(err)
-	return *newStep(dir, summary, 0.95)
+	step := saved(t, limits, records)
+	step.Sessions = sessions
+	return step
 }
 
 func TestVerdictAndCause(t *testing.T) {

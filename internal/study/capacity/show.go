@@ -125,7 +125,7 @@ func (r *Result) chart(title string, y page.Axis, scale float64, value func(Step
 		if v := value(s); v != nil {
 			point.Y = *v * scale
 		}
-		if s.Verdict != unfinished {
+		if s.decides() {
 			series.Points = append(series.Points, point)
 		}
 	}

@@ -50,7 +50,7 @@ func (e *examiner) conclude() {
 		e.Parts = e.parts()
 		e.Dominant, e.Answer = &e.Parts[0].Name, e.answer()
 	}
-	e.Findings = []report.Finding{}
+	e.Findings = append([]report.Finding{}, e.ofRuns...)
 	for _, rule := range rules {
 		if message := rule.message(e); message != "" {
 			e.Findings = append(e.Findings, report.Finding{Code: rule.code, Message: message})
@@ -101,8 +101,14 @@ func (e *examiner) answer() string {
 	}
 	text += fmt.Sprintf(". The largest part of that, %s, is %s. ", span(top.MS), causes[top.Name].label)
 	switch {
+	case e.buffered && top.Name == "server":
+		return text + "But replies were held back, so that part includes the writing of later tokens, and the server's own " +
+			"first token was not seen. Turn off buffering, or turn on streaming, and run this again."
 	case e.PrefillMSPerToken == nil && e.PrefillAtMost == nil:
 		return text + causes[top.Name].advice + " How the wait grows with the prompt was not measured."
+	case e.PrefillMSPerToken == nil && *e.PrefillAtMost*float64(e.typicalPrompt()) >= noticeableMS:
+		return text + causes[top.Name].advice + fmt.Sprintf(" Noise hid how the wait grows with the prompt: %s may add up to %s.",
+			render.Count(e.typicalPrompt(), "token"), span(*e.PrefillAtMost*float64(e.typicalPrompt())))
 	case total < 2*noticeableMS:
 		return text + "That is quick: if users wait longer, look at longer prompts, or at queueing under load with parley capacity."
 	case top.Name == "prefill":

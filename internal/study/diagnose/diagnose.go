@@ -14,6 +14,7 @@ import (
 	"example.com/parley/internal/bench"
 	"example.com/parley/internal/render"
 	"example.com/parley/internal/study"
+	"example.com/parley/report"
 	"example.com/parley/session"
 )
 
@@ -45,6 +46,7 @@ type examiner struct {
 	Result
 	link    *bench.Link
 	records []session.Record // of every request
+	ofRuns  []report.Finding // the findings of the probes' runs
 	err     error            // why the examination cannot go on
 
 	leastOutput int  // the lowest limit that the API takes
@@ -53,7 +55,7 @@ type examiner struct {
 	helloCached int  // of those
 	line        line // of TTFT against prompt tokens
 	longest     int  // made-up tokens in the longest prompt that worked
-	buffered    bool // the chunks of a reply came all at once
+	buffered    bool // a reply came all at once, or in bursts
 
 	// Of the probe under way:
 	probe              string
@@ -105,6 +107,10 @@ func (e *examiner) run(ctx context.Context, p probe) {
 	p.run(e, ctx)
 	e.err = cmp.Or(e.steps.Finish(e.err), e.err)
 	e.Dirs = append(e.Dirs, dir)
+	summary, err := report.Summarize(dir)
+	if e.err = cmp.Or(e.err, err); err == nil {
+		e.passOn(p.name, summary.Findings)
+	}
 }
 
 // outcome is nil if there is an answer, even one that the time limit cut short.

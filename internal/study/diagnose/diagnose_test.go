@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/parley/internal/bench"
+	"example.com/parley/report"
 	"example.com/parley/session"
 )
 
@@ -147,6 +148,7 @@ func TestCountParallel(t *testing.T) {
 	}
 	check("1 true", reply(20, 420), steady, lastFails(session.KindStreamCut, 1))
 	check("null null", reply(20, 420), steady, lastFails(session.KindRateLimited, 5))
+	check("null null", reply(20, 420), steady, lastFails(session.KindTimeout, 0))
 }
 
 func TestJudgeCache(t *testing.T) {
@@ -192,5 +194,33 @@ func TestAnswerNamesTheLargestPart(t *testing.T) {
 		if got, want := slowPrefill(&examiner{Result: Result{PrefillPerSecond: new(1000 / c.prefill), DecodePerSecond: new(20.0)}}) != "", c.prefill == 23; got != want {
 			t.Errorf("%v ms a token: got slow_prefill %t, want %t", c.prefill, got, want)
 		}
+	}
+}
+
+func TestABufferedReplyGivesNoDecodeSpeedAndNoAdviceOnQueues(t *testing.T) {
+	r, e := reply(280, 500), &examiner{link: new(bench.Link)}
+	r.OutputTokens, r.Chunks, r.Buffered = new(32), new(32), true
+	e.readStream(r)
+	e.BaseTTFTMS = new(280.0)
+	if e.Parts = e.parts(); e.DecodePerSecond != nil || !strings.Contains(e.answer(), "first token was not seen") {
+		t.Errorf("got %s tokens a second and %q", show(e.DecodePerSecond), e.answer())
+	}
+}
+
+func TestAnUnknownPrefillIsNotCalledQuick(t *testing.T) {
+	for atMost, quick := range map[float64]bool{0.01: true, 2: false} {
+		e := &examiner{link: new(bench.Link), Result: Result{BaseTTFTMS: new(50.0), PrefillAtMost: &atMost}}
+		if e.Parts = e.parts(); strings.Contains(e.answer(), "That is quick") != quick {
+			t.Errorf("at most %v ms a token: got %q", atMost, e.answer())
+		}
+	}
+}
+
+func TestFindingsOfRunsArePassedOnOnce(t *testing.T) {
+	e := new(examiner)
+	e.passOn("stream", []report.Finding{{Code: "short_outputs"}, {Code: "stream_buffered", Message: "Bursts."}})
+	e.passOn("hello", []report.Finding{{Code: "stream_buffered"}, {Code: "any_other", Message: "Odd."}})
+	if got, want := fmt.Sprint(e.ofRuns), "[{stream_buffered In the stream step: Bursts.} {any_other In the hello step: Odd.}]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/parley/internal/render"
+	"example.com/parley/report"
 	"example.com/parley/session"
 )
 
@@ -29,6 +30,24 @@ var rules = []struct {
 	{"queues", queues},
 	{"estimated_tokens", estimatedTokens},
 	{"simulated", simulated},
+}
+
+// notPassedOn are the findings of a run that a rule here replaces, or that the probes cause on purpose.
+var notPassedOn = []string{
+	"partial", "failures", "prompt_truncated", "cache_unused", "cache_evicted", "short_outputs", "estimated_tokens", "simulated",
+}
+
+// passOn keeps every other finding of a probe's run, once for each code.
+func (e *examiner) passOn(probe string, findings []report.Finding) {
+	for _, f := range findings {
+		if !slices.Contains(notPassedOn, f.Code) && !e.runFound(f.Code) {
+			e.ofRuns = append(e.ofRuns, report.Finding{Code: f.Code, Message: "In the " + probe + " step: " + f.Message})
+		}
+	}
+}
+
+func (e *examiner) runFound(code string) bool {
+	return slices.ContainsFunc(e.ofRuns, func(f report.Finding) bool { return f.Code == code })
 }
 
 func incomplete(e *examiner) string {
@@ -85,7 +104,7 @@ func slowConnection(e *examiner) string {
 func batchedTokens(e *examiner) string {
 	switch {
 	case e.buffered:
-		return "The reply came all at once, so the wait for its first token may include writing the rest, and grow with its length. " +
+		return "The reply came all at once or in bursts, so the wait for its first token may include writing the rest, and grow with its length. " +
 			"Look for a proxy that buffers responses."
 	case e.chunkingMS() > 0:
 		return fmt.Sprintf("The server sends about %.0f tokens in a chunk, so the first chunk comes about %s after the first token is made. "+

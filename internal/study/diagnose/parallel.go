@@ -63,7 +63,7 @@ func countParallel(alone session.Record, wave []session.Record, base *Spread) (p
 		case answered && at(r, wait(r)) < firstEnd-stream/4:
 			together++
 		case !answered && math.IsInf(firstEnd, 1):
-			return nil, &cut
+			return nil, nil // no reply ended, so whether they are cut is unknown too
 		case wait(r) < max(base.P90, wait(alone))+margin:
 			unclear++
 		}

@@ -79,7 +79,7 @@ func (e *examiner) readStream(r session.Record) {
 		return
 	}
 	tokenMS := (*r.LatencyMS - wait(r)) / (float64(tokens) - perChunk)
-	if e.buffered = !(tokenMS >= fastestTokenMS); !e.buffered {
+	if e.buffered = r.Buffered || !(tokenMS >= fastestTokenMS); !e.buffered {
 		e.DecodePerSecond = rounded(1000 / tokenMS)
 	}
 }
