@@ -62,8 +62,8 @@ func TestExpectedTime(t *testing.T) {
 		want     string
 	}{
 		{500, nil, ""},
-		{10, nil, "3m40s"},   // 20 s, and 100 turns at one in 2 s
-		{500, busy, "3m20s"}, // 80 s, and twice the minute that half as many sessions waited
+		{10, nil, "3 min 40 s"},   // 20 s, and 100 turns at one in 2 s
+		{500, busy, "3 min 20 s"}, // 80 s, and twice the minute that half as many sessions waited
 	} {
 		if got := expectedTime(survey, load, c.sessions, c.before); !strings.HasSuffix(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%d sessions: got %q, want %q", c.sessions, got, c.want)

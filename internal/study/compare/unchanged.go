@@ -30,11 +30,11 @@ type trafficSettings struct {
 	isolate, noPreflight bool
 }
 
-// trafficOf clears the settings that cannot reach the server. It keeps all others, so that a new one raises no false warning.
+// trafficOf clears the settings that cannot change a request. It keeps all others, so that a new one raises no false warning.
 func trafficOf(ctx context.Context, cfg bench.Config) traffic {
 	t := traffic{sessions: cmp.Or(cfg.Sample, cfg.Source), load: cfg.Load}
 	e, l := cfg.Endpoint, cfg.Load
-	e.Timeout, e.KeepText, e.CountTokens = 0, false, nil
+	e.Timeout, e.KeepText, e.CountTokens, e.TLS = 0, false, nil, nil
 	if !e.RandomModel {
 		e.Seed = 0
 	}
