@@ -137,7 +137,7 @@ func (r *chats) finish() ([]string, error) {
 		what  string
 	}{
 		{r.body.sent, "these keys go into the request body"},
-		{r.body.overruled, "these keys give way to the run's own settings"},
+		{r.body.overruled, overruledNote},
 		{r.ignored, "these keys are ignored"},
 	} {
 		if len(n.names) > 0 {

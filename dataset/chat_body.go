@@ -31,9 +31,14 @@ type bodyFields struct {
 
 func isRequestKey(key string) bool { return slices.Contains(requestKeys, key) }
 
+// isRunKey reports whether the run's own setting replaces a recorded request's field.
+func isRunKey(key string) bool { return key == "model" || key == "stream" || key == "stream_options" }
+
+const overruledNote = "these keys give way to the run's own settings"
+
 func (b *bodyFields) add(f field) error {
 	switch key := f.key(); {
-	case key == "model" || key == "stream" || key == "stream_options":
+	case isRunKey(key):
 		b.overruled[key] = true
 	case key == "max_tokens" || key == "max_completion_tokens":
 		limit, err := f.tokens(key)

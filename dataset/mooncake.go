@@ -12,7 +12,11 @@ func matchesMooncake(r record) bool {
 	return hashed && !inSession && !r.has("parley")
 }
 
-func newMooncakeReader(t *table, o Options) reader { return mooncakeReader{newNativeReader(t, o), t} }
+func newMooncakeReader(t *table, o Options) reader {
+	n := newFlatReader(t, o)
+	n.isMooncake = true
+	return mooncakeReader{n, t}
+}
 
 func (m mooncakeReader) finish() ([]string, error) {
 	hashed := false

@@ -16,18 +16,20 @@ const blockMask = 0xb10c_b10c_b10c_b10c
 
 // nativeReader reads rows of one turn each, Parley's or AIPerf's.
 type nativeReader struct {
-	table     *table
-	options   Options
-	times     timestamps
-	body      []field         // the current row's fields for the request body
-	bodyKeys  map[string]bool // of the whole file
-	checked   map[string]bool // the keys that checkBodyKey has passed
-	lastExtra string
-	hasDelay  bool
-	isAIPerf  bool
-	resets    int    // rows with parley.reset
-	rewritten bool   // some row would not mean the same in a native file read with no options
-	chats     *chats // reads messages, once a row has them
+	table      *table
+	options    Options
+	times      timestamps
+	body       []field         // the current row's fields for the request body
+	bodyKeys   map[string]bool // of the whole file
+	overruled  map[string]bool // keys that gave way to the run's settings
+	checked    map[string]bool // the keys that checkBodyKey has passed
+	lastExtra  string
+	hasDelay   bool
+	isAIPerf   bool
+	isMooncake bool
+	resets     int    // rows with parley.reset
+	rewritten  bool   // some row would not mean the same in a native file read with no options
+	chats      *chats // reads messages, once a row has them
 }
 
 // nativeRow is a row being read. Its think holds its own delay, until placeDelays.
@@ -41,7 +43,10 @@ type nativeRow struct {
 func newNativeReader(t *table, o Options) reader { return newFlatReader(t, o) }
 
 func newFlatReader(t *table, o Options) *nativeReader {
-	return &nativeReader{table: t, options: o, times: newTimestamps(o, inMillis), bodyKeys: map[string]bool{}, checked: map[string]bool{}}
+	return &nativeReader{
+		table: t, options: o, times: newTimestamps(o, inMillis),
+		bodyKeys: map[string]bool{}, overruled: map[string]bool{}, checked: map[string]bool{},
+	}
 }
 
 func (n *nativeReader) finish() ([]string, error) {
@@ -68,6 +73,9 @@ func (n *nativeReader) finish() ([]string, error) {
 	}
 	if len(n.bodyKeys) > 0 {
 		notes = append(notes, "these keys go into the request body: "+listNames(n.bodyKeys))
+	}
+	if len(n.overruled) > 0 {
+		notes = append(notes, overruledNote+": "+listNames(n.overruled))
 	}
 	if n.chats != nil && len(n.chats.ignored) > 0 {
 		notes = append(notes, "these keys of messages are ignored: "+listNames(n.chats.ignored))
@@ -272,6 +280,15 @@ func (r *nativeRow) fitBlocks() error {
 
 // extra returns the current line's body fields as an object.
 func (n *nativeReader) extra() (string, error) {
+	if n.isAIPerf || n.isMooncake { // only a native row can overrule the run
+		n.body = slices.DeleteFunc(n.body, func(f field) bool {
+			if !isRunKey(string(f.folded)) {
+				return false
+			}
+			n.overruled[f.key()] = true
+			return true
+		})
+	}
 	if len(n.body) == 0 {
 		return "", nil
 	}
