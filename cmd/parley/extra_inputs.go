@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"math/big"
@@ -63,17 +62,6 @@ func fieldValue(text string) json.RawMessage {
 	}
 	quoted, _ := json.Marshal(text) // a string always encodes
 	return quoted
-}
-
-// extraLimit returns the output limit among the body fields, or 0.
-func extraLimit(object json.RawMessage) float64 {
-	var f struct {
-		Tokens     float64 `json:"max_tokens"`
-		Completion float64 `json:"max_completion_tokens"`
-		Output     float64 `json:"max_output_tokens"`
-	}
-	_ = json.Unmarshal(object, &f) // a value of another type is no limit
-	return max(cmp.Or(f.Completion, f.Output, f.Tokens), 0)
 }
 
 // extraStream returns the body field stream, if it is there.

@@ -9,6 +9,7 @@ import (
 
 	"example.com/parley/internal/bench"
 	"example.com/parley/internal/scrape"
+	"example.com/parley/internal/workload"
 	"example.com/parley/report"
 	"example.com/parley/session"
 )
@@ -105,7 +106,7 @@ func (f *runFlags) shardConfig(call *invocation, shard session.Shard) (cfg bench
 	}
 	var tokenizer string
 	tokenizer, cfg.Endpoint.CountTokens = f.Server.loadTokenizer(call)
-	cfg.BodyLimit = int(extraLimit(cfg.Endpoint.Extra))
+	cfg.BodyLimit = workload.OutputLimit(cfg.Endpoint.Extra)
 	sessions, err := f.Workload.sessions(call, &shape, cfg.Endpoint.CountTokens, float64(cfg.BodyLimit))
 	if err != nil {
 		return cfg, err

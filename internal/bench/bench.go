@@ -80,7 +80,8 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	if cfg.Isolate {
 		cfg.Source = workload.Isolate(cfg.Source)
 	}
-	if survey.Estimated && cfg.Endpoint.CountTokens == nil {
+	// Only the preflight can tell that no reply will need the tokenizer.
+	if (survey.Estimated || cfg.NoPreflight) && cfg.Endpoint.CountTokens == nil {
 		tokens.Count("load") // now, or the first turns would be late by the time that takes
 	}
 	server, err := meet(ctx, cfg, client, log)
