@@ -104,6 +104,9 @@ const (
 // decided reports whether the turn is known to be good, or known not to be.
 func (v verdict) decided() bool { return v != 0 && v != unmeasured }
 
+// leastITLMS is far below any model's ITL. A reply under it came in one burst, which older records do not mark as Buffered.
+const leastITLMS = 0.01
+
 func judge(limits []Limit, record *session.Record, r row) (v verdict) {
 	switch {
 	case len(limits) == 0:
@@ -125,8 +128,7 @@ func judge(limits []Limit, record *session.Record, r row) (v verdict) {
 		if limit.brokenBy(value) {
 			v |= 1 << i
 		}
-		// Older records have no Buffered, but an ITL of 0 says the same.
-		if limit.onPace() && !hasNoPause(record, &r) && (math.IsNaN(value) || r.buffered || r.itl == 0) {
+		if limit.onPace() && !hasNoPause(record, &r) && (math.IsNaN(value) || r.buffered || r.itl < leastITLMS) {
 			unbroken = unmeasured
 		}
 	}

@@ -85,7 +85,7 @@ func TestWhatWasNotMeasuredNeverPasses(t *testing.T) {
 		{noITL, Limit{InterTokenLatency, 500}, unknown},
 		{noITL, Limit{ThroughputPerUser, 1}, unknown},
 		{noITL, Limit{MaxGap, 100}, passes},
-		{func(r *record) { r.ITLMS = new(0.0) }, Limit{InterTokenLatency, 500}, unknown},
+		{func(r *record) { r.ITLMS = new(0.003) }, Limit{InterTokenLatency, 500}, unknown},
 	} {
 		r := okTurn(1, 0, 1000)
 		r.Chunks, r.ITLMS, r.MaxGapMS, r.SecondTokenMS = new(10), new(100.0), new(100.0), new(100.0)

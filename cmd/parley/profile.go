@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -73,7 +72,14 @@ func (c *profileCmd) Run(call *invocation) error {
 	if place.shard.Count > 1 {
 		call.notef("Once all shards have ended, merge them with: parley report %s", filepath.Dir(result.Dir))
 	}
-	return c.Output.checkErrorRate(result.Summary)
+	if err := c.Output.checkErrorRate(result.Summary); err != nil {
+		return err
+	}
+	// A shard may rightly have nothing to play.
+	if _, ended := measuredFailures(result.Summary); ended == 0 && call.given("max-error-rate") && place.shard.Count <= 1 {
+		return errors.New("--max-error-rate cannot pass, since no turn was measured; run for longer, or shorten the warm-up")
+	}
+	return nil
 }
 
 // config checks the flags and the input file, and returns the run that they describe.
@@ -166,12 +172,4 @@ func (f *outputFlags) isOtherExport(name string) bool {
 	stem := func(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
 	export, ok := strings.CutSuffix(stem(name), "_genai_perf")
 	return ok && export != stem(f.ExportFile)
-}
-
-func (f *outputFlags) checkErrorRate(s *report.Summary) error {
-	failed, sent := s.Counts.Failed, s.Counts.Failed+s.Counts.OK
-	if failed > 0 && float64(failed)/float64(sent) > f.MaxErrorRate {
-		return fmt.Errorf("%d of %d sent turns failed, more than --max-error-rate %v allows", failed, sent, f.MaxErrorRate)
-	}
-	return nil
 }
