@@ -8,8 +8,8 @@ import (
 	"strconv"
 )
 
-// flatReader reads conversations that are written with one message in each record.
-type flatReader struct {
+// flatMessagesReader reads conversations that are written with one message in each record.
+type flatMessagesReader struct {
 	*chats
 	byID map[string]*flatChat
 	all  []*flatChat // in order of first appearance
@@ -30,7 +30,7 @@ type numberedMessage struct {
 const flatChatBytes = 200
 
 func newFlatMessagesReader(t *table, o Options) reader {
-	return &flatReader{chats: newChats(t, o), byID: map[string]*flatChat{}}
+	return &flatMessagesReader{chats: newChats(t, o), byID: map[string]*flatChat{}}
 }
 
 // isMessageRow reports whether r has a role, and none of the keys that only a turn can have.
@@ -53,7 +53,7 @@ func isFlatMessages(r record) bool {
 	})
 }
 
-func (r *flatReader) read(rec record) (err error) {
+func (r *flatMessagesReader) read(rec record) (err error) {
 	var id, other string
 	var fields, body []field
 	m := numberedMessage{line: rec.line}
@@ -107,7 +107,7 @@ func (r *flatReader) read(rec record) (err error) {
 }
 
 // setRequest takes a conversation's request fields from whichever of its rows give them.
-func (r *flatReader) setRequest(c *flatChat, body []field) error {
+func (r *flatMessagesReader) setRequest(c *flatChat, body []field) error {
 	for _, f := range body {
 		if err := r.addRequestField(f); err != nil {
 			return err
@@ -125,7 +125,7 @@ func (r *flatReader) setRequest(c *flatChat, body []field) error {
 	return errors.New("the row's request fields differ from those of an earlier row of its conversation; give them on one row")
 }
 
-func (r *flatReader) finish() ([]string, error) {
+func (r *flatMessagesReader) finish() ([]string, error) {
 	for _, c := range r.all {
 		if !slices.ContainsFunc(c.numbered, func(m numberedMessage) bool { return m.turn == 0 && m.line != c.line }) {
 			slices.SortStableFunc(c.numbered, func(a, b numberedMessage) int { return cmp.Compare(a.turn, b.turn) })

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"math"
+	"os"
 	"unsafe"
 )
 
@@ -36,6 +38,21 @@ type footprint struct {
 	bytes                int64
 	rows, sessions, kept int // counted so far
 	lastExtra            string
+
+	file             *meter // the current file, if its size is known
+	fileSize, before int64  // its bytes, and those held before it
+}
+
+// watch returns in, metered if it has a size.
+func (f *footprint) watch(in io.Reader) io.Reader {
+	f.file = nil
+	if file, ok := in.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			f.file, f.fileSize, f.before = &meter{in: in}, info.Size(), f.bytes
+			return f.file
+		}
+	}
+	return in
 }
 
 // check counts what t has gained since the last call, and refuses a table that is past a limit.
@@ -57,9 +74,18 @@ func (f *footprint) check(t *table, limit int64) error {
 		return fmt.Errorf("the session %q has more than %d turns, which is the limit; split it", t.name(int(t.latest)), maxSessionTurns)
 	}
 	index := int64(len(t.byID.slots)) * int64(unsafe.Sizeof(idSlot{}))
-	if limit = cmp.Or(limit, defaultMaxMemory); f.bytes+index+t.pending > limit {
-		return fmt.Errorf("the rows up to here take more than %.3g GiB of memory, which is the limit; "+
-			"use a part of the file, or raise --max-file-memory", float64(limit)/(1<<30))
+	held, limit := f.bytes+index+t.pending, cmp.Or(limit, defaultMaxMemory)
+	const gib = 1 << 30
+	const cure = "use a part of the file, or raise --max-file-memory"
+	if held > limit {
+		return fmt.Errorf("the rows up to here take more than %.3g GiB of memory, which is the limit; %s", float64(limit)/gib, cure)
+	}
+	// A file that is heading well past the limit is refused without the wait.
+	if f.file != nil && held-f.before > limit/8 {
+		if whole := float64(f.before) + float64(held-f.before)*float64(f.fileSize)/float64(f.file.n); whole > 1.25*float64(limit) {
+			return fmt.Errorf("judging by the rows up to here, the file takes about %.2g GiB of memory, and the limit is %.3g; %s",
+				whole/gib, float64(limit)/gib, cure)
+		}
 	}
 	return nil
 }

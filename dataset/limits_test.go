@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -22,6 +23,18 @@ func TestMemoryLimit(t *testing.T) {
 		if _, err := guess(c.start+strings.Repeat(c.repeat, 50), Options{MaxMemory: 1 << 20}); err != nil {
 			t.Errorf("%.40s, within the limit: %v", c.repeat, err)
 		}
+	}
+}
+
+func TestFileFarPastTheLimitIsRefusedEarly(t *testing.T) {
+	// Each row holds about 10 kB, so 200 reach the limit.
+	row := `{"text": "` + strings.Repeat("a", 10_000) + `"}` + "\n"
+	if _, err := openChat(t, strings.Repeat(row, 190), Options{MaxMemory: 2 << 20}); err != nil {
+		t.Error(err)
+	}
+	_, err := openChat(t, strings.Repeat(row, 400), Options{MaxMemory: 2 << 20})
+	if placed, ok := errors.AsType[lineError](err); !ok || placed.line > 50 {
+		t.Errorf("got %v, want a refusal within 50 rows", err)
 	}
 }
 

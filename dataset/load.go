@@ -102,7 +102,7 @@ func (l *loader) readFile(path string) error {
 func (l *loader) read(path string, in io.Reader) error {
 	offset := l.lastLine
 	l.files = append(l.files, loadedFile{path, offset})
-	isCSV, notes, err := eachRecord(in, func(r record) error {
+	isCSV, notes, err := eachRecord(l.size.watch(in), func(r record) error {
 		if r.line += offset; r.line >= maxLines {
 			return errTooManyLines
 		}

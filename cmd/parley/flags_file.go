@@ -61,9 +61,9 @@ func (f *fileFlags) open(call *invocation, path string, countTokens func(string)
 	if !(f.MaxFileMemory >= 0) {
 		return nil, usagef("--max-file-memory is %v; give a number of GiB, such as 8", f.MaxFileMemory)
 	}
-	restore := collectOften()
+	restore := collectOften(25)
 	file, err := dataset.Open(path, options)
-	if heapBytes() < largeHeap {
+	if !isHeapLarge() {
 		restore()
 	}
 	if err != nil {

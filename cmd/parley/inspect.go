@@ -21,6 +21,9 @@ func (c *inspectCmd) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
+	if isHeapLarge() {
+		defer collectOften(10)()
+	}
 	inspection := workload.Inspect(file, tokens.Count)
 	if c.JSON {
 		return render.JSON(call.stdout, inspection)

@@ -1,11 +1,12 @@
 package workload
 
 import (
+	"maps"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/goccy/go-json"
-	"github.com/montanaflynn/stats"
 
 	"example.com/parley/dataset"
 	"example.com/parley/internal/prefix"
@@ -51,18 +52,30 @@ type Spread struct {
 	Max   float64 `json:"max"`
 }
 
-func spreadOf(values []float64) *Spread {
-	if len(values) == 0 {
+// frequencies counts how often each value occurs. A large file repeats few values, so this is far smaller than a list.
+type frequencies map[float64]int
+
+func (f frequencies) spread() *Spread {
+	if len(f) == 0 {
 		return nil
 	}
-	slices.Sort(values)
-	// The stats package fails only on an empty input.
-	avg, _ := stats.Mean(values)
-	p := func(percent float64) float64 {
-		v, _ := stats.Percentile(values, percent)
-		return v
+	values := slices.Sorted(maps.Keys(f))
+	upTo := make([]int, len(values)) // how many are at most each value
+	count, sum := 0, 0.0
+	for i, v := range values {
+		count, sum = count+f[v], sum+v*float64(f[v])
+		upTo[i] = count
 	}
-	return &Spread{Count: len(values), Avg: avg, Min: values[0], P50: p(50), P90: p(90), P99: p(99), Max: values[len(values)-1]}
+	ranked := func(rank int) float64 {
+		i, _ := slices.BinarySearch(upTo, min(rank+1, count))
+		return values[i]
+	}
+	p := func(percent float64) float64 {
+		rank, fraction := math.Modf(percent / 100 * float64(count-1))
+		below := ranked(int(rank))
+		return below + fraction*(ranked(int(rank)+1)-below)
+	}
+	return &Spread{Count: count, Avg: sum / float64(count), Min: values[0], P50: p(50), P90: p(90), P99: p(99), Max: values[len(values)-1]}
 }
 
 // inspector gathers an Inspection, session by session.
@@ -71,7 +84,7 @@ type inspector struct {
 	count func(string) int
 	cache idealCache
 
-	turns, newInput, prompt, output, think []float64
+	turns, newInput, prompt, output, think frequencies
 	starts                                 []time.Duration
 
 	lastTools dataset.Part // turns often repeat their tools
@@ -83,6 +96,7 @@ func Inspect(file *dataset.File, count func(string) int) *Inspection {
 		Format: file.Format, Sessions: file.Len(),
 		SkippedRows: file.Skipped.Rows, Input: file.Skipped.Input, Output: file.Skipped.Output,
 	}}
+	in.turns, in.newInput, in.prompt, in.output, in.think = frequencies{}, frequencies{}, frequencies{}, frequencies{}, frequencies{}
 	for i := range file.Len() {
 		in.addSession(file.At(i))
 	}
@@ -90,14 +104,14 @@ func Inspect(file *dataset.File, count func(string) int) *Inspection {
 		in.HitTokens, in.HitRatio = &hits, new(float64(hits)/float64(total))
 	}
 	in.Distributions = Distributions{
-		Turns: spreadOf(in.turns), NewInput: spreadOf(in.newInput), Prompt: spreadOf(in.prompt),
-		Output: spreadOf(in.output), Think: spreadOf(in.think), ArrivalGap: spreadOf(gaps(in.starts)),
+		Turns: in.turns.spread(), NewInput: in.newInput.spread(), Prompt: in.prompt.spread(),
+		Output: in.output.spread(), Think: in.think.spread(), ArrivalGap: gaps(in.starts).spread(),
 	}
 	return new(in.Inspection)
 }
 
 func (in *inspector) addSession(s dataset.Session) {
-	in.turns = append(in.turns, float64(len(s.Turns)))
+	in.turns[float64(len(s.Turns))]++
 	if at := s.Turns[0].At; at != nil {
 		in.starts = append(in.starts, *at)
 	}
@@ -137,13 +151,14 @@ func (in *inspector) addTurn(turn dataset.Turn, p prompt, added, output int) {
 		in.OpenTurns++
 	}
 	if !drawn {
-		in.newInput, in.prompt = append(in.newInput, float64(added)), append(in.prompt, float64(p.whole()))
+		in.newInput[float64(added)]++
+		in.prompt[float64(p.whole())]++
 	}
 	if output > 0 {
-		in.output = append(in.output, float64(output))
+		in.output[float64(output)]++
 	}
 	if turn.Think != nil {
-		in.think = append(in.think, turn.Think.Seconds())
+		in.think[turn.Think.Seconds()]++
 	}
 }
 
@@ -171,11 +186,11 @@ func (in *inspector) tokens(text string) int {
 }
 
 // gaps returns the seconds between one time and the next.
-func gaps(times []time.Duration) []float64 {
+func gaps(times []time.Duration) frequencies {
 	slices.Sort(times)
-	var seconds []float64
+	seconds := frequencies{}
 	for i := 1; i < len(times); i++ {
-		seconds = append(seconds, (times[i] - times[i-1]).Seconds())
+		seconds[(times[i]-times[i-1]).Seconds()]++
 	}
 	return seconds
 }
