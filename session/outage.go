@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -27,6 +28,7 @@ func (o *outage) check(rec Record) error {
 	switch {
 	case rec.Error == nil || rec.Error.Kind != KindConnect:
 		o.since = time.Time{}
+	case strings.Contains(rec.Error.Message, "too many open files"): // The fault is the client's, and says nothing of the server.
 	case o.since.IsZero() || received != o.received:
 		o.since, o.received = time.Now(), received
 	case time.Since(o.since) >= outageTimeout:

@@ -144,6 +144,14 @@ func (c Config) sample(head int) workload.Sample {
 	return workload.NewSample(c.Source, head)
 }
 
+// mostSessions is the size of the workload or of the warm-up, whichever is larger.
+func (c Config) mostSessions() int {
+	if c.Warmup != nil {
+		return max(c.Source.Len(), c.Warmup.Len())
+	}
+	return c.Source.Len()
+}
+
 // meet makes sure that the server can be used, and returns what was learnt of it.
 func meet(ctx context.Context, cfg Config, client *endpoint.Client, log io.Writer) (endpoint.Server, error) {
 	if cfg.NoPreflight {

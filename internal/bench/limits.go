@@ -30,7 +30,7 @@ func check(ctx context.Context, cfg Config, sample workload.Sample, log io.Write
 	if ctx.Err() != nil {
 		return s, ctx.Err()
 	}
-	if err := cmp.Or(checkOpenFiles(openFileLimit(), s.Survey, cfg, log), s.checkTurns(cfg, memoryLimit())); err != nil {
+	if err := cmp.Or(checkOpenFiles(openFileLimit(), s, cfg, log), s.checkTurns(cfg, memoryLimit())); err != nil {
 		return s, InputError{err}
 	}
 	return s, nil
@@ -38,8 +38,8 @@ func check(ctx context.Context, cfg Config, sample workload.Sample, log io.Write
 
 // checkOpenFiles refuses a run that is sure to need more sockets than the limit allows,
 // and warns of one that may. A limit of 0 is unknown.
-func checkOpenFiles(limit int, v workload.Survey, cfg Config, log io.Writer) error {
-	live := ownSessions(cfg.Load, min(cfg.Load.Concurrency, cfg.Source.Len()))
+func checkOpenFiles(limit int, s size, cfg Config, log io.Writer) error {
+	live := s.live(cfg)
 	need := live + spareFiles
 	if cfg.About.Simulated {
 		need += live // both ends of each connection are in this process
@@ -48,9 +48,9 @@ func checkOpenFiles(limit int, v workload.Survey, cfg Config, log io.Writer) err
 		return nil
 	}
 	problem := fmt.Sprintf("%s at once can need %d open files, but the limit is %d; raise it with `ulimit -n %[2]d`, "+
-		"or lower --session-concurrency", render.Count(live, "session"), need, limit)
-	if cfg.Load.Rate > 0 || cfg.Load.RampUp > 0 && v.Thinking > 0 {
-		// Arrivals may never fill the slots. Nor does a thinking session hold a connection, once a ramp has spread the first turns.
+		"or lower the load", render.Count(live, "session"), need, limit)
+	if cfg.Load.Rate > 0 || s.Timed || cfg.Load.RampUp > 0 && s.Thinking > 0 {
+		// Under arrivals the count is an estimate. Nor does a thinking session hold a connection, once a ramp has spread the first turns.
 		render.Note(log, "Warning: "+problem+".")
 		return nil
 	}

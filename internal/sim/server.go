@@ -5,10 +5,12 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	json "github.com/goccy/go-json"
@@ -65,9 +67,24 @@ func Listen(addr string, c Config) (*Server, error) {
 	}
 	go func() {
 		defer close(s.done)
-		_ = s.http.Serve(listener) // it always ends with an error, ErrServerClosed after Close
+		_ = s.http.Serve(evictingListener{listener, s.http}) // it always ends with an error, ErrServerClosed after Close
 	}()
 	return s, nil
+}
+
+// evictingListener closes idle connections when it has no file descriptor for a new one, which would otherwise wait for ever.
+type evictingListener struct {
+	net.Listener
+	server *http.Server
+}
+
+func (l evictingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if errors.Is(err, syscall.EMFILE) {
+		l.server.SetKeepAlivesEnabled(false) // This closes them.
+		l.server.SetKeepAlivesEnabled(true)
+	}
+	return conn, err
 }
 
 // Close frees the port and cuts the requests in flight.
