@@ -28,7 +28,7 @@ type conversationReader struct {
 	list func(v value, what string) ([]Message, error)
 
 	guessed bool // the user has not named the format, so a log must not pass for it
-	repeats repeats
+	log     logCheck
 }
 
 var (
@@ -130,11 +130,10 @@ func (r *conversationReader) read(rec record) error {
 		c.messages, opening = slices.Insert(c.messages, 0, textMessage("system", system)), 1
 	}
 	if r.guessed {
-		if err := checkNotLogged(rec, c.messages); err != nil {
+		if err := r.log.add(rec, c); err != nil {
 			return err
 		}
-		r.repeats.add(c)
-		r.table.pending += int64(repeatBytes * len(c.messages))
+		r.table.pending += int64(logCheckBytes * len(c.messages))
 	}
 	if r.keys[0] == "turns" {
 		r.addQuestions(c, opening)
@@ -145,7 +144,7 @@ func (r *conversationReader) read(rec record) error {
 }
 
 func (r *conversationReader) finish() ([]string, error) {
-	repeated, err := r.repeats.check(r.table.sessions.len())
+	repeated, err := r.log.finish(r.table.sessions.len())
 	if err != nil {
 		return nil, err
 	}

@@ -77,7 +77,8 @@ func checkBodyKey(f field) error {
 	case slices.Contains(mediaKeys, key):
 		return fmt.Errorf("%q is media, and Parley sends only text; remove it", f.name)
 	case key == "forks" || key == "spawns":
-		return fmt.Errorf("%q starts other sessions from this turn, which Parley does not do; remove it to play each session by itself", f.name)
+		return fmt.Errorf("%q starts other sessions from this turn, which Parley does not do; "+
+			"to play each session by itself, remove it and give each turn its new message as text", f.name)
 	case key == "prompt_tokens" || key == "input_tokens":
 		return fmt.Errorf("the key %q is unknown; write input_length if it counts only the turn's new text, or else %s", f.name, countsCure)
 	case slices.Contains(foreignKeys, key):

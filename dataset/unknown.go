@@ -9,22 +9,22 @@ import (
 
 // This file says why a file that no format matches is refused. Each cure must lead to a right reading.
 
-// logs lists the records that other programs write of their requests, by the keys that they all have.
+// logs lists the records that other programs write of their requests, by the keys that they all have, as written.
 var logs = []struct {
 	what string
 	keys []string
 }{
-	{"a LiteLLM log", []string{"call_type", "starttime"}},
-	{"an OpenTelemetry trace", []string{"resourcespans"}},
+	{"a LiteLLM log", []string{"call_type", "startTime"}},
+	{"an OpenTelemetry trace", []string{"resourceSpans"}},
 	{"an OpenTelemetry trace", []string{"batches"}},
 	{"an OpenTelemetry trace", []string{"trace_id", "span_id"}},
 	{"a Langfuse trace", []string{"observations"}},
 	{"an agent's trajectory", []string{"agent", "steps"}},
 	{"an agent's trajectory", []string{"trajectory"}},
 	{"a Codex log", []string{"timestamp", "type", "payload"}},
-	{"a Claude Code log", []string{"type", "session_id"}},
-	{"a Claude Code log", []string{"type", "messageid"}},
-	{"a Claude Code log", []string{"type", "leafuuid"}},
+	{"a Claude Code log", []string{"type", "sessionId"}},
+	{"a Claude Code log", []string{"type", "messageId"}},
+	{"a Claude Code log", []string{"type", "leafUuid"}},
 	{"a log of requests", []string{"request", "response"}},
 }
 
@@ -38,8 +38,11 @@ func unknownFormat(r record) error {
 		}
 		return nil
 	}
+	lacks := func(name string) bool {
+		return !slices.ContainsFunc(r.fields, func(f field) bool { return string(f.name) == name })
+	}
 	for _, log := range logs {
-		if r.has(log.keys...) {
+		if !slices.ContainsFunc(log.keys, lacks) {
 			return fmt.Errorf("the file looks like %s, which Parley does not read (keys found: %s); %s", log.what, r.keyList(), countsCure)
 		}
 	}

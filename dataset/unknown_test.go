@@ -18,6 +18,8 @@ func TestRefusalsGiveTheTrueCause(t *testing.T) {
 		{`{"messages": [` + asked + "]}\n" + `{"messages": [` + answered + "," + asked + "]}", ":2: " + isLog},
 		{`{"messages": [` + answered + "," + asked + "]}\n" + `{"messages": [` + asked + "]}", ":1: " + isLog},
 		{`{"id": 1, "messages": [` + answered + "]}\n" + `{"id": 1, "messages": [` + answered + "," + answered + "]}", ":2: " + isLog},
+		{`{"usage": {}, "messages": [` + answered + "]}\n" + `{"usage": {}, "messages": [` + answered + "," + answered + "]}", ":2: " + isLog},
+		{`{"session_id": "a", "type": "chat", "prompt": "q"}`, `if "prompt" is the user's new message`},
 		{`{"session_id": "a", "agent": {}, "steps": []}`, "an agent's trajectory"},
 		{`{"type": "mode", "mode": "normal", "sessionId": "a"}`, "a Claude Code log"},
 		{`{"resourceSpans": []}`, "an OpenTelemetry trace"},
@@ -50,7 +52,10 @@ func TestRefusalsGiveTheTrueCause(t *testing.T) {
 }
 
 func TestConversationsThatStartAlikeAreNoLog(t *testing.T) {
-	file := mustGuess(t, `{"messages": [`+answered+`], "usage": {}}`+"\n"+`{"messages": [`+answered+","+answered+"]}", Options{})
+	file := mustGuess(t, `{"messages": [`+answered+`]}`+"\n"+`{"messages": [`+answered+","+answered+"]}", Options{})
+	if !strings.Contains(strings.Join(file.Notes, ""), "goes on from: 1") {
+		t.Errorf("the notes are %q", file.Notes)
+	}
 	if file.Len() != 2 || file.Turns() != 3 {
 		t.Errorf("got %d sessions and %d turns, want 2 and 3", file.Len(), file.Turns())
 	}

@@ -58,9 +58,6 @@ func (f *fileFlags) open(call *invocation, path string, countTokens func(string)
 			return nil, usagef("--block-size is %d; give 1 or more tokens", options.BlockSize)
 		}
 	}
-	if !(f.MaxFileMemory >= 0) {
-		return nil, usagef("--max-file-memory is %v; give a number of GiB, such as 8", f.MaxFileMemory)
-	}
 	restore := collectOften(25)
 	file, err := dataset.Open(path, options)
 	if !isHeapLarge() {
