@@ -94,7 +94,7 @@ func (e *evidence) addOK(r *session.Record) {
 			e.lateMerged++
 		}
 	}
-	if !r.Capped && r.MaxTokens != nil && *r.MaxTokens > 0 && r.OutputTokens != nil {
+	if !r.Capped && !emptyReply(r) && r.MaxTokens != nil && *r.MaxTokens > 0 && r.OutputTokens != nil {
 		e.askedTurns++
 		e.asked += *r.MaxTokens
 		e.got += *r.OutputTokens

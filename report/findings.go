@@ -36,6 +36,7 @@ var rules = []struct {
 	{"partial", partialRun},
 	{"shards_left_out", shardsLeftOut},
 	{"failures", failures},
+	{"empty_replies", emptyReplies},
 	{"client_overloaded", overloaded},
 	{"stream_buffered", streamBuffered},
 	{"stream_ignored", streamIgnored},

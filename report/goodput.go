@@ -128,7 +128,7 @@ func judge(limits []Limit, record *session.Record, r row) (v verdict) {
 		if limit.brokenBy(value) {
 			v |= 1 << i
 		}
-		if limit.onPace() && !hasNoPause(record, &r) && (math.IsNaN(value) || r.buffered || r.itl < leastITLMS) {
+		if limit.onPace() && !hasNoPause(record, &r) && (math.IsNaN(value) || record.Buffered || r.itl < leastITLMS) {
 			unbroken = unmeasured
 		}
 	}
@@ -141,7 +141,7 @@ func judge(limits []Limit, record *session.Record, r row) (v verdict) {
 // hasNoPause reports whether a reply was one token, or was streamed as one chunk.
 func hasNoPause(record *session.Record, r *row) bool {
 	oneChunk := record.Chunks == nil || *record.Chunks == 1
-	return r.output == 1 || oneChunk && !math.IsNaN(r.ttft) && !r.buffered
+	return r.output == 1 || oneChunk && !math.IsNaN(r.ttft) && !record.Buffered
 }
 
 // goodput returns nil without limits.

@@ -30,7 +30,7 @@ type row struct {
 	ok, failed, warmup bool // a turn that is neither ok nor failed was cancelled
 	opens              bool // the first request of its session
 	truncated          bool
-	buffered           bool
+	textless           bool // tokens with no text fill most of the time between its last token chunk and its end
 	counted            bool // by the server
 	unqueued           bool // see setUnqueued
 }
@@ -97,8 +97,8 @@ func newRow(r *session.Record, url uint16) row {
 		warmup:      r.Warmup,
 		opens:       opens(r),
 		idle:        float32(valueOr(r.IdleMS, unknown) / 1000),
+		textless:    2*valueOr(r.TextlessMS, unknown) > valueOr(r.EndMS, unknown)-valueOr(r.LatencyMS, unknown),
 		truncated:   r.Truncated,
-		buffered:    r.Buffered,
 		counted:     r.TokenSource == session.CountedByServer,
 	}
 }
@@ -115,7 +115,13 @@ func (r *row) after(ms float64) int64 {
 }
 
 func (r *row) firstToken() int64 { return r.after(r.ttft) }
-func (r *row) lastToken() int64  { return r.after(r.latency) }
+
+func (r *row) lastToken() int64 {
+	if r.textless {
+		return r.ended
+	}
+	return r.after(r.latency)
+}
 
 // okRows yields the rows that metrics cover.
 func okRows(rows []row) iter.Seq[*row] {

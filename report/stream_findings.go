@@ -9,34 +9,58 @@ import (
 // bufferedShare is the share of ok turns that must be buffered for a finding. A lost packet can cause a few.
 const bufferedShare = 0.1
 
+// longChunk is more tokens than a streaming server puts in one chunk.
+const longChunk = 20
+
 // streamTally counts the measured ok turns whose replies did not come token by token.
 type streamTally struct {
 	buffered int
 	whole    int // came as one JSON value
+	oneChunk int // came as a stream of one long chunk
+	empty    int
 }
 
 func (t *streamTally) add(r *session.Record) {
-	if r.Buffered {
+	switch {
+	case r.Buffered:
 		t.buffered++
-	}
-	if r.LatencyMS != nil && r.TTFTMS == nil {
+	case emptyReply(r):
+		t.empty++
+	case r.LatencyMS != nil && r.TTFTMS == nil:
 		t.whole++
+	case r.Chunks != nil && *r.Chunks == 1 && tokensOf(r.OutputTokens)-max(tokensOf(r.ReasoningTokens), 0) >= longChunk:
+		t.oneChunk++
 	}
+}
+
+// emptyReply is row.empty for a record.
+func emptyReply(r *session.Record) bool { return r.LatencyMS == nil && tokensOf(r.OutputTokens) <= 0 }
+
+func emptyReplies(_ *Summary, e *evidence) string {
+	if e.streams.empty == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of %d ok turns had an empty reply, with no text and no tokens. They count in requests a second, "+
+		"but in no percentile. A gateway may answer so when the server behind it fails: see its log.", e.streams.empty, e.ok)
 }
 
 func streamBuffered(_ *Summary, e *evidence) string {
 	if e.streams.buffered == 0 || float64(e.streams.buffered) < bufferedShare*float64(e.ok) {
 		return ""
 	}
-	return fmt.Sprintf("In %d of %d turns the reply came in bursts although Parley read on time, so TTFT, ITL and pauses "+
+	return fmt.Sprintf("In %d of %d turns the reply came in bursts although Parley read on time, so those turns have no ITL, and their TTFT and pauses "+
 		"describe a buffer on the way and not the server. Turn off response buffering in the proxy or gateway "+
 		"(in nginx, proxy_buffering off), or point --url at the server itself.", e.streams.buffered, e.ok)
 }
 
 func streamIgnored(s *Summary, e *evidence) string {
-	if e.streams.whole == 0 || !s.Run.Streaming {
+	turns := e.streams.whole
+	if 2*e.streams.oneChunk > e.ok { // a few may be tool calls, which some servers send whole
+		turns += e.streams.oneChunk
+	}
+	if turns == 0 || !s.Run.Streaming {
 		return ""
 	}
-	return fmt.Sprintf("The run was to stream, but in %d of %d turns the reply came in one piece, so those turns have no TTFT or ITL. "+
-		"Turn on streaming in the server or gateway, or give --no-streaming.", e.streams.whole, e.ok)
+	return fmt.Sprintf("The run was to stream, but in %d of %d turns the reply came in one piece, so their first token and ITL "+
+		"could not be timed. Turn on streaming in the server or gateway, or give --no-streaming.", turns, e.ok)
 }

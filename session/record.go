@@ -64,6 +64,7 @@ type Result struct {
 	SecondTokenMS *float64 `json:"second_token_ms,omitempty"`
 	MaxGapMS      *float64 `json:"max_gap_ms,omitempty"`
 	ITLMS         *float64 `json:"itl_ms,omitempty"`
+	TextlessMS    *float64 `json:"textless_ms,omitempty"` // after the last token chunk, spent on counted tokens with no text
 
 	NewTokens       *int   `json:"new_tokens,omitempty"`
 	PromptTokens    *int   `json:"prompt_tokens,omitempty"`
@@ -88,7 +89,7 @@ type Result struct {
 	StampsMerged bool `json:"stamps_merged,omitempty"`
 
 	// Buffered is set if the reply came in bursts that a late read does not explain, as it does through a
-	// buffering proxy. TTFT, ITL and the pauses then describe the bursts, and not the server.
+	// buffering proxy. TTFT and the pauses then describe the bursts and not the server, and ITL is unknown.
 	Buffered bool `json:"buffered,omitempty"`
 
 	Text *Text `json:"-"` // set only if the Endpoint was asked to keep text

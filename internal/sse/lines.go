@@ -62,20 +62,24 @@ func (r *Reader) First() (byte, error) {
 	}
 }
 
-// Each passes visit each line without its LF or CRLF, valid only during the call. It returns nil once visit
+// Each passes visit each line without its LF, CR or CRLF, valid only during the call. It returns nil once visit
 // returns false, and otherwise the error that ended the source. Only io.EOF makes a line of an unfinished one.
 func (r *Reader) Each(visit func(line []byte) bool) error {
-	wanted, searched := true, 0
+	wanted, searched, afterCR := true, 0, false
 	took := func(n int) bool {
 		for r.end += n; wanted; searched = 0 {
 			held := r.buf[r.start:r.end]
-			i := bytes.IndexByte(held[searched:], '\n')
+			i := lineEnd(held[searched:])
 			if i < 0 {
 				searched = len(held)
 				return !r.full()
 			}
-			r.start += searched + i + 1
-			wanted = visit(bytes.TrimSuffix(held[:searched+i], []byte("\r")))
+			i += searched
+			r.start += i + 1
+			if i > 0 || !afterCR || held[i] == '\r' { // else it is the LF of a CRLF
+				wanted = visit(held[:i])
+			}
+			afterCR = held[i] == '\r'
 		}
 		return false
 	}
@@ -91,6 +95,25 @@ func (r *Reader) Each(visit func(line []byte) bool) error {
 		return nil
 	}
 	return r.err
+}
+
+// lineEnd returns the index of the first CR or LF, or -1. It is several times as fast as bytes.IndexAny.
+func lineEnd(data []byte) int {
+	const step = 1024 // so that a stream without LF is not searched to its end for each line
+	for from := 0; from < len(data); from += step {
+		part := data[from:min(from+step, len(data))]
+		lf := bytes.IndexByte(part, '\n')
+		if lf >= 0 {
+			part = part[:lf]
+		}
+		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
+			return from + cr
+		}
+		if lf >= 0 {
+			return from + lf
+		}
+	}
+	return -1
 }
 
 // Rest returns all that is left, with the error that ended it: io.EOF if it is whole.

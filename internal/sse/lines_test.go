@@ -11,14 +11,14 @@ import (
 
 func TestLines(t *testing.T) {
 	long := strings.Repeat("é", 5000)
-	r := NewReader(iotest.OneByteReader(strings.NewReader("a\r\n\n" + long + "\ntorn")))
+	r := NewReader(iotest.OneByteReader(strings.NewReader("a\r\n\nb\r\rc\n\r\n" + long + "\ntorn")))
 	defer r.Release()
 	var got []string
 	err := r.Each(func(line []byte) bool {
 		got = append(got, string(line))
 		return true
 	})
-	if want := []string{"a", "", long, "torn"}; !errors.Is(err, io.EOF) || !slices.Equal(got, want) {
+	if want := []string{"a", "", "b", "", "c", "", long, "torn"}; !errors.Is(err, io.EOF) || !slices.Equal(got, want) {
 		t.Errorf("got %.20q, %v; want %.20q", got, err, want)
 	}
 }

@@ -94,6 +94,21 @@ type usage struct {
 	prompt, output    int
 	cached, reasoning *int
 	thought           bool // the model reasoned, whether or not that is shown or counted
+	reasoningApart    bool // output leaves out the reasoning
+}
+
+// withTotal returns u with what the server's total of all tokens shows: whether output includes the reasoning.
+func (u usage) withTotal(total number) usage {
+	u.reasoningApart = u.reasoning != nil && *u.reasoning > 0 && int(total) == u.prompt+u.output+*u.reasoning
+	return u
+}
+
+// generated returns all the tokens that the model made, or 0 if that is unknown.
+func (u *usage) generated() int {
+	if u.reasoningApart {
+		return u.output + *u.reasoning
+	}
+	return u.output
 }
 
 // update takes what a later frame knows.
@@ -109,6 +124,6 @@ func (u *usage) update(later usage) {
 		u.cached = later.cached
 	}
 	if later.reasoning != nil && *later.reasoning >= 0 {
-		u.reasoning = later.reasoning
+		u.reasoning, u.reasoningApart = later.reasoning, later.reasoningApart
 	}
 }

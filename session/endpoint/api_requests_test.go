@@ -107,6 +107,18 @@ func TestToolsAreTranslated(t *testing.T) {
 		{"role":"user","content":[{"type":"tool_result","tool_use_id":"c_1","content":"r"}]}]}`)
 }
 
+func TestParallelToolResultsShareAMessage(t *testing.T) {
+	calls := said("assistant", "", `{"tool_calls":[{"id":"a","function":{"name":"f","arguments":"{\"x\":\"y\"}"}},{"id":"b","function":{"name":"f"}}]}`)
+	turn := dataset.Turn{Output: 9, Input: []dataset.Message{
+		said("user", `"}]}`, ""), calls, said("tool", "r", `{"tool_call_id":"a"}`), said("tool", "", `{"tool_call_id":"b"}`), said("user", "q", ""),
+	}}
+	sameJSON(t, lastBody(t, Config{API: "messages"}, turn), `{"model":"m","stream":true,"max_tokens":9,"cache_control":{"type":"ephemeral"},
+		"messages":[{"role":"user","content":"\"}]}"},
+		{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"f","input":{"x":"y"}},{"type":"tool_use","id":"b","name":"f","input":{}}]},
+		{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"r"},{"type":"tool_result","tool_use_id":"b","content":""}]},
+		{"role":"user","content":"q"}]}`)
+}
+
 func TestCheckRefusesWhatCannotBeSaid(t *testing.T) {
 	reply := func(extra string) dataset.Turn { return dataset.Turn{Reply: new(said("", "", extra))} }
 	for _, tc := range []struct {

@@ -54,6 +54,7 @@ type chatFrame struct {
 		Delta        chatMessage `json:"delta"`
 		Message      chatMessage `json:"message"`
 		FinishReason string      `json:"finish_reason"`
+		Usage        *chatUsage  `json:"usage"` // Moonshot
 	} `json:"choices"`
 	Usage *chatUsage      `json:"usage"`
 	Error json.RawMessage `json:"error"`
@@ -64,10 +65,10 @@ type chatFrame struct {
 }
 
 type chatMessage struct {
-	Content          text   `json:"content"`
-	Refusal          string `json:"refusal"`
-	Reasoning        string `json:"reasoning"`
-	ReasoningContent string `json:"reasoning_content"`
+	Content          mixedText `json:"content"`
+	Refusal          string    `json:"refusal"`
+	Reasoning        string    `json:"reasoning"`
+	ReasoningContent string    `json:"reasoning_content"`
 	ToolCalls        []struct {
 		Function struct {
 			Name      string          `json:"name"`
@@ -79,7 +80,10 @@ type chatMessage struct {
 type chatUsage struct {
 	Prompt        number  `json:"prompt_tokens"`
 	Completion    number  `json:"completion_tokens"`
+	Total         number  `json:"total_tokens"`
 	Reasoning     *number `json:"reasoning_tokens"`
+	Cached        *number `json:"cached_tokens"`           // Moonshot
+	CacheHits     *number `json:"prompt_cache_hit_tokens"` // DeepSeek
 	PromptDetails struct {
 		Cached *number `json:"cached_tokens"`
 	} `json:"prompt_tokens_details"`
@@ -88,11 +92,16 @@ type chatUsage struct {
 	} `json:"completion_tokens_details"`
 }
 
-func (u *chatUsage) usage() usage {
-	return usage{
-		prompt: int(u.Prompt), output: int(u.Completion),
-		cached: u.PromptDetails.Cached.known(), reasoning: cmp.Or(u.CompletionDetails.Reasoning, u.Reasoning).known(),
+// addTo does nothing if u is nil.
+func (u *chatUsage) addTo(d *delta) {
+	if u == nil {
+		return
 	}
+	d.usage.update(usage{
+		prompt: int(u.Prompt), output: int(u.Completion),
+		cached:    cmp.Or(u.PromptDetails.Cached, u.Cached, u.CacheHits).known(),
+		reasoning: cmp.Or(u.CompletionDetails.Reasoning, u.Reasoning).known(),
+	}.withTotal(u.Total))
 }
 
 func (f *chatFrame) decode(data []byte) (delta, error) {
@@ -108,24 +117,24 @@ func (f *chatFrame) decode(data []byte) (delta, error) {
 	case present(f.Groq.Error):
 		d.failure = f.Groq.Error
 	}
-	if u := cmp.Or(f.Usage, f.Groq.Usage); u != nil {
-		d.usage = u.usage()
-	}
 	for i := range f.Choices {
 		if choice := &f.Choices[i]; choice.Index == 0 {
 			if !choice.Delta.addTo(&d) {
 				choice.Message.addTo(&d)
 			}
 			d.finish = cmp.Or(choice.FinishReason, d.finish)
+			choice.Usage.addTo(&d)
 		}
 	}
+	f.Groq.Usage.addTo(&d)
+	f.Usage.addTo(&d)
 	return d, nil
 }
 
 // addTo reports whether d now has any text.
 func (m *chatMessage) addTo(d *delta) bool {
-	d.content += cmp.Or(string(m.Content), m.Refusal)
-	d.reasoning += cmp.Or(m.Reasoning, m.ReasoningContent) // some servers send the same text in both
+	d.content += cmp.Or(m.Content.text, m.Refusal)
+	d.reasoning += cmp.Or(m.Reasoning, m.ReasoningContent, m.Content.thinking) // some servers send the same text twice
 	for _, call := range m.ToolCalls {
 		d.toolCall += call.Function.Name + unquote(call.Function.Arguments)
 	}

@@ -62,9 +62,10 @@ type completionFrame struct {
 	ID      text   `json:"id"`
 	Object  string `json:"object"`
 	Choices []struct {
-		Index        int    `json:"index"`
-		Text         string `json:"text"`
-		FinishReason string `json:"finish_reason"`
+		Index        int        `json:"index"`
+		Text         string     `json:"text"`
+		FinishReason string     `json:"finish_reason"`
+		Usage        *chatUsage `json:"usage"`
 	} `json:"choices"`
 	Usage *chatUsage      `json:"usage"`
 	Error json.RawMessage `json:"error"`
@@ -80,14 +81,13 @@ func (f *completionFrame) decode(data []byte) (delta, error) {
 	if present(f.Error) || f.Object == "error" {
 		d.failure = data
 	}
-	if f.Usage != nil {
-		d.usage = f.Usage.usage()
-	}
 	for _, choice := range f.Choices {
 		if choice.Index == 0 {
 			d.content += choice.Text
 			d.finish = cmp.Or(choice.FinishReason, d.finish)
+			choice.Usage.addTo(&d)
 		}
 	}
+	f.Usage.addTo(&d)
 	return d, nil
 }

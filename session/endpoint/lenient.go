@@ -45,3 +45,26 @@ func (t *text) UnmarshalJSON(data []byte) error {
 	*t = text(data)
 	return nil
 }
+
+// mixedText is a message's text, or a list of parts of which some may be reasoning, as Mistral sends it.
+type mixedText struct{ text, thinking string }
+
+func (c *mixedText) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return (*text)(&c.text).UnmarshalJSON(data)
+	}
+	var parts []struct {
+		Type     string `json:"type"`
+		Text     string `json:"text"`
+		Thinking text   `json:"thinking"`
+	}
+	err := json.Unmarshal(data, &parts)
+	for _, part := range parts {
+		if part.Type == "thinking" || part.Type == "reasoning" {
+			c.thinking += string(part.Thinking) + part.Text
+		} else {
+			c.text += part.Text
+		}
+	}
+	return err
+}

@@ -16,7 +16,8 @@ func (x *exchange) timings() session.Result {
 	if x.attempt.connect > 0 {
 		result.ConnectMS = ms(x.attempt.connect)
 	}
-	if lag, ok := x.attempt.watch.Lag(); ok {
+	lag, read := x.attempt.watch.Lag()
+	if read {
 		result.ReadLagMS = ms(lag)
 	}
 	r := &x.reply
@@ -24,24 +25,51 @@ func (x *exchange) timings() session.Result {
 		result.Chunks = new(r.chunks)
 	}
 	if r.chunks > 0 && x.failure == nil {
-		result.LatencyMS = ms(r.last.Sub(x.sent))
+		result.LatencyMS = ms(r.last.at.Sub(x.sent))
 	}
 	if r.chunks > 0 && !r.whole {
-		result.TTFTMS = ms(r.first.Sub(x.sent))
+		result.TTFTMS = ms(r.first.at.Sub(x.sent))
 	}
 	if r.chunks > 1 {
 		result.SecondTokenMS, result.MaxGapMS = ms(r.secondGap), ms(r.maxGap)
+		result.Buffered = r.buffered(x.sent, lag)
 	}
 	return result
+}
+
+// burstGap is less than any model takes for a token.
+const burstGap = 200 * time.Microsecond
+
+// buffered reports whether the token chunks were held back on the way: they came in bursts,
+// after waits in which a model could have made them, and Parley did not read late.
+func (r *reply) buffered(sent time.Time, readLag time.Duration) bool {
+	const (
+		leastBurst     = 6 // chunks on average; a step of speculative decoding yields fewer
+		leastSoleBurst = 4
+		leastPause     = 20 * time.Millisecond // between bursts
+		leastWait      = 50 * time.Millisecond // before a sole burst
+		lateRead       = 25 * time.Millisecond
+	)
+	chunks := time.Duration(r.chunks)
+	if r.last.at.Sub(sent) < chunks*time.Millisecond {
+		return false // the server is just fast
+	}
+	if r.last.at.Sub(r.first.at) < (chunks-1)*burstGap {
+		return r.chunks >= leastSoleBurst && r.first.at.Sub(sent) >= leastWait && readLag < lateRead
+	}
+	return r.chunks >= leastBurst*r.bursts && r.maxGap >= leastPause && readLag < min(r.maxGap/2, lateRead)
 }
 
 // counter returns the tokens in a text.
 type counter func(string) int
 
+// dearer is how many tokens the server's tokenizer may well make of one of ours, or of a word.
+const dearer = 1.5
+
 // outputCount divides up the tokens of a reply.
 type outputCount struct {
 	total     int
-	streamed  int  // the tokens that ITL is spread over; 0 is unknown
+	streamed  int  // the tokens that may have come as text; 0 is unknown
 	content   int  // what goes back in the history
 	reasoning *int // nil if there is no sign of any, or no telling how much
 	estimated bool // total is the tokenizer's
@@ -51,7 +79,7 @@ type outputCount struct {
 
 // count uses the tokenizer only for what the server's usage leaves open.
 func (r *reply) count(count counter) outputCount {
-	n := outputCount{total: r.usage.output, reasoning: r.usage.reasoning}
+	n := outputCount{total: r.usage.generated(), reasoning: r.usage.reasoning}
 	shown := len(r.reasoning) > 0
 	if shown && n.reasoning != nil && *n.reasoning == 0 {
 		n.reasoning = nil // a server that does not count it
@@ -83,10 +111,7 @@ func (r *reply) count(count counter) outputCount {
 // covers reports whether texts, which came in so many chunks, can be all of the server's tokens
 // and no mere summary of them.
 func (count counter) covers(tokens, chunks int, texts ...[]byte) bool {
-	const (
-		dearer = 1.5 // the server's tokenizer than ours
-		marks  = 4   // tokens without text, such as those around reasoning
-	)
+	const marks = 4 // tokens without text, such as those around reasoning
 	least := int(float64(tokens-marks) / dearer)
 	return chunks >= least || count(string(bytes.Join(texts, nil))) >= least
 }
@@ -113,16 +138,4 @@ func (count counter) share(total int, part []byte, others ...[]byte) int {
 		all += count(string(other))
 	}
 	return (total*own + all/2) / all
-}
-
-// interTokenLatency is nil unless there were two chunks, and two tokens, to time.
-func (r *reply) interTokenLatency(n outputCount) *float64 {
-	first, chunks := r.first, r.chunks
-	if n.answerOnly {
-		first, chunks = r.firstAnswer, r.answerChunks
-	}
-	if chunks < 2 || n.streamed < 2 {
-		return nil
-	}
-	return ms(r.last.Sub(first) / time.Duration(n.streamed-1))
 }

@@ -34,6 +34,7 @@ func TestITLWhateverIsShownOfReasoning(t *testing.T) {
 		{"summarised", 10, usage{output: 140, reasoning: new(100)}, "5 100 40"},
 		{"summarised, not counted", 10, usage{output: 140}, "- - 40"},
 		{"hidden", 0, usage{output: 140, reasoning: new(100)}, "5 100 40"},
+		{"hidden, not in the total", 0, usage{output: 40, reasoning: new(100), reasoningApart: true}, "5 100 40"},
 		{"hidden, not counted", 0, usage{output: 140, thought: true}, "- - 40"},
 	} {
 		r := reply{usage: tc.usage}
@@ -45,7 +46,8 @@ func TestITLWhateverIsShownOfReasoning(t *testing.T) {
 			r.add(d, time.UnixMilli(int64(5*i)))
 		}
 		n := r.count(words)
-		if got := fmt.Sprintf("%s %s %d", orDash(r.interTokenLatency(n)), orDash(n.reasoning), n.content); got != tc.want {
+		itl, _ := r.pace(n, words)
+		if got := fmt.Sprintf("%s %s %d", orDash(itl), orDash(n.reasoning), n.content); got != tc.want {
 			t.Errorf("%s: got %s, want %s", tc.name, got, tc.want)
 		}
 	}

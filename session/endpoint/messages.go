@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"bytes"
 	"cmp"
 	"net/http"
 	"regexp"
@@ -108,13 +109,21 @@ func (messages) closeBody(dst, system []byte, f fields, d dialect) []byte {
 // notInID matches what Anthropic refuses in the id of a tool call.
 var notInID = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
+// toolResultEnd ends a message of tool results and no other: text ends in "} and tool calls end in }}]}.
+const toolResultEnd = `"}]}`
+
 func (messages) appendMessage(dst []byte, m dataset.Message, at place, maker words.Maker) ([]byte, error) {
 	p, err := readMessage(m)
 	switch {
 	case err != nil:
 		return dst, err
 	case p.role == "tool":
-		dst = append(comma(dst, at.first), `{"role":"user","content":[{"type":"tool_result","tool_use_id":"`...)
+		if bytes.HasSuffix(dst, []byte(toolResultEnd)) { // the results of parallel calls share a message
+			dst = append(dst[:len(dst)-len("]}")], ',')
+		} else {
+			dst = append(comma(dst, at.first), `{"role":"user","content":[`...)
+		}
+		dst = append(dst, `{"type":"tool_result","tool_use_id":"`...)
 		dst = append(append(dst, notInID.ReplaceAllString(p.callID, "_")...), `","content":`...)
 		return append(appendContent(dst, p.parts, maker), "}]}"...), nil
 	case len(p.calls) > 0:

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 	"time"
 
 	"example.com/parley/internal/sse"
@@ -27,12 +28,28 @@ type reply struct {
 
 	whole             bool // it came as one JSON value, so there is no first token to time
 	merged            bool // a token chunk came in one read with the one before
+	severalWords      bool // some token chunk after the first held more than a word
 	frames, chunks    int
-	first, last       time.Time // token chunks
-	answerChunks      int       // token chunks with more than reasoning
-	firstAnswer       time.Time
-	ended             time.Time // the last frame
+	answerChunks      int // token chunks with more than reasoning
+	bursts            int // runs of token chunks, each within burstGap of the one before
 	secondGap, maxGap time.Duration
+	ended             time.Time // the last frame
+
+	last, finished     position // of the last token chunk, and of the finish reason
+	first, firstAnswer firstChunk
+}
+
+// position is the place of a frame in its stream.
+type position struct {
+	at     time.Time
+	frame  int
+	output int // the server's running count, or 0 if the frame has none
+}
+
+// firstChunk is a token chunk from which ITL may be timed.
+type firstChunk struct {
+	position
+	text string
 }
 
 // read reads a body by what it holds, since Content-Type and the request are poor guides.
@@ -79,7 +96,7 @@ func (r *reply) add(d delta, at time.Time) *session.Failure {
 	if d.failure != nil {
 		return reported(d.failure)
 	}
-	if r.chunks > 0 && at.Equal(r.last) && r.onMerge != nil {
+	if r.chunks > 0 && at.Equal(r.last.at) && r.onMerge != nil {
 		r.onMerge()
 	}
 	r.frames++
@@ -88,23 +105,27 @@ func (r *reply) add(d delta, at time.Time) *session.Failure {
 	if r.id == "" {
 		r.id = d.id
 	}
+	here := position{at, r.frames, d.usage.output}
 	if d.hasText() {
 		r.content = append(r.content, d.content...)
 		r.reasoning = append(r.reasoning, d.reasoning...)
 		r.toolCall = append(r.toolCall, d.toolCall...)
-		r.timeChunk(at)
+		r.addChunk(&d, here)
 	}
 	if d.content != "" || d.toolCall != "" {
 		if r.answerChunks++; r.answerChunks == 1 {
-			r.firstAnswer = at
+			r.firstAnswer = firstChunk{here, strings.Clone(d.content + d.toolCall)}
 		}
 	}
 	if d.usage.output == 0 && r.usage.output < r.chunks && d.hasText() {
 		r.usage.output = 0 // a running total that the stream has left behind
 	}
 	if d.finish != "" {
-		if r.finish == "" && r.onFinish != nil {
-			r.onFinish()
+		if r.finish == "" {
+			r.finished = here
+			if r.onFinish != nil {
+				r.onFinish()
+			}
 		}
 		r.finish = d.finish
 	}
@@ -121,21 +142,25 @@ func (r *reply) add(d delta, at time.Time) *session.Failure {
 
 func (r *reply) overran() bool { return r.maxChunks > 0 && r.chunks > r.maxChunks }
 
-func (r *reply) timeChunk(at time.Time) {
+func (r *reply) addChunk(d *delta, here position) {
 	r.chunks++
 	if r.chunks == 1 {
-		r.first, r.last = at, at
+		r.first, r.last, r.bursts = firstChunk{here, strings.Clone(d.reasoning + d.content + d.toolCall)}, here, 1
 		if r.onFirstToken != nil {
 			r.onFirstToken()
 		}
 		return
 	}
-	gap := at.Sub(r.last)
+	r.severalWords = r.severalWords || severalWords(d.content) || severalWords(d.reasoning) || severalWords(d.toolCall)
+	gap := here.at.Sub(r.last.at)
+	if gap > burstGap {
+		r.bursts++
+	}
 	r.merged = r.merged || gap == 0
 	if r.chunks == 2 {
 		r.secondGap = gap
 	}
-	r.last, r.maxGap = at, max(r.maxGap, gap)
+	r.last, r.maxGap = here, max(r.maxGap, gap)
 }
 
 func brokenOff(err error) *session.Failure {

@@ -42,35 +42,40 @@ var bodies = map[string]struct {
 	chunks        int
 	kind          session.Kind
 }{
-	"plain":            {say("a") + say(" é😀") + stop + done, "a é😀", 2, ""},
-	"empty frames":     {frame(`{"role":"assistant","content":null}`) + say("") + frame("null") + "data:\n\n" + say("a") + stop, "a", 1, ""},
-	"no choices":       {say("a") + `data: {"choices":null}` + "\n\n" + say("b") + `data: {"choices":[{}]}` + "\n\n" + used(1, 1) + stop, "ab", 2, ""},
-	"CRLF, no space":   {strings.NewReplacer("\n", "\r\n", "data: ", "data:").Replace("\uFEFF: ping\n\n" + say("a") + stop + done), "a", 1, ""},
-	"no blank lines":   {strings.TrimSpace(strings.ReplaceAll(say("a")+stop, "\n\n", "\n")), "a", 1, ""},
-	"data in two":      {"data: {\"choices\":\ndata: [{\"delta\":{\"content\":\"a\"}}]}\n\n" + stop, "a", 1, ""},
-	"escapes":          {say(`\"\n\ud83d\ude00`) + stop, "\"\n😀", 1, ""},
-	"reasoning":        {frame(`{"reasoning":"x"}`) + frame(`{"reasoning_content":"y"}`) + say("a") + stop, "a", 3, ""},
-	"tool call":        {frame(`{"tool_calls":[{"function":{"name":"f"}}]}`) + frame(`{"tool_calls":[{"function":{"arguments":""}}]}`) + stop, "", 1, ""},
-	"text with finish": {`data: {"created":1.5,"choices":[{"delta":{"content":"a"},"finish_reason":"eos_token"}]}` + "\n\n", "a", 1, ""},
-	"second choice":    {`data: {"choices":[{"index":1,"delta":{"content":"b"}}]}` + "\n\n" + say("a") + stop, "a", 1, ""},
-	"empty reply":      {stop + done, "", 0, ""},
-	"megabyte":         {say(strings.Repeat("a", 1<<20)) + stop, strings.Repeat("a", 1<<20), 1, ""},
-	"whole":            {"\n{\n\"choices\":[{\"message\":{\"content\":\"a\"},\"finish_reason\":\"stop\"}]}", "a", 1, ""},
-	"loose types":      {`data: {"id":7,"error":{},"choices":[{"delta":{"content":[{"type":"text","text":"a"}]}}],"usage":{"prompt_tokens":24.0}}` + "\n\n" + stop, "a", 1, ""},
-	"whole, cut":       {`{"choices":[{"mess`, "", 0, session.KindStreamCut},
-	"no finish":        {say("a") + done, "a", 1, session.KindStreamCut},
-	"torn":             {say("a") + `data: {"choi`, "a", 1, session.KindStreamCut},
-	"nothing":          {"", "", 0, session.KindStreamCut},
-	"malformed":        {"data: {oops\n\n" + stop, "", 0, session.KindBadResponse},
-	"web page":         {"<html>log in", "", 0, session.KindBadResponse},
-	"prose":            {"It works!\n", "", 0, session.KindBadResponse},
-	"other JSON":       {`{"status":"up"}`, "", 0, session.KindBadResponse},
-	"error":            {say("a") + `data: {"error":{"code":500,"message":"boom"}}` + "\n\n" + done, "a", 1, session.KindServerError},
-	"flat error":       {`data: {"object":"error","message":"boom"}` + "\n\n", "", 0, session.KindServerError},
-	"error event":      {"event: error\ndata: boom\n\n", "", 0, session.KindServerError},
-	"Groq's error":     {`data: {"x_groq":{"error":"over capacity"}}` + "\n\n", "", 0, session.KindServerError},
-	"abort":            {strings.Replace(stop, "stop", "abort", 1), "", 0, session.KindServerError},
-	"overflow":         {`data: {"error":"inputs + max_new_tokens must be <= 9"}` + "\n\n", "", 0, session.KindContextOverflow},
+	"plain":              {say("a") + say(" é😀") + stop + done, "a é😀", 2, ""},
+	"empty frames":       {frame(`{"role":"assistant","content":null}`) + say("") + frame("null") + "data:\n\n" + say("a") + stop, "a", 1, ""},
+	"no choices":         {say("a") + `data: {"choices":null}` + "\n\n" + say("b") + `data: {"choices":[{}]}` + "\n\n" + used(1, 1) + stop, "ab", 2, ""},
+	"CRLF, no space":     {strings.NewReplacer("\n", "\r\n", "data: ", "data:").Replace("\uFEFF: ping\n\n" + say("a") + stop + done), "a", 1, ""},
+	"CR alone":           {strings.ReplaceAll(say("a")+say("b")+stop+done, "\n", "\r"), "ab", 2, ""},
+	"keep-alives":        {"event: ping\ndata: 2026-01-01 10:00:00\n\n" + say("a") + "data: : PROCESSING\n\ndata: \"ping\"\n\ndata: 17\n" + say("b") + stop, "ab", 2, ""},
+	"thinking as a list": {frame(`{"content":[{"type":"thinking","thinking":[{"type":"text","text":"Hm"}]}]}`) + frame(`{"content":[{"type":"thinking","thinking":"so"}]}`) + say("a") + stop, "a", 3, ""},
+	"no blank lines":     {strings.TrimSpace(strings.ReplaceAll(say("a")+stop, "\n\n", "\n")), "a", 1, ""},
+	"data in two":        {"data: {\"choices\":\ndata: [{\"delta\":{\"content\":\"a\"}}]}\n\n" + stop, "a", 1, ""},
+	"escapes":            {say(`\"\n\ud83d\ude00`) + stop, "\"\n😀", 1, ""},
+	"reasoning":          {frame(`{"reasoning":"x"}`) + frame(`{"reasoning_content":"y"}`) + say("a") + stop, "a", 3, ""},
+	"tool call":          {frame(`{"tool_calls":[{"function":{"name":"f"}}]}`) + frame(`{"tool_calls":[{"function":{"arguments":""}}]}`) + stop, "", 1, ""},
+	"text with finish":   {`data: {"created":1.5,"choices":[{"delta":{"content":"a"},"finish_reason":"eos_token"}]}` + "\n\n", "a", 1, ""},
+	"second choice":      {`data: {"choices":[{"index":1,"delta":{"content":"b"}}]}` + "\n\n" + say("a") + stop, "a", 1, ""},
+	"empty reply":        {stop + done, "", 0, ""},
+	"megabyte":           {say(strings.Repeat("a", 1<<20)) + stop, strings.Repeat("a", 1<<20), 1, ""},
+	"whole":              {"\n{\n\"choices\":[{\"message\":{\"content\":\"a\"},\"finish_reason\":\"stop\"}]}", "a", 1, ""},
+	"loose types":        {`data: {"id":7,"error":{},"choices":[{"delta":{"content":[{"type":"text","text":"a"}]}}],"usage":{"prompt_tokens":24.0}}` + "\n\n" + stop, "a", 1, ""},
+	"whole, cut":         {`{"choices":[{"mess`, "", 0, session.KindStreamCut},
+	"no finish":          {say("a") + done, "a", 1, session.KindStreamCut},
+	"torn":               {say("a") + `data: {"choi`, "a", 1, session.KindStreamCut},
+	"nothing":            {"", "", 0, session.KindStreamCut},
+	"malformed":          {"data: {oops\n\n" + stop, "", 0, session.KindBadResponse},
+	"end of a frame":     {say("a") + `data: tent":"b"}}]}` + "\n\n" + stop, "a", 1, session.KindBadResponse},
+	"text as events":     {"data: Hello\n\n" + done, "", 0, session.KindBadResponse},
+	"web page":           {"<html>log in", "", 0, session.KindBadResponse},
+	"prose":              {"It works!\n", "", 0, session.KindBadResponse},
+	"other JSON":         {`{"status":"up"}`, "", 0, session.KindBadResponse},
+	"error":              {say("a") + `data: {"error":{"code":500,"message":"boom"}}` + "\n\n" + done, "a", 1, session.KindServerError},
+	"flat error":         {`data: {"object":"error","message":"boom"}` + "\n\n", "", 0, session.KindServerError},
+	"error event":        {"event: error\ndata: boom\n\n", "", 0, session.KindServerError},
+	"Groq's error":       {`data: {"x_groq":{"error":"over capacity"}}` + "\n\n", "", 0, session.KindServerError},
+	"abort":              {strings.Replace(stop, "stop", "abort", 1), "", 0, session.KindServerError},
+	"overflow":           {`data: {"error":"inputs + max_new_tokens must be <= 9"}` + "\n\n", "", 0, session.KindContextOverflow},
 }
 
 func TestBodies(t *testing.T) {
@@ -142,12 +147,12 @@ func TestTimings(t *testing.T) {
 	at := func(n time.Duration) time.Time { return x.sent.Add(n * time.Millisecond) }
 	x.reply.add(delta{}, at(5))
 	x.reply.add(delta{content: "a"}, at(100))
-	x.reply.add(delta{content: "b"}, at(110))
-	x.reply.add(delta{content: "c d e"}, at(160))
+	x.reply.add(delta{content: " b"}, at(110))
+	x.reply.add(delta{content: " c d e"}, at(160))
 	x.reply.add(delta{finish: "stop", usage: usage{output: 25, reasoning: new(20)}}, at(170))
 	x.ended = x.reply.ended
 	r := x.timings()
-	itl := x.reply.interTokenLatency(x.reply.count(tokens.Count)) // 5 tokens: the reasoning was hidden
+	itl, _ := x.reply.pace(x.reply.count(tokens.Count), tokens.Count) // 5 tokens: the reasoning was hidden
 	equal(t, [...]float64{*r.TTFTMS, *r.SecondTokenMS, *r.MaxGapMS, *r.LatencyMS, *r.EndMS, *itl}, [...]float64{100, 10, 50, 160, 170, 15})
 }
 

@@ -110,6 +110,7 @@ type responseObject struct {
 	Usage struct {
 		Input        number `json:"input_tokens"`
 		Output       number `json:"output_tokens"`
+		Total        number `json:"total_tokens"`
 		InputDetails struct {
 			Cached *number `json:"cached_tokens"`
 		} `json:"input_tokens_details"`
@@ -166,7 +167,7 @@ func (r *responseDecoder) end(o *responseObject) delta {
 	u := o.Usage
 	d := delta{id: string(o.ID), usage: usage{
 		prompt: int(u.Input), output: int(u.Output), cached: u.InputDetails.Cached.known(), reasoning: u.OutputDetails.Reasoning.known(),
-	}}
+	}.withTotal(u.Total)}
 	for _, item := range o.Output {
 		switch {
 		case r.streamed:

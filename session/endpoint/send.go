@@ -67,5 +67,7 @@ func (c *conversation) setCounts(result *session.Result, r *reply, output output
 	}
 	result.PromptTokens, result.CachedTokens = &prompt, r.usage.cached
 	result.OutputTokens, result.ReasoningTokens = new(output.total), output.reasoning
-	result.ITLMS = r.interTokenLatency(output)
+	if !result.Buffered {
+		result.ITLMS, result.TextlessMS = r.pace(output, c.client.count)
+	}
 }

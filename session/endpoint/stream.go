@@ -1,6 +1,8 @@
 package endpoint
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"time"
@@ -8,6 +10,9 @@ import (
 	"example.com/parley/internal/sse"
 	"example.com/parley/session"
 )
+
+// maxPartial is the most bytes of an event that may be no frame yet: each further line means parsing it all again.
+const maxPartial = 64 << 10
 
 // stream turns server-sent events into a reply. A data line counts as soon as it is whole JSON:
 // the blank line that should follow may come late or never.
@@ -19,7 +24,8 @@ type stream struct {
 	partial    []byte // data that is no frame yet, and may go on in the next line
 	partialErr error
 	errorEvent bool
-	stray      string // the first line that belongs in no event stream
+	skipped    int    // bytes of keep-alive data in this event
+	stray      string // the first line that was skipped for holding no frame
 	done       bool
 }
 
@@ -36,7 +42,7 @@ func (s *stream) read(lines *sse.Reader) (f *session.Failure) {
 
 func (s *stream) line(line []byte) *session.Failure {
 	if len(line) == 0 {
-		s.errorEvent = false
+		s.errorEvent, s.skipped = false, 0
 		return s.malformed()
 	}
 	switch name, value := sse.Field(line); string(name) {
@@ -48,11 +54,20 @@ func (s *stream) line(line []byte) *session.Failure {
 		return reported(value)
 	case "", "id", "retry":
 	default:
-		if s.stray == "" {
-			s.stray = string(line)
-		}
+		s.skip(line)
 	}
 	return nil
+}
+
+func (s *stream) skip(line []byte) {
+	if s.stray == "" {
+		s.stray = string(line)
+	}
+}
+
+// keepAlive reports whether data that is no frame cannot be a piece of one either, such as a date or a comment.
+func keepAlive(data []byte) bool {
+	return data[0] == ':' || !bytes.ContainsAny(data, `{}"`) || data[0] == '"' && json.Valid(data)
 }
 
 func (s *stream) data(value []byte) *session.Failure {
@@ -70,9 +85,13 @@ func (s *stream) data(value []byte) *session.Failure {
 		value = append(append(s.partial, '\n'), value...)
 	}
 	d, err := s.decoder.decode(value)
+	if err != nil && !continued && keepAlive(value) && s.skipped < maxPartial {
+		s.skipped += len(value)
+		s.skip(value)
+		return nil
+	}
 	if err != nil {
 		s.partial, s.partialErr = append(s.partial[:0], value...), err
-		const maxPartial = 64 << 10 // each further line means parsing it all again
 		if continued && len(s.partial) > maxPartial {
 			return s.malformed()
 		}
@@ -102,7 +121,7 @@ func (s *stream) verdict(err error) *session.Failure {
 		}
 		return nil
 	case s.reply.frames == 0 && s.stray != "":
-		return fail(session.KindBadResponse, "the reply is neither JSON nor an event stream: %s", s.stray)
+		return fail(session.KindBadResponse, "the reply is neither JSON nor a stream of JSON events: %s", s.stray)
 	case s.done || errors.Is(err, io.EOF):
 		return fail(session.KindStreamCut, "the stream ended without a finish reason")
 	}

@@ -50,7 +50,7 @@ func (e *examiner) probeStream(ctx context.Context) {
 // lostInReasoning reports whether reasoning that was not streamed in full left no tokens to time.
 func lostInReasoning(r session.Record) bool {
 	reasoning := value(r.ReasoningTokens)
-	return r.ITLMS == nil && (*r.Chunks > 1 || reasoning > 0 && value(r.OutputTokens)-reasoning < 2)
+	return r.ITLMS == nil && !r.Buffered && (*r.Chunks > 1 || reasoning > 0 && value(r.OutputTokens)-reasoning < 2)
 }
 
 // longerStream returns the tokens that a reply needs for enough chunks and time, as far as 5 s of decoding allow.
