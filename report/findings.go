@@ -71,6 +71,10 @@ var cures = map[session.Kind]string{
 	session.KindBadResponse:     "Check that --url names an OpenAI-compatible API.",
 }
 
+func (c cause) outOfFiles() bool {
+	return c.Kind == session.KindConnect && strings.Contains(c.Message, "too many open files")
+}
+
 func failures(s *Summary, e *evidence) string {
 	if s.Counts.Failed == 0 {
 		return ""
@@ -88,6 +92,9 @@ func failures(s *Summary, e *evidence) string {
 	cure := "See the server's log, and each turn's error in " + turnsFile + "."
 	if len(e.causes) > 0 {
 		cure = cmp.Or(cures[e.causes[0].Kind], cure)
+	}
+	if slices.ContainsFunc(e.causes, cause.outOfFiles) {
+		cure = "Parley itself ran out of file descriptors: raise `ulimit -n`, lower the load, or use more shards."
 	}
 	return fmt.Sprintf("%d of %d sent turns failed, and no percentile includes them: %s. %s",
 		s.Counts.Failed, s.Counts.Failed+s.Counts.OK, strings.Join(parts, "; "), cure)
