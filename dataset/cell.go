@@ -105,6 +105,9 @@ var (
 
 // plainNumber rewrites a number that has the given decimal mark, and perhaps groups of thousands, as JSON.
 func plainNumber(cell string, decimal rune) (string, bool) {
+	if strings.Contains(cell, ":") { // a time of day, which every row of a trace may have, is slow to fail the pattern
+		return "", false
+	}
 	if decimal == '.' && isJSONNumber(cell) {
 		return cell, true
 	}
@@ -131,7 +134,7 @@ func plainNumber(cell string, decimal rune) (string, bool) {
 }
 
 func isJSONNumber(s string) bool {
-	return s != "" && (s[0] == '-' || isDigits(s[:1])) && isDigits(s[len(s)-1:]) && json.Valid([]byte(s))
+	return s != "" && (s[0] == '-' || isDigits(s[:1])) && isDigits(s[len(s)-1:]) && !strings.Contains(s, ":") && json.Valid([]byte(s))
 }
 
 func isDigits(s string) bool {

@@ -98,7 +98,7 @@ func (v value) unquoted() value {
 	if !v.isString() {
 		return v
 	}
-	if inner := value(bytes.TrimSpace(v[1 : len(v)-1])); len(inner) > 0 && inner.isNumber() && json.Valid(inner) {
+	if inner := value(bytes.TrimSpace(v[1 : len(v)-1])); isJSONNumber(string(inner)) {
 		return inner
 	}
 	return v
