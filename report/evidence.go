@@ -61,8 +61,14 @@ func (e *evidence) add(r *session.Record) {
 	}
 }
 
+// namesFlag reports whether a failure's message holds its own cure.
+func namesFlag(f session.Failure) bool { return strings.Contains(f.Message, " --") }
+
+// addFailure keeps failures that name a flag apart, so that an earlier one of their kind does not hide the cure.
 func (e *evidence) addFailure(f session.Failure) {
-	i := slices.IndexFunc(e.causes, func(c cause) bool { return c.Kind == f.Kind && c.HTTPStatus == f.HTTPStatus })
+	i := slices.IndexFunc(e.causes, func(c cause) bool {
+		return c.Kind == f.Kind && c.HTTPStatus == f.HTTPStatus && namesFlag(c.Failure) == namesFlag(f)
+	})
 	if i >= 0 {
 		e.causes[i].turns++
 	} else if len(e.causes) < mostCauses {

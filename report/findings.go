@@ -90,7 +90,7 @@ func failures(s *Summary, e *evidence) string {
 		parts = append(parts, fmt.Sprintf("%d of other causes", others))
 	}
 	cure := "See the server's log, and each turn's error in " + turnsFile + "."
-	if len(e.causes) > 0 {
+	if len(e.causes) > 0 && !namesFlag(e.causes[0].Failure) {
 		cure = cmp.Or(cures[e.causes[0].Kind], cure)
 	}
 	if slices.ContainsFunc(e.causes, cause.outOfFiles) {

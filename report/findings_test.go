@@ -32,6 +32,12 @@ func TestFindings(t *testing.T) {
 		"backlog at a rate": {Run{Load: Load{Rate: 2.5, Concurrency: 4}}, func(r *record) { r.Turn, r.WaitMS = 1, new(900.0) }, "backlog", "--session-rate from 2.5"},
 		"never started":     {Run{Queued: 19}, func(*record) {}, "backlog", "19 sessions were still waiting"},
 		"late warm-up":      {Run{}, func(r *record) { r.WaitMS, r.LagMS, r.Warmup = new(900.0), new(40.0), true }, "", ""},
+		"failures with a cure": {Run{}, func(r *record) {
+			r.Status, r.Error = session.Failed, &session.Failure{Kind: session.KindServerError, Message: "busy"}
+			if r.Turn > 1 {
+				r.Error.Message = "add --no-force-output-length"
+			}
+		}, "failures", `19 × server_error, "add --no-force-output-length"; 1 × server_error, "busy"`},
 		"failures": {Run{}, func(r *record) {
 			r.Status = session.Failed
 			r.Error = &session.Failure{Kind: session.KindHTTP, HTTPStatus: 400 + min(r.Turn, 9), Message: fmt.Sprint("no\x1b", r.Turn)}
