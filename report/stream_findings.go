@@ -44,8 +44,9 @@ func emptyReplies(_ *Summary, e *evidence) string {
 		"but in no percentile. A gateway may answer so when the server behind it fails: see its log.", e.streams.empty, e.ok)
 }
 
-func streamBuffered(_ *Summary, e *evidence) string {
-	if e.streams.buffered == 0 || float64(e.streams.buffered) < bufferedShare*float64(e.ok) {
+// streamBuffered says nothing of --simulate, which has no proxy and can be set to take no time for a token.
+func streamBuffered(s *Summary, e *evidence) string {
+	if s.Run.Simulated || e.streams.buffered == 0 || float64(e.streams.buffered) < bufferedShare*float64(e.ok) {
 		return ""
 	}
 	return fmt.Sprintf("In %d of %d turns the reply came in bursts although Parley read on time, so those turns have no ITL, and their TTFT and pauses "+

@@ -46,3 +46,11 @@ func TestThroughputCoversTokensWithNoText(t *testing.T) {
 		t.Errorf("100 tokens in a second are %v a second", got)
 	}
 }
+
+func TestNoProxyIsBlamedInASimulatedRun(t *testing.T) {
+	r := okTurn(1, 0, 250)
+	r.Buffered = true
+	if got := messageOf(summarize(t, Run{Simulated: true, Streaming: true}, r), "stream_buffered"); got != "" {
+		t.Error(got)
+	}
+}
