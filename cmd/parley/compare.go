@@ -17,7 +17,7 @@ type compareCmd struct {
 	Vary        []string `study:"" group:"Comparison" sep:"none" redact:"all" placeholder:"FLAG=A,B" help:"Run a scenario for each value of a profile flag; the first is the baseline. Repeat it for every combination."`
 	Repeats     int      `study:"" group:"Comparison" default:"1" help:"Runs of each scenario, in rotating order. With more than one, the intervals cover run-to-run spread."`
 	MinChange   string   `study:"" group:"Comparison" default:"2%" help:"The least change that counts as better or worse, as 2% or 0.02."`
-	FailIfWorse bool     `study:"" group:"Comparison" help:"Exit with 1 if any verdict is worse, or if a timing could not be judged, as when a run was cut short."`
+	FailIfWorse bool     `study:"" group:"Comparison" help:"Exit with 1 if any verdict is worse, or if a timing was not measured, as when a run was cut short."`
 	NoIsolate   bool     `study:"" group:"Comparison" help:"Send the same text in every run, so that one may hit the cache of another."`
 	runFlags
 	unsharded

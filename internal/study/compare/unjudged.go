@@ -89,6 +89,7 @@ func unjudged(scenarios []evidence, differences []Difference) []Unjudged {
 }
 
 // Gate returns an error if any verdict is Worse, or if missing evidence could hide one.
+// Small runs pass, since they measured all that was asked of them.
 func (r *Result) Gate() error {
 	base := r.Scenarios[0].Name
 	for _, d := range r.Differences {
@@ -99,9 +100,10 @@ func (r *Result) Gate() error {
 	if names := r.namesWhere(Scenario.hasCutRun); names != "" {
 		return fmt.Errorf("a run of %s was cut short, which could hide a slowdown; run it again to its end", names)
 	}
-	if len(r.Unjudged) > 0 {
-		u := r.Unjudged[0]
-		return fmt.Errorf("%s could not be judged against %s in %s, since %s", u.Scenario, base, inProse(u.Metric), explanations[u.Reason])
+	for _, u := range r.Unjudged {
+		if u.Reason != tooFewTurns {
+			return fmt.Errorf("%s could not be judged against %s in %s, since %s", u.Scenario, base, inProse(u.Metric), explanations[u.Reason])
+		}
 	}
 	return nil
 }
