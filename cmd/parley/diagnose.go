@@ -70,6 +70,9 @@ func (c *diagnoseCmd) Run(call *invocation) error {
 
 // diagnoseConfig is runFlags.config without load and workload.
 func (c *diagnoseCmd) diagnoseConfig(call *invocation) (cfg bench.Config, err error) {
+	if call.given("timestamps") {
+		return cfg, usagef("--timestamps does not go with diagnose, which plays no file; drop it")
+	}
 	if cfg.Endpoint, err = c.Server.endpoint(call); err != nil {
 		return cfg, err
 	}
