@@ -11,10 +11,10 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"example.com/parley/internal/bench"
-	"example.com/parley/internal/render"
-	"example.com/parley/internal/study"
-	"example.com/parley/internal/study/capacity"
+	"example.com/parley/cmd/parley/internal/capacity"
+	"example.com/parley/cmd/parley/internal/render"
+	"example.com/parley/cmd/parley/internal/runner"
+	"example.com/parley/cmd/parley/internal/study"
 )
 
 type capacityCmd struct {
@@ -60,7 +60,7 @@ func (c *capacityCmd) search(call *invocation) (cfg capacity.Config, err error) 
 	}
 	cfg.Top, cfg.StepDuration = c.MaxConcurrency, c.StepDuration
 	cfg.Start = cmp.Or(c.Load.Concurrency, c.Requests.Concurrency, min(firstStepSessions, cfg.Top))
-	cfg.Describe = func(run *bench.Config) error { return c.describeStep(call, run) }
+	cfg.Describe = func(run *runner.Config) error { return c.describeStep(call, run) }
 	// With these two, sessions never run out, and a trace gives up its own clock.
 	c.Load.Concurrency, c.Load.Duration = cfg.Start, c.Load.Warmup+c.StepDuration
 	cfg.Run, err = c.config(call)
@@ -126,7 +126,7 @@ func parseAttainment(text string) (float64, error) {
 }
 
 // describeStep saves the settings of a step, and the nearest profile command.
-func (c *capacityCmd) describeStep(call *invocation, run *bench.Config) (err error) {
+func (c *capacityCmd) describeStep(call *invocation, run *runner.Config) (err error) {
 	load := run.Load
 	c.Load.Concurrency, c.Load.Duration, c.Load.Warmup = load.Concurrency, load.Duration, load.Warmup
 	if call.given("concurrency") {

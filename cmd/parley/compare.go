@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/parley/internal/render"
-	"example.com/parley/internal/study"
-	"example.com/parley/internal/study/compare"
+	"example.com/parley/cmd/parley/internal/compare"
+	"example.com/parley/cmd/parley/internal/render"
+	"example.com/parley/cmd/parley/internal/study"
 )
 
 type compareCmd struct {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"example.com/parley/internal/bench"
-	"example.com/parley/internal/study/compare"
+	"example.com/parley/cmd/parley/internal/compare"
+	"example.com/parley/cmd/parley/internal/runner"
 	"example.com/parley/session/endpoint"
 )
 
@@ -69,7 +69,7 @@ func (c *compareCmd) plans(call *invocation) ([]compare.Plan, error) {
 }
 
 // scenarioConfig is flags.config, but a varied delay ratio implies --timestamps first, since later timestamps would override it.
-func scenarioConfig(call *invocation, flags *runFlags, variesRatio bool) (bench.Config, error) {
+func scenarioConfig(call *invocation, flags *runFlags, variesRatio bool) (runner.Config, error) {
 	if !variesRatio || call.given("timestamps") {
 		return flags.config(call)
 	}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/parley/internal/bench"
-	"example.com/parley/internal/genai"
+	"example.com/parley/cmd/parley/internal/genaiperf"
+	"example.com/parley/cmd/parley/internal/runner"
 )
 
 // configCmd is profile, with its flags read from a file. The tag study keeps its own two out of the saved command.
@@ -46,7 +46,7 @@ func (c *configCmd) Run(call *invocation) error {
 	if err != nil {
 		return usageError{err}
 	}
-	settings = slices.DeleteFunc(settings, func(s genai.Setting) bool {
+	settings = slices.DeleteFunc(settings, func(s genaiperf.Setting) bool {
 		return overridden(before, s.Flag) || s.Flag != "header" && overridden(call, s.Flag)
 	})
 	args := []string{"config"}
@@ -69,7 +69,7 @@ func (c *configCmd) checkOverride(call *invocation) error {
 	return nil
 }
 
-func (c *configCmd) read() ([]genai.Setting, error) {
+func (c *configCmd) read() ([]genaiperf.Setting, error) {
 	const largest = 1 << 20
 	file, err := os.Open(c.File)
 	if err != nil {
@@ -83,7 +83,7 @@ func (c *configCmd) read() ([]genai.Setting, error) {
 	case len(data) > largest:
 		return nil, fmt.Errorf("%s is over 1 MB, too large for settings; name sessions under input.file", c.File)
 	}
-	return genai.Read(c.File, data)
+	return genaiperf.Read(c.File, data)
 }
 
 func overridden(call *invocation, flag string) bool {
@@ -93,25 +93,25 @@ func overridden(call *invocation, flag string) bool {
 }
 
 // locate opens a complaint about the flags with the line and the key of the first setting that it mentions.
-func (c *configCmd) locate(err error, settings []genai.Setting) error {
-	if !errors.As(err, new(usageError)) && !errors.As(err, new(bench.InputError)) {
+func (c *configCmd) locate(err error, settings []genaiperf.Setting) error {
+	if !errors.As(err, new(usageError)) && !errors.As(err, new(runner.InputError)) {
 		return err
 	}
 	for _, word := range strings.Fields(err.Error()) {
 		word = strings.Trim(word, `:;,()"`)
-		mentioned := slices.DeleteFunc(slices.Clone(settings), func(s genai.Setting) bool { return !mentions(word, s) })
+		mentioned := slices.DeleteFunc(slices.Clone(settings), func(s genaiperf.Setting) bool { return !mentions(word, s) })
 		if len(mentioned) == 0 {
 			continue
 		}
 		// Of a list's entries, prefer the one that the complaint quotes.
-		s := mentioned[max(0, slices.IndexFunc(mentioned, func(s genai.Setting) bool { return strings.Contains(err.Error(), s.Value) }))]
+		s := mentioned[max(0, slices.IndexFunc(mentioned, func(s genaiperf.Setting) bool { return strings.Contains(err.Error(), s.Value) }))]
 		return fmt.Errorf("%s:%d: %s: %w", c.File, s.Line, s.Key, err)
 	}
 	return err
 }
 
 // mentions reports whether a word is a setting's flag, or how the code behind that flag names its value.
-func mentions(word string, s genai.Setting) bool {
+func mentions(word string, s genaiperf.Setting) bool {
 	switch {
 	case word == "--"+s.Flag:
 		return true

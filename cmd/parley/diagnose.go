@@ -9,10 +9,10 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"example.com/parley/internal/bench"
-	"example.com/parley/internal/render"
-	"example.com/parley/internal/study"
-	"example.com/parley/internal/study/diagnose"
+	"example.com/parley/cmd/parley/internal/diagnose"
+	"example.com/parley/cmd/parley/internal/render"
+	"example.com/parley/cmd/parley/internal/runner"
+	"example.com/parley/cmd/parley/internal/study"
 	"example.com/parley/report"
 )
 
@@ -69,7 +69,7 @@ func (c *diagnoseCmd) Run(call *invocation) error {
 }
 
 // diagnoseConfig is runFlags.config without load and workload.
-func (c *diagnoseCmd) diagnoseConfig(call *invocation) (cfg bench.Config, err error) {
+func (c *diagnoseCmd) diagnoseConfig(call *invocation) (cfg runner.Config, err error) {
 	if call.given("timestamps") {
 		return cfg, usagef("--timestamps does not go with diagnose, which plays no file; drop it")
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"example.com/parley/dataset"
-	"example.com/parley/internal/render"
+	"example.com/parley/internal/display"
 )
 
 // fileFlags say how to read a file of sessions.
@@ -70,7 +70,7 @@ func (f *fileFlags) open(call *invocation, path string, countTokens func(string)
 		path = "standard input"
 	}
 	call.notef("Read %s as %s (%s): %s, %s", path, file.Format, file.About,
-		render.Count(file.Len(), "session"), render.Count(file.Turns(), "turn"))
+		display.Count(file.Len(), "session"), display.Count(file.Turns(), "turn"))
 	call.note(file.Notes...)
 	return file, nil
 }

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"example.com/parley/internal/render"
+	"example.com/parley/cmd/parley/internal/render"
 	"example.com/parley/internal/tokens"
 	"example.com/parley/internal/workload"
 )

@@ -13,7 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"example.com/parley/internal/render"
+	"example.com/parley/internal/display"
 	"example.com/parley/internal/sim"
 )
 
@@ -103,7 +103,7 @@ func (c *invocation) note(lines ...string) {
 	for _, line := range lines {
 		if !slices.Contains(c.said, line) {
 			c.said = append(c.said, line)
-			render.Note(c.stderr, line)
+			display.Note(c.stderr, line)
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"syscall"
 
-	"example.com/parley/internal/bench"
-	"example.com/parley/internal/render"
+	"example.com/parley/cmd/parley/internal/runner"
+	"example.com/parley/internal/display"
 	"example.com/parley/session/endpoint"
 )
 
@@ -39,9 +39,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 0
 	case ctx.Err() != nil:
 		if !errors.Is(err, context.Canceled) {
-			render.Note(stderr, "parley: "+err.Error())
+			display.Note(stderr, "parley: "+err.Error())
 		}
-		render.Note(stderr, "parley: interrupted")
+		display.Note(stderr, "parley: interrupted")
 		return exitInterrupted
 	case errors.Is(err, syscall.EPIPE):
 		return exitBrokenPipe // The reader has gone, as head does.
@@ -50,8 +50,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case errors.Is(err, endpoint.ErrUnreachable):
 		err = fmt.Errorf("%w; point --url at a running server, or try --simulate, which needs none", err)
 	}
-	render.Note(stderr, "parley: "+err.Error())
-	if errors.As(err, new(usageError)) || errors.As(err, new(bench.InputError)) {
+	display.Note(stderr, "parley: "+err.Error())
+	if errors.As(err, new(usageError)) || errors.As(err, new(runner.InputError)) {
 		return exitUsage
 	}
 	return exitFailed

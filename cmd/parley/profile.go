@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"example.com/parley/internal/bench"
-	"example.com/parley/internal/scrape"
+	"example.com/parley/cmd/parley/internal/runner"
+	"example.com/parley/cmd/parley/internal/scrape"
 	"example.com/parley/internal/workload"
 	"example.com/parley/report"
 	"example.com/parley/session"
@@ -62,7 +62,7 @@ func (c *profileCmd) Run(call *invocation) error {
 	cfg.About.StartAt, cfg.About.RunID = place.startAt, place.runID
 	cfg.Endpoint.Salt = cmp.Or(place.salt, cfg.Endpoint.Salt)
 	call.windsDown.Store(true)
-	result, err := bench.Run(call.ctx, cfg, call.stderr)
+	result, err := runner.Run(call.ctx, cfg, call.stderr)
 	if result == nil {
 		return err
 	}
@@ -84,12 +84,12 @@ func (c *profileCmd) Run(call *invocation) error {
 
 // config checks the flags and the input file, and returns the run that they describe.
 // Under --simulate it starts the simulator, which runs until the command ends.
-func (f *runFlags) config(call *invocation) (bench.Config, error) {
+func (f *runFlags) config(call *invocation) (runner.Config, error) {
 	return f.shardConfig(call, session.Shard{})
 }
 
 // shardConfig is config for one shard of the run.
-func (f *runFlags) shardConfig(call *invocation, shard session.Shard) (cfg bench.Config, err error) {
+func (f *runFlags) shardConfig(call *invocation, shard session.Shard) (cfg runner.Config, err error) {
 	if f.Output.MaxErrorRate > 1 {
 		return cfg, usagef("--max-error-rate is a share from 0 to 1; write 5%% as 0.05")
 	}
@@ -136,7 +136,7 @@ func (f *runFlags) shardConfig(call *invocation, shard session.Shard) (cfg bench
 	if f.Workload.isPayload() && !shape.paced() && !shape.onClock {
 		load = ""
 	}
-	cfg.Dir = func(models []string) bench.Folder { return f.folder(models, load) }
+	cfg.Dir = func(models []string) runner.Folder { return f.folder(models, load) }
 	cfg.About = report.Run{Version: version(), Simulated: f.Sim.Simulate, Tokenizer: tokenizer, Goodput: limits, Command: call.command()}
 	if sessions.timed {
 		cfg.About.Load.Timestamps = shape.Timestamps
@@ -144,7 +144,7 @@ func (f *runFlags) shardConfig(call *invocation, shard session.Shard) (cfg bench
 	if cfg.About.Settings, err = call.settings(); err != nil {
 		return cfg, err
 	}
-	if err = bench.Check(call.ctx, cfg); err != nil {
+	if err = runner.Check(call.ctx, cfg); err != nil {
 		return cfg, err
 	}
 	if err = f.Sim.start(call, &cfg.Endpoint); err != nil {
@@ -157,13 +157,13 @@ func (f *runFlags) shardConfig(call *invocation, shard session.Shard) (cfg bench
 }
 
 // folder names a run as GenAI-Perf does, since scripts look for it by that name.
-func (f *runFlags) folder(models []string, load string) bench.Folder {
-	model := bench.FolderName(models[0])
+func (f *runFlags) folder(models []string, load string) runner.Folder {
+	model := runner.FolderName(models[0])
 	if len(models) > 1 {
 		model += "_multi"
 	}
 	name := strings.TrimSuffix(strings.Join([]string{model, "openai", f.Server.EndpointType, load}, "-"), "-")
-	return bench.Folder{Path: filepath.Join(f.Output.ArtifactDir, name), ArtifactDir: f.Output.ArtifactDir, Keeps: f.Output.isOtherExport}
+	return runner.Folder{Path: filepath.Join(f.Output.ArtifactDir, name), ArtifactDir: f.Output.ArtifactDir, Keeps: f.Output.isOtherExport}
 }
 
 // isOtherExport picks the exports of runs with another --profile-export-file.

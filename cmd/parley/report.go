@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"example.com/parley/internal/render"
+	"example.com/parley/cmd/parley/internal/render"
 	"example.com/parley/report"
 )
 

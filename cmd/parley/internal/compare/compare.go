@@ -1,0 +1,146 @@
+// Package compare plays the same sessions under several settings, or reads saved runs, and says what differs.
+package compare
+
+import (
+	"slices"
+
+	"example.com/parley/cmd/parley/internal/runner"
+	"example.com/parley/report"
+)
+
+// Group is the runs of one scenario, of which there is at least one.
+type Group struct {
+	Name string
+	Runs []*runner.Result
+	// SameAs names an earlier group that is known to have sent the same, if there is one.
+	SameAs string
+}
+
+func (g Group) failedShare() float64 {
+	var failed, sent int
+	for _, run := range g.Runs {
+		counts := run.Summary.Counts
+		failed, sent = failed+counts.Failed, sent+counts.Failed+counts.OK
+	}
+	return float64(failed) / float64(max(sent, 1))
+}
+
+// Result is a comparison: the content of compare.json.
+type Result struct {
+	Figures     string           `json:"figures"`              // "steady" or "whole_run"
+	Experiment  string           `json:"experiment,omitempty"` // set if the delay ratio differs
+	MinChange   float64          `json:"min_change"`
+	Scenarios   []Scenario       `json:"scenarios"`
+	Differences []Difference     `json:"differences"`
+	Unjudged    []Unjudged       `json:"unjudged"`
+	Findings    []report.Finding `json:"findings"`
+	Answer      []string         `json:"answer"` // a sentence for each scenario after the first
+	Page        string           `json:"page,omitempty"`
+}
+
+// Scenario holds the means of its runs' figures, and the sums of their counts of turns.
+type Scenario struct {
+	Name string   `json:"name"`
+	Dirs []string `json:"dirs"`
+
+	// These are nil if unknown.
+	TurnsPerSecond *float64 `json:"turns_per_second"`
+	LiveSessions   *float64 `json:"live_sessions"`
+	CachedShare    *float64 `json:"cached_share"`
+	FailureRate    *float64 `json:"failure_rate"`
+
+	Sent    int            `json:"sent"` // turns that ended ok or failed, in the whole run but for warm-up
+	Failed  int            `json:"failed"`
+	Metrics report.Metrics `json:"metrics"`
+	Turns   []report.Turn  `json:"turns"`
+
+	summaries  []*report.Summary // of the runs that the figures cover
+	sameAs     string            // see Group
+	pacedShare float64           // of later turns, those sent when their think time ended and not at a timestamp
+}
+
+// The values of Result.Figures.
+const (
+	steadyFigures = "steady"
+	wholeFigures  = "whole_run"
+)
+
+// leastSteadyTurns puts five turns above a p90.
+const leastSteadyTurns = 50
+
+// Compare judges each group against the first. A change of minChange or less, a fraction, is of no interest.
+func Compare(groups []Group, minChange float64) (*Result, error) {
+	r := &Result{Figures: steadyFigures, MinChange: minChange}
+	for _, g := range groups {
+		s := newScenario(g)
+		r.Scenarios = append(r.Scenarios, s)
+		if slices.ContainsFunc(s.summaries, lacksSteady) {
+			r.Figures = wholeFigures
+		}
+	}
+	all := make([]evidence, len(groups))
+	for i := range r.Scenarios {
+		var err error
+		if all[i], err = r.Scenarios[i].measure(r.Figures == steadyFigures); err != nil {
+			return nil, err
+		}
+		all[i].failedShare = groups[i].failedShare()
+	}
+	r.Differences = differences(all, minChange)
+	r.Unjudged = unjudged(all, r.Differences)
+	r.Experiment, r.Findings, r.Answer = r.experiment(), r.findings(), collect(r.Scenarios[1:], r.answer)
+	return r, nil
+}
+
+func lacksSteady(s *report.Summary) bool {
+	return s.Steady == nil || s.Steady.Counts.OK < leastSteadyTurns
+}
+
+// newScenario leaves runs that were cut short out of the figures, unless there are no others.
+func newScenario(g Group) Scenario {
+	s := Scenario{Name: g.Name, sameAs: g.SameAs, Dirs: collect(g.Runs, func(r *runner.Result) string { return r.Dir })}
+	s.summaries = collect(g.Runs, func(r *runner.Result) *report.Summary { return r.Summary })
+	if whole := slices.DeleteFunc(slices.Clone(s.summaries), cutShort); len(whole) > 0 {
+		s.summaries = whole
+	}
+	return s
+}
+
+// measure fills in the figures.
+func (s *Scenario) measure(steady bool) (evidence, error) {
+	e := evidence{name: s.Name, series: map[string][]series{}, partial: cutShort(s.summaries[0]), findings: s.findings()}
+	var runs []run
+	for _, summary := range s.summaries {
+		r, err := readRun(summary, steady)
+		if err != nil {
+			return e, err
+		}
+		runs, e.ok, s.pacedShare = append(runs, r), e.ok+r.ok, max(s.pacedShare, r.pacedShare)
+		for key, one := range r.series {
+			e.series[key] = append(e.series[key], one)
+		}
+		for _, p := range r.series[failureRate].points {
+			s.Sent, s.Failed = s.Sent+1, s.Failed+int(p.value)
+		}
+	}
+	s.Metrics, s.Turns = meanMetrics(collect(runs, func(r run) report.Metrics { return r.metrics })), meanTurns(runs)
+	s.TurnsPerSecond = s.average(report.RequestThroughput)
+	s.LiveSessions = meanOf(runs, func(r run) *float64 { return r.liveSessions })
+	s.CachedShare = meanOf(runs, func(r run) *float64 { return r.cachedShare })
+	if failures, known := rate.estimate(e.series[failureRate]); known {
+		s.FailureRate = &failures.value
+	}
+	return e, nil
+}
+
+func (s Scenario) average(key string) *float64 {
+	if stat, has := s.Metrics[key]; has {
+		return &stat.Avg
+	}
+	return nil
+}
+
+func (s Scenario) hasCutRun() bool { return len(s.summaries) < len(s.Dirs) || cutShort(s.summaries[0]) }
+
+// about describes the scenario's first run.
+func (s Scenario) about() report.Run { return s.summaries[0].Run }

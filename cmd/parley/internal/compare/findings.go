@@ -1,0 +1,179 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/parley/internal/display"
+	"example.com/parley/report"
+)
+
+// How far scenarios may lie apart without a warning.
+const (
+	loadTolerance   = 0.10
+	outputTolerance = 0.05
+)
+
+// The values of Result.Experiment.
+const (
+	fixedConcurrency = "fixed_concurrency"
+	fixedRate        = "fixed_rate"
+	mixedLoads       = "mixed"
+)
+
+var experiments = map[string]string{
+	fixedConcurrency: "The delay ratio was varied at a fixed concurrency, so it changes the load: users who think longer " +
+		"send fewer turns a second. To hold the load and change the live sessions, use --session-rate.",
+	fixedRate: "The delay ratio was varied at a fixed session rate, so it changes the live sessions, and with them the " +
+		"evictions from the cache. To hold the users and change the load, use --session-concurrency alone.",
+	mixedLoads: "The delay ratio differs, and so does the concurrency or the session rate, so a change may come from either.",
+}
+
+func (r *Result) experiment() string {
+	base := r.Scenarios[0].about().Load
+	differs := func(how func(report.Load) bool) bool {
+		return slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return how(s.about().Load) })
+	}
+	switch {
+	case !differs(func(l report.Load) bool { return l.DelayRatio != base.DelayRatio }), r.ratioUnused():
+		return ""
+	case differs(func(l report.Load) bool {
+		return l.Concurrency != base.Concurrency || l.Rate != base.Rate || l.Speedup != base.Speedup
+	}):
+		return mixedLoads
+	case closedLoop(base):
+		return fixedConcurrency
+	}
+	return fixedRate
+}
+
+func (r *Result) findings() []report.Finding {
+	found := []report.Finding{}
+	for _, f := range []report.Finding{
+		{Code: "incomplete", Message: r.incomplete()},
+		{Code: "no_effect", Message: r.noEffect()},
+		{Code: "workload_differs", Message: r.workloadDiffers()},
+		{Code: "load_differs", Message: r.loadDiffers()},
+		{Code: "output_differs", Message: r.outputDiffers()},
+		{Code: "single_run", Message: r.singleRun()},
+	} {
+		if f.Message != "" {
+			found = append(found, f)
+		}
+	}
+	return append(found, r.findingsOfRuns()...)
+}
+
+// namesWhere lists the scenarios that meet a test.
+func (r *Result) namesWhere(test func(Scenario) bool) string {
+	var names []string
+	for _, s := range r.Scenarios {
+		if test(s) {
+			names = append(names, s.Name)
+		}
+	}
+	return list(names)
+}
+
+func (r *Result) incomplete() string {
+	names := r.namesWhere(Scenario.hasCutRun)
+	if names == "" {
+		return ""
+	}
+	return "A run of " + names + " was cut short. It is left out if its scenario has a whole run; if not, its timings get no verdict."
+}
+
+func (r *Result) workloadDiffers() string {
+	digest := r.Scenarios[0].about().Digest
+	names := r.namesWhere(func(s Scenario) bool {
+		return slices.ContainsFunc(s.summaries, func(run *report.Summary) bool { return run.Run.Digest != digest })
+	})
+	if names == "" {
+		return ""
+	}
+	return fmt.Sprintf("The workloads differ: %s did not play the same sessions as %s, so a change may come from the sessions "+
+		"and not the server.", names, r.Scenarios[0].Name)
+}
+
+func (r *Result) loadDiffers() string {
+	span := r.apart(loadTolerance, func(s Scenario) *float64 { return s.TurnsPerSecond })
+	if span == "" {
+		return ""
+	}
+	cure := "Under --session-concurrency, quicker replies or shorter delays bring more turns; --session-rate holds the load."
+	if !closedLoop(r.Scenarios[0].about().Load) {
+		cure = "If the rate is the same, the server fell behind or the runs were too short to settle; try a longer --warmup-duration."
+	}
+	return "The load differs: turns a second range " + span + ", so the server was not equally busy. " + cure
+}
+
+func (r *Result) outputDiffers() string {
+	span := r.apart(outputTolerance, func(s Scenario) *float64 { return s.average(report.OutputSequenceLength) })
+	if span == "" {
+		return ""
+	}
+	return "Mean output lengths differ: tokens a reply range " + span + ", and latency follows length. Judge by TTFT and ITL, " +
+		"or fix the length with --output-tokens-mean."
+}
+
+// apart names the least and the greatest of a figure, if they differ by more than tolerance.
+func (r *Result) apart(tolerance float64, of func(Scenario) *float64) string {
+	known := slices.DeleteFunc(slices.Clone(r.Scenarios), func(s Scenario) bool { return of(s) == nil })
+	if len(known) == 0 {
+		return ""
+	}
+	least, most := known[0], known[0]
+	for _, s := range known {
+		if *of(s) < *of(least) {
+			least = s
+		}
+		if *of(s) > *of(most) {
+			most = s
+		}
+	}
+	if *of(most) <= *of(least)*(1+tolerance) {
+		return ""
+	}
+	return fmt.Sprintf("from %s (%s) to %s (%s)", display.Optional(of(least), 2), least.Name, display.Optional(of(most), 2), most.Name)
+}
+
+func (r *Result) singleRun() string {
+	if !slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return len(s.summaries) == 1 }) {
+		return ""
+	}
+	return "Run-to-run spread is unknown: the intervals of a single run come from blocks of time within it. " +
+		"Use --repeats 5 before you rely on a small change."
+}
+
+// findingsOfRuns passes on each kind of finding once, with the scenarios that have it.
+func (r *Result) findingsOfRuns() (found []report.Finding) {
+	for _, s := range r.Scenarios {
+		for _, f := range s.findings() {
+			sameCode := func(other report.Finding) bool { return other.Code == f.Code }
+			if slices.ContainsFunc(found, sameCode) {
+				continue
+			}
+			if r.namesWhere(func(o Scenario) bool { return !slices.Contains(o.findings(), f) }) != "" {
+				f.Message = "In " + s.Name + ": " + f.Message
+				if others := r.namesWhere(func(o Scenario) bool { return o.Name != s.Name && slices.ContainsFunc(o.findings(), sameCode) }); others != "" {
+					f.Message += " Likewise in " + others + "."
+				}
+			}
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+func (s Scenario) findings() []report.Finding {
+	return slices.Concat(collect(s.summaries, func(run *report.Summary) []report.Finding { return run.Findings })...)
+}
+
+// list writes "a, b and c".
+func list(items []string) string {
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
+	}
+	return strings.Join(items, "")
+}

@@ -1,0 +1,111 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"example.com/parley/cmd/parley/internal/render"
+	"example.com/parley/internal/atomicfile"
+	"example.com/parley/internal/display"
+	"example.com/parley/internal/page"
+	"example.com/parley/report"
+)
+
+// Save writes compare.html and compare.json into dir, and sets Page.
+func (r *Result) Save(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	path := filepath.Join(dir, "compare.html")
+	if err := atomicfile.Stream(path, r.page().Write); err != nil {
+		return err
+	}
+	r.Page = path
+	return render.SaveJSON(filepath.Join(dir, "compare.json"), r)
+}
+
+func (r *Result) page() *page.Page {
+	_, _, legend := r.labels()
+	overall, perTurn := r.overall(), r.perTurn()
+	verdicts := page.Section{Title: "Differences from " + r.Scenarios[0].Name, Note: r.rules()}
+	for i := 1; i < len(r.Scenarios); i++ {
+		verdicts.Tables = append(verdicts.Tables, page.Table(r.verdicts(i)))
+	}
+	folders := collect(r.Scenarios, func(s Scenario) string { return strings.Join(s.Dirs, "\n") })
+	return &page.Page{
+		Title:    "Comparison of " + display.Count(len(r.Scenarios), "scenario"),
+		Subtitle: strings.Join(slices.Concat(legend, r.method()), " · "),
+		Findings: slices.Concat(r.Answer, collect(r.Findings, func(f report.Finding) string { return f.Message })),
+		Sections: []page.Section{
+			{Title: "Side by side", Charts: r.overallCharts(), Tables: []page.Table{page.Table(overall)}, Note: roughNote(overall)},
+			verdicts,
+			{Title: "Turn by turn", Charts: r.turnCharts(), Tables: []page.Table{page.Table(perTurn)}, Note: roughNote(perTurn)},
+			{Title: "Runs", Text: "Each folder has a report of its own.", Code: strings.Join(folders, "\n")},
+		},
+	}
+}
+
+// chartPercentile is NaN for a metric that is absent.
+func chartPercentile(metrics report.Metrics, key string, s statistic) float64 {
+	switch d := metrics[key].Distribution; {
+	case d == nil:
+		return math.NaN()
+	case s.name == p90.name:
+		return d.P90
+	default:
+		return d.P50
+	}
+}
+
+func (r *Result) overallCharts() []page.Chart {
+	title, labels, _ := r.labels()
+	return collect([]string{report.TimeToFirstToken, report.RequestLatency}, func(key string) page.Chart {
+		chart := page.Chart{
+			Title: report.Definition(key).Label,
+			X:     page.Axis{Label: title, Categories: labels}, Y: page.Axis{Label: shortNames[key], Unit: "ms"},
+		}
+		for _, stat := range []statistic{p50, p90} {
+			bars := page.Series{Name: stat.name, Style: page.Bars}
+			for i, s := range r.Scenarios {
+				bars.Points = append(bars.Points, page.Point{X: float64(i), Y: chartPercentile(s.Metrics, key, stat)})
+			}
+			chart.Series = append(chart.Series, bars)
+		}
+		return chart
+	})
+}
+
+func (r *Result) turnCharts() []page.Chart {
+	timing := func(key string, s statistic) page.Chart {
+		name := fmt.Sprintf("%s %s", shortNames[key], s.name)
+		return r.byTurn(page.Axis{Label: name, Unit: "ms"}, func(t report.Turn) float64 { return chartPercentile(t.Metrics, key, s) })
+	}
+	cached := r.byTurn(page.Axis{Label: "Prompt tokens cached", Unit: "%", Reach: 100}, func(t report.Turn) float64 {
+		if t.CachedShare == nil {
+			return math.NaN()
+		}
+		return *t.CachedShare * 100
+	})
+	return []page.Chart{
+		timing(report.TimeToFirstToken, p50), timing(report.TimeToFirstToken, p90), timing(report.InterTokenLatency, p50), cached,
+	}
+}
+
+func (r *Result) byTurn(y page.Axis, of func(report.Turn) float64) page.Chart {
+	_, labels, _ := r.labels()
+	chart := page.Chart{Title: y.Label + " by turn", X: page.Axis{Label: "Turn", Whole: true}, Y: y}
+	for i, s := range r.Scenarios {
+		chart.Series = append(chart.Series, page.Series{Name: labels[i], Points: collect(s.Turns, func(t report.Turn) page.Point {
+			point := page.Point{X: float64(t.Turn), Y: of(t), Note: display.Count(t.Count, "turn")}
+			if t.LastTurn != 0 {
+				point.Note += fmt.Sprintf(", pooled up to turn %d", t.LastTurn)
+			}
+			return point
+		})})
+	}
+	return chart
+}

@@ -1,0 +1,128 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"example.com/parley/cmd/parley/internal/render"
+	"example.com/parley/internal/display"
+	"example.com/parley/report"
+)
+
+// widestLabel leaves room for the figures of a turn.
+const widestLabel = 16
+
+// labels returns short names for the scenarios: the values of the one flag that varies, or else
+// their names, or letters if those are too long, with a legend.
+func (r *Result) labels() (title string, labels, legend []string) {
+	title, labels = "Scenario", collect(r.Scenarios, func(s Scenario) string { return display.Plain(s.Name) })
+	flag, _, _ := strings.Cut(labels[0], "=")
+	if !slices.ContainsFunc(labels, func(l string) bool { return !strings.HasPrefix(l, flag+"=") || strings.Count(l, "=") > 1 }) {
+		title, labels = display.Elide(flag, 30), collect(labels, func(l string) string { return l[len(flag)+1:] })
+	}
+	if !slices.ContainsFunc(labels, func(l string) bool { return l == "" || utf8.RuneCountInString(l) > widestLabel }) {
+		return title, labels, nil
+	}
+	for i, s := range r.Scenarios {
+		if labels[i] = string(rune('A' + i%26)); i >= 26 {
+			labels[i] += strconv.Itoa(i / 26)
+		}
+		legend = append(legend, labels[i]+": "+s.Name)
+	}
+	return "Scenario", labels, legend
+}
+
+// overall has a column for each scenario.
+func (r *Result) overall() display.Table {
+	title, labels, _ := r.labels()
+	t := display.Table{append([]string{title}, labels...)}
+	row := func(name string, cell func(Scenario) string) {
+		if cells := collect(r.Scenarios, cell); slices.ContainsFunc(cells, func(c string) bool { return c != display.Unknown }) {
+			t = append(t, append([]string{name}, cells...))
+		}
+	}
+	average := func(name, key string) {
+		row(name, func(s Scenario) string { return display.Optional(s.average(key), 1) })
+	}
+	row("Turns a second", func(s Scenario) string { return display.Optional(s.TurnsPerSecond, 2) })
+	row("Live sessions", func(s Scenario) string { return display.Optional(s.LiveSessions, 1) })
+	for _, key := range timings {
+		for _, percent := range []int{50, 90, 99} {
+			row(fmt.Sprintf("%s p%d (ms)", shortNames[key], percent), func(s Scenario) string {
+				return render.Percentiles(s.Metrics[key].Distribution, 2, percent)[0]
+			})
+		}
+	}
+	average("Output tokens a second", report.OutputTokenThroughput)
+	average("Output tokens a reply", report.OutputSequenceLength)
+	row("Prompt tokens cached", func(s Scenario) string { return display.Share(s.CachedShare) })
+	row("Failed turns, whole run", func(s Scenario) string { return fmt.Sprintf("%d of %d", s.Failed, s.Sent) })
+	row("Runs", func(s Scenario) string { return strconv.Itoa(len(s.summaries)) })
+	return t
+}
+
+// perTurn puts the scenarios' rows for each turn together.
+func (r *Result) perTurn() display.Table {
+	type row struct {
+		label string
+		report.Turn
+	}
+	var rows []row
+	_, labels, _ := r.labels()
+	for i, s := range r.Scenarios {
+		rows = append(rows, collect(s.Turns, func(t report.Turn) row { return row{labels[i], t} })...)
+	}
+	slices.SortStableFunc(rows, func(a, b row) int { return a.Turn.Turn - b.Turn.Turn })
+	t := display.Table{{"Turn", "Scenario", "Ok", "Failed", "In flight", "Cached", "TTFT p50", "p90", "ITL p50", "p90", "Latency p50", "p90"}}
+	last := ""
+	for _, row := range rows {
+		name := render.TurnName(row.Turn)
+		cells := []string{
+			name, row.label, strconv.Itoa(row.Count), strconv.Itoa(row.Failed),
+			display.Optional(row.InFlight, 1), display.Share(row.CachedShare),
+		}
+		if name == last {
+			cells[0] = ""
+		}
+		for _, key := range timings {
+			cells = append(cells, render.Percentiles(row.Metrics[key].Distribution, 1, 50, 90)...)
+		}
+		t, last = append(t, cells), name
+	}
+	return t
+}
+
+// verdicts holds the differences of the i-th scenario from the first.
+func (r *Result) verdicts(i int) display.Table {
+	_, labels, _ := r.labels()
+	t := display.Table{{labels[i] + " against " + labels[0], "Change", "95% interval", "Verdict"}}
+	differences := r.differencesOf(r.Scenarios[i])
+	for _, u := range r.unjudgedOf(r.Scenarios[i]) {
+		if !slices.ContainsFunc(differences, func(d Difference) bool { return d.Metric == u.Metric }) {
+			t = append(t, []string{shortNames[u.Metric], display.Unknown, display.Unknown, string(Unclear) + ": " + u.Reason})
+		}
+	}
+	for _, d := range differences {
+		interval, verdict := display.Unknown, string(d.Verdict)
+		if d.Low != nil {
+			interval = d.amount(*d.Low) + " to " + d.amount(*d.High)
+		}
+		if d.Reason != "" {
+			verdict += ": " + d.Reason
+		}
+		name := d.figure()
+		t = append(t, []string{strings.ToUpper(name[:1]) + name[1:], d.amount(d.Change), interval, verdict})
+	}
+	return t
+}
+
+// roughNote explains the mark on a percentile, if the tables have one.
+func roughNote(tables ...display.Table) string {
+	if slices.ContainsFunc(tables, display.Table.HasRoughMark) {
+		return "* Rough: fewer than 5 samples of a run lie above this percentile."
+	}
+	return ""
+}

@@ -1,0 +1,138 @@
+// Package genaiperf knows GenAI-Perf's tree of settings: it reads the tree from YAML as flags, and writes it for a saved run.
+package genaiperf
+
+import "go.yaml.in/yaml/v3"
+
+// key is a section of the tree, or one setting.
+type key struct {
+	name, alias string
+	keys        []key
+
+	flag string
+	// unset is GenAI-Perf's default as JSON, if it has one. In a file, that value is as good as none,
+	// so that the many defaults of a template neither clash nor draw notes.
+	unset string
+	// read turns a value into flags. A key without it, and without keys, is only written.
+	read func(k key, value *yaml.Node) ([]Setting, error)
+	// write returns the value in a saved run, where that is not simply the flag's.
+	write func(savedRun) any
+}
+
+func section(name string, keys ...key) key { return key{name: name, keys: keys} }
+
+func number(name, flag, unset string) key {
+	return key{name: name, flag: flag, unset: unset, read: readNumber}
+}
+
+func text(name, flag, unset string) key {
+	return key{name: name, flag: flag, unset: unset, read: readText}
+}
+
+func toggle(name, flag string) key {
+	return key{name: name, flag: flag, unset: "false", read: readToggle}
+}
+
+// foreign is a setting for what Parley does not do.
+func foreign(name, unset string) key { return key{name: name, unset: unset, read: refuse} }
+
+func foreignSpread(name string) key {
+	return section(name, foreign("mean", "0"), foreign("stddev", "0"))
+}
+
+// inert is a setting that cannot change a result.
+func inert(name, unset string) key { return key{name: name, unset: unset, read: ignore} }
+
+func constant(name, value string) key { return key{name: name, unset: value} }
+
+// tree is in the order of GenAI-Perf's input_config.
+var tree = section("",
+	key{name: "model_names", alias: "model_name", flag: "model", read: readList, write: savedRun.models},
+	constant("subcommand", `"profile"`),
+	key{name: "verbose", flag: "verbose", unset: "false"},
+	constant("template_filename", `"genai_perf_config.yaml"`),
+	key{name: "analyze", unset: `{"sweep_parameters":{"concurrency":{"min":1,"max":1024}}}`, read: refuseSweep},
+	section("endpoint",
+		key{name: "model_selection_strategy", flag: "model-selection-strategy", unset: `"round_robin"`, read: readWord},
+		foreign("backend", `"tensorrtllm"`),
+		key{name: "custom", flag: "endpoint", read: readText, write: savedRun.path},
+		key{name: "type", flag: "endpoint-type", unset: `"kserve"`, read: readWord, write: func(r savedRun) any { return r.endpointType() }},
+		key{name: "streaming", flag: "streaming", read: readToggle, write: func(r savedRun) any { return r.Streaming }},
+		key{
+			name: "server_metrics_urls", alias: "server_metrics_url", flag: "server-metrics", unset: `["http://localhost:9400/metrics"]`,
+			read: readList, write: func(r savedRun) any { return r.list("server-metrics") },
+		},
+		key{name: "url", flag: "url", read: readText, write: savedRun.url},
+		foreign("grpc_method", ""),
+		key{name: "service_kind", flag: "service-kind", unset: `"triton"`, read: readWord, write: func(savedRun) any { return "openai" }},
+		key{name: "output_format", write: savedRun.outputFormat},
+	),
+	section("perf_analyzer",
+		inert("path", `"perf_analyzer"`),
+		inert("verbose", "false"),
+		key{name: "stimulus", read: readStimulus, write: savedRun.stimulus},
+		number("stability_percentage", "stability-percentage", "999"),
+		key{name: "measurement", read: readMeasurement, write: savedRun.measurement},
+		number("warmup_request_count", "warmup-request-count", "0"),
+	),
+	section("input",
+		foreign("batch_size", "1"),
+		key{name: "extra", flag: "extra-inputs", read: readExtra, write: savedRun.extra},
+		key{name: "goodput", flag: "goodput", read: readPairs, write: savedRun.goodput},
+		key{name: "header", flag: "header", read: readPairs},
+		text("file", "input-file", ""),
+		number("num_dataset_entries", "num-dataset-entries", ""),
+		number("random_seed", "random-seed", "0"),
+		section("audio",
+			foreign("batch_size", "1"), foreignSpread("length"), foreign("format", `"wav"`),
+			foreign("depths", "[16]"), foreign("sample_rates", "[16]"), foreign("num_channels", "1"),
+		),
+		section("image", foreignSpread("width"), foreignSpread("height"), foreign("batch_size", "1"), foreign("format", `"png"`)),
+		section("output_tokens",
+			number("mean", "output-tokens-mean", ""), foreign("deterministic", "false"), number("stddev", "output-tokens-stddev", "0"),
+		),
+		section("synthetic_tokens",
+			number("mean", "synthetic-input-tokens-mean", "550"), number("stddev", "synthetic-input-tokens-stddev", "0"),
+		),
+		section("prefix_prompt", number("num", "num-prefix-prompts", "0"), number("length", "prefix-prompt-length", "100")),
+		section("sessions",
+			number("num", "num-sessions", "0"),
+			section("turns", number("mean", "session-turns-mean", "1"), number("stddev", "session-turns-stddev", "0")),
+			section("turn_delay",
+				number("mean", "session-turn-delay-mean", "0"),
+				number("ratio", "session-delay-ratio", "1.0"),
+				number("stddev", "session-turn-delay-stddev", "0"),
+			),
+		),
+		key{name: "prompt_source", write: savedRun.promptSource},
+		constant("synthetic_files", "[]"),
+		key{name: "payload_file", write: savedRun.payloadFile},
+	),
+	section("output",
+		text("artifact_directory", "artifact-dir", `"artifacts"`),
+		inert("checkpoint_directory", `"checkpoint"`),
+		text("profile_export_file", "profile-export-file", `"profile_export.json"`),
+		toggle("generate_plots", "generate-plots"),
+		foreign("enable_checkpointing", "false"),
+	),
+	section("tokenizer",
+		key{name: "name", flag: "tokenizer", read: readText, write: func(r savedRun) any { return r.Tokenizer }},
+		text("revision", "tokenizer-revision", `"main"`),
+		toggle("trust_remote_code", "tokenizer-trust-remote-code"),
+	),
+	section("process", foreign("input_path", `"aggregated"`)),
+)
+
+// stimuli are the keys under perf_analyzer.stimulus.
+var stimuli = section("stimulus",
+	number("concurrency", "concurrency", ""),
+	number("request_rate", "request-rate", ""),
+	number("session_concurrency", "session-concurrency", ""),
+	number("session_request_rate", "session-rate", ""),
+	key{name: "fixed_schedule", flag: "fixed-schedule", unset: "false", read: readToggle},
+)
+
+// measurements are the keys under perf_analyzer.measurement. Together they make one flag.
+var measurements = section("measurement",
+	key{name: "mode", flag: "mode", unset: `"request_count"`, read: readWord},
+	number("num", "request-count", ""),
+)

@@ -1,0 +1,145 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"unicode"
+
+	"example.com/parley/internal/display"
+	"example.com/parley/internal/page"
+	"example.com/parley/report"
+)
+
+// These limits, and those of the samples, keep the page under 2 MB whatever the run.
+const (
+	longestTitle    = 200
+	longestSentence = 2000
+	longestCommand  = 10_000
+	mostTableRows   = 40
+)
+
+// writeHTML writes report.html. It reads the run's records once more.
+func writeHTML(w io.Writer, s *report.Summary) error {
+	// The summary's rows are garbage by now. Uncollected, they would let the heap grow to twice their size.
+	runtime.GC()
+	d := newDetail(s)
+	if err := s.EachRecord(d.add); err != nil {
+		return err
+	}
+	server, err := serverSection(s)
+	if err != nil {
+		return err
+	}
+	p := page.Page{Title: excerpt(target(s), longestTitle), Subtitle: strings.Join(headingParts(s), " · "), Findings: pageFindings(s)}
+	for _, section := range []*page.Section{
+		statisticsSection(s), turnSection(s, d), cacheSection(s), d.overTime.section(s), server,
+		d.timeline.section(s), slowestSection("Slowest first tokens", d.slowFirst.items),
+		slowestSection("Slowest whole replies", d.slowReplies.items), d.failures.section(), commandSection(s.Run),
+	} {
+		if section != nil {
+			p.Sections = append(p.Sections, *section)
+		}
+	}
+	return p.Write(w)
+}
+
+// excerpt bounds text of any origin. The copy lets go of the line that the text was parsed from.
+func excerpt(text string, most int) string {
+	return strings.Clone(display.Plain(display.Elide(text, most)))
+}
+
+// pageFindings gives the notes on how the run ended, and then the findings.
+func pageFindings(s *report.Summary) (sentences []string) {
+	for _, note := range endingNotes(s) {
+		sentences = append(sentences, excerpt(note, longestSentence))
+	}
+	for _, f := range s.Findings {
+		sentences = append(sentences, excerpt(f.Message, longestSentence))
+	}
+	if len(sentences) == 0 {
+		return []string{"No findings: Parley saw nothing to warn of."}
+	}
+	return sentences
+}
+
+// withTables adds those tables that have rows, and explains their marks.
+func withTables(section page.Section, tables ...display.Table) *page.Section {
+	thin := false
+	for _, t := range tables {
+		if len(t) > mostTableRows+1 {
+			section.Note += fmt.Sprintf(" The table shows %d of %s.", mostTableRows, display.Count(len(t)-1, "row"))
+			t = t[:mostTableRows+1]
+		}
+		if len(t) > 1 {
+			section.Tables = append(section.Tables, page.Table(t))
+			thin = thin || t.HasRoughMark()
+		}
+	}
+	if thin {
+		section.Note += fmt.Sprintf(" %s Rough: fewer than %d samples lie above this percentile.", display.RoughMark, leastAbove)
+	}
+	return &section
+}
+
+func statisticsSection(s *report.Summary) *page.Section {
+	section := page.Section{Title: "Statistics"}
+	if len(s.Metrics) == 0 {
+		section.Text = "No measured turn ended with a reply, so there are no timings."
+	}
+	if s.Goodput != nil {
+		section.Text = strings.TrimSpace(section.Text + " " + strings.Join(goodputParts(s.Goodput), " · "))
+	}
+	t := statistics(s)
+	for i, row := range t {
+		t[i] = append(row, make([]string, len(t[0])-len(row))...)
+	}
+	return withTables(section, t, perURL(s))
+}
+
+func commandSection(run report.Run) *page.Section {
+	if len(run.Command) == 0 {
+		return nil
+	}
+	section := &page.Section{Title: "Repeat this run", Code: shellLine(run.Command)}
+	hidden := func(r rune) bool { return !unicode.IsGraphic(r) && r != '\n' && r != '\t' }
+	switch {
+	case len(section.Code) > longestCommand:
+		section.Code, section.Text = "", `The command is too long to show. It is "command" in run.json.`
+	case strings.ContainsFunc(section.Code, hidden): // what is pasted into a shell must be what was read
+		section.Code, section.Text = "", `The command has invisible characters. It is "command" in run.json.`
+	}
+	section.Note = "With the same --salt the words are the same, so a server that still caches this run will answer sooner. " +
+		"Leave it out for a cold cache."
+	if slices.ContainsFunc(run.Command, func(arg string) bool { return strings.Contains(arg, "REDACTED") }) {
+		section.Note += " Put your secrets back where it says REDACTED."
+	}
+	return section
+}
+
+var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// shellLine quotes a command for a POSIX shell, and breaks lines between arguments.
+func shellLine(command []string) string {
+	var out strings.Builder
+	column := 0
+	for i, arg := range command {
+		if !shellSafe.MatchString(arg) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		switch {
+		case i > 0 && column+display.Width(arg)+len("  \\") > display.PageWidth:
+			out.WriteString(" \\\n  ")
+			column = 2
+		case i > 0:
+			out.WriteString(" ")
+			column++
+		}
+		out.WriteString(arg)
+		column += display.Width(arg)
+	}
+	return out.String()
+}

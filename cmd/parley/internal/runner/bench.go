@@ -1,0 +1,220 @@
+// Package runner wires one run together: preflight, scheduler, run folder and summary.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"example.com/parley/cmd/parley/internal/render"
+	"example.com/parley/cmd/parley/internal/scrape"
+	"example.com/parley/dataset"
+	"example.com/parley/internal/display"
+	"example.com/parley/internal/millis"
+	"example.com/parley/internal/tokens"
+	"example.com/parley/internal/workload"
+	"example.com/parley/report"
+	"example.com/parley/session"
+	"example.com/parley/session/endpoint"
+)
+
+// Config is one run.
+type Config struct {
+	Source dataset.Source
+	// Sample stands for Source in the plan and the digest, if it is Load.Duration that ends the run.
+	Sample dataset.Source
+	// FileSessions is how many sessions the input file has, or 0. The checks and the digest cover them all, however many.
+	FileSessions int
+	// Warmup, if not nil, is played to its end before Source, and left out of every figure.
+	Warmup   dataset.Source
+	Load     session.Load
+	Endpoint endpoint.Config
+
+	BodyLimit     int  // the output limit in Endpoint.Extra, for the plan; or 0
+	Isolate       bool // see workload.Isolate
+	NoPreflight   bool
+	ServerMetrics []scrape.Target
+	// Dir names the run folder once the models are known.
+	Dir func(models []string) Folder
+	// About has what only the caller knows: version, tokenizer, command and settings;
+	// and if they are set, the time to start at and the id that shards agree on.
+	About report.Run
+}
+
+// Result is a run that started, whether or not it got to its end.
+type Result struct {
+	Dir     string
+	Summary *report.Summary
+}
+
+// InputError is a fault in the Config, found before anything was sent.
+type InputError struct{ error }
+
+// Run plays one run, with progress and warnings on log. Once the sessions have started it
+// returns a Result, together with an error if the run was cut short.
+func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
+	client, err := endpoint.New(cfg.Endpoint)
+	if err != nil {
+		return nil, InputError{err}
+	}
+	disconnect := sync.OnceFunc(client.Close)
+	defer disconnect()
+	sample := cfg.sample(cfg.FileSessions)
+	if err := client.Check(ctx, sample); err != nil {
+		return nil, InputError{err}
+	}
+	size, err := check(ctx, cfg, sample, log)
+	if err != nil {
+		return nil, err
+	}
+	survey := size.Survey
+	cfg.About.Digest = sample.Digest(ctx)
+	if cfg.Isolate {
+		cfg.Source = workload.Isolate(cfg.Source)
+	}
+	// Only the preflight can tell that no reply will need the tokenizer.
+	if (survey.Estimated || cfg.NoPreflight) && cfg.Endpoint.CountTokens == nil {
+		tokens.Count("load") // now, or the first turns would be late by the time that takes
+	}
+	server, err := meet(ctx, cfg, client, log)
+	if err != nil {
+		return nil, err
+	}
+	if err := size.checkHistories(cfg, server.ContextWindow, memoryLimit(), log); err != nil {
+		return nil, InputError{err}
+	}
+	warnOfOverflow(survey, server.ContextWindow, cfg.Endpoint.TrimHistory, log)
+	plan := announcePlan(survey, sample.Partial(), cfg, log)
+	if cfg.sharded() {
+		plan.Turns = announceShare(survey, sample.Partial(), cfg, log)
+	}
+	if cfg.Warmup != nil {
+		display.Note(log, "Before that, "+display.Count(cfg.Warmup.Len(), "warm-up request")+", left out of every figure.")
+	}
+
+	about, err := describeRun(cfg, survey, client, server)
+	if err != nil {
+		return nil, err
+	}
+	dir, release, err := cfg.Dir(server.Models).claim(about.RunID, cfg.Load.Shard, log)
+	if err != nil {
+		return nil, InputError{fmt.Errorf("%w; choose another --artifact-dir", err)}
+	}
+	defer release()
+	if about.StartedAt = time.Now().UTC(); about.StartAt != nil && about.StartAt.After(about.StartedAt) {
+		about.StartedAt = *about.StartAt // in case of a kill; play sets the real time
+	}
+	writer, err := report.Create(dir, about)
+	if err != nil {
+		return nil, InputError{fmt.Errorf("%w; choose another --artifact-dir", err)}
+	}
+
+	cfg.Load.Queued = writer.SetQueued
+	stopSampling := scrape.Start(cfg.ServerMetrics, cfg.Endpoint.TLS, writer.AddServerSample)
+	runErr := stage{&liveCounter{Client: client}, writer, log}.play(ctx, cfg, plan)
+	for _, warning := range stopSampling() {
+		display.Note(log, warning)
+	}
+	if runErr == nil && time.Since(about.StartedAt) < cfg.Load.RampUp && cfg.Load.Shard.Index == 0 { // others may have no slot
+		display.Note(log, "Warning: the run was over before --ramp-up, so it never reached its full load; run more sessions.")
+	}
+	disconnect() // Idle connections may hold every file descriptor, and the results need some.
+	awaitFreeFiles()
+	if err := writer.Close(stopReason(runErr)); errors.Is(err, report.ErrMoved) {
+		return nil, err
+	} else if err != nil {
+		runErr = err
+	}
+	return finish(dir, runErr)
+}
+
+// sample returns the sessions that stand for the workload, with all of the first head among them.
+func (c Config) sample(head int) workload.Sample {
+	if c.Sample != nil {
+		return workload.NewSample(c.Sample, head)
+	}
+	return workload.NewSample(c.Source, head)
+}
+
+// mostSessions is the size of the workload or of the warm-up, whichever is larger.
+func (c Config) mostSessions() int {
+	if c.Warmup != nil {
+		return max(c.Source.Len(), c.Warmup.Len())
+	}
+	return c.Source.Len()
+}
+
+// meet makes sure that the server can be used, and returns what was learnt of it.
+func meet(ctx context.Context, cfg Config, client *endpoint.Client, log io.Writer) (endpoint.Server, error) {
+	if cfg.NoPreflight {
+		return endpoint.Server{Models: cfg.Endpoint.Models}, client.Reach(ctx)
+	}
+	server, err := client.Preflight(ctx)
+	if err != nil {
+		return server, err
+	}
+	for _, note := range server.Notes {
+		display.Note(log, note)
+	}
+	return server, nil
+}
+
+func describeRun(cfg Config, survey workload.Survey, client *endpoint.Client, server endpoint.Server) (about report.Run, err error) {
+	about = cfg.About
+	about.RunID = cmp.Or(about.RunID, strings.ToLower(rand.Text()))
+	if cfg.sharded() {
+		about.Shard = &cfg.Load.Shard
+	}
+	about.Salt = cfg.Endpoint.Salt
+	about.Command = append(slices.Clone(about.Command), "--salt="+about.Salt)
+	about.Models, about.URLs = server.Models, client.URLs()
+	about.Streaming, about.Clock = !cfg.Endpoint.NoStreaming, client.Clock()
+	about.Load = describeLoad(cfg.Load, survey.Timed)
+	about.Load.Timestamps = cfg.About.Load.Timestamps
+	if !cfg.NoPreflight {
+		about.Preflight, err = json.Marshal(server)
+	}
+	return about, err
+}
+
+func describeLoad(l session.Load, timed bool) report.Load {
+	load := report.Load{
+		Concurrency: l.Concurrency, Rate: l.Rate, DelayRatio: 1,
+		RampUpMS: millis.Of(l.RampUp), DurationMS: millis.Of(l.Duration), MaxDelayMS: millis.Of(l.MaxDelay),
+	}
+	if l.DelayRatio != nil {
+		load.DelayRatio = *l.DelayRatio
+	}
+	if timed {
+		load.Speedup = cmp.Or(l.Speedup, 1)
+	}
+	return load
+}
+
+func stopReason(err error) string {
+	switch {
+	case err == nil:
+		return ""
+	case errors.Is(err, context.Canceled):
+		return "interrupted"
+	}
+	return err.Error()
+}
+
+// finish reads the run back from its folder, so that `parley report` must give the same figures.
+func finish(dir string, runErr error) (*Result, error) {
+	summary, err := report.Summarize(dir)
+	if err != nil {
+		return nil, errors.Join(runErr, err)
+	}
+	return &Result{Dir: dir, Summary: summary}, errors.Join(runErr, render.Files(dir, summary))
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package runner
+
+func memoryLimit() float64 { return 0 }

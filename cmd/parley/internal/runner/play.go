@@ -1,0 +1,102 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"example.com/parley/cmd/parley/internal/render"
+	"example.com/parley/dataset"
+	"example.com/parley/internal/display"
+	"example.com/parley/internal/workload"
+	"example.com/parley/report"
+	"example.com/parley/session"
+	"example.com/parley/session/endpoint"
+)
+
+// stage is where a run's turns, records and progress go.
+type stage struct {
+	server *liveCounter
+	writer *report.Writer
+	log    io.Writer
+}
+
+// play plays the warm-up requests and the sessions. In a closed loop the sessions take over the warm-up's slots
+// one by one: after a pause, all would start together and queue, which is what a warm-up is meant to hide.
+// A load that follows a clock starts that clock once the warm-up has ended.
+func (s stage) play(ctx context.Context, cfg Config, plan render.Plan) error {
+	played := 0
+	if cfg.Warmup != nil {
+		l, n := cfg.Load, cfg.Warmup.Len()
+		load := session.Load{Concurrency: l.Concurrency, Rate: l.Rate, Even: l.Even, Seed: l.Seed, Shard: l.Shard, WarmupRequests: n}
+		if load.Concurrency == 0 && load.Rate == 0 {
+			load.Concurrency = 1
+		}
+		turns := ownSessions(load, n)
+		if l.Concurrency > 0 && l.Rate == 0 && cfg.About.StartAt == nil {
+			warnOfShortWarmup(n, min(l.Concurrency, cfg.Source.Len()), s.log)
+			cfg.Source, cfg.Load.WarmupRequests = workload.Concat(cfg.Warmup, cfg.Source), n
+			if plan.Turns > 0 {
+				plan.Turns += turns
+			}
+		} else {
+			if err := s.run(ctx, cfg.Warmup, load, render.Plan{Turns: turns}, 0); err != nil {
+				return err
+			}
+			played = n
+		}
+	}
+	if at := cfg.About.StartAt; at != nil {
+		if err := awaitStart(ctx, *at, s.log); err != nil {
+			return err
+		}
+	}
+	if cfg.About.StartAt != nil || cfg.sharded() {
+		s.writer.SetStart(time.Now().UTC())
+	}
+	return s.run(ctx, cfg.Source, cfg.Load, plan, played)
+}
+
+func warnOfShortWarmup(requests, slots int, log io.Writer) {
+	if requests < slots {
+		display.Note(log, fmt.Sprintf("Warning: the warm-up fills only %d of %d slots, so the rest start together and their queue is measured. "+
+			"Raise --warmup-request-count to %[2]d or more.", requests, slots))
+	}
+}
+
+// run plays src, and numbers its sessions from first.
+func (s stage) run(ctx context.Context, src dataset.Source, load session.Load, plan render.Plan, first int) error {
+	plan.Live = s.server.live
+	progress := render.StartProgress(s.log, plan)
+	defer progress.Stop()
+	return session.Run(ctx, src, load, s.server, func(rec session.Record) error {
+		rec.Session += first
+		progress.Add(rec)
+		return s.writer.Add(rec)
+	})
+}
+
+// liveCounter counts the open conversations of a Client.
+type liveCounter struct {
+	*endpoint.Client
+	open atomic.Int64
+}
+
+func (l *liveCounter) live() int { return int(l.open.Load()) }
+
+func (l *liveCounter) Open(id string) session.Conversation {
+	l.open.Add(1)
+	return countedConversation{l.Client.Open(id), &l.open}
+}
+
+type countedConversation struct {
+	session.Conversation
+	open *atomic.Int64
+}
+
+func (c countedConversation) Close() {
+	c.open.Add(-1)
+	c.Conversation.Close()
+}

@@ -1,0 +1,55 @@
+// Package study keeps the runs of a command that plays several. Its subpackages are those commands.
+package study
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"example.com/parley/cmd/parley/internal/runner"
+)
+
+// Study is a series of runs under one folder.
+type Study struct {
+	ArtifactDir string
+	Log         io.Writer
+	NoIsolate   bool // let a run hit the caches of those before it
+
+	dir  string // <artifact-dir>/<command>-<UTC time>
+	made bool
+	runs int
+}
+
+// New returns a Study that has not run anything yet.
+func New(artifactDir, command string, log io.Writer) *Study {
+	dir := filepath.Join(artifactDir, command+"-"+runner.Stamp(time.Now()))
+	return &Study{dir: dir, Log: log, ArtifactDir: artifactDir}
+}
+
+// Dir returns the study's folder. The first call makes it, so that studies which start in the same second get one each.
+// If it cannot be made, writing to it will say why.
+func (s *Study) Dir() string {
+	if !s.made {
+		s.dir, _ = runner.NewFolder(s.dir)
+		s.made = true
+	}
+	return s.dir
+}
+
+// Run plays cfg into <Dir>/<scenario>/<repeat>, as runner.Run does, and against a cold cache.
+func (s *Study) Run(ctx context.Context, cfg runner.Config, scenario string, repeat int) (*runner.Result, error) {
+	s.runs++
+	if !s.NoIsolate {
+		if !cfg.Isolate { // with the marker, the saved command and salt repeat the run
+			cfg.Isolate, cfg.About.Command = true, append(slices.Clone(cfg.About.Command), "--mark-text")
+		}
+		cfg.Endpoint.Salt += "-" + strconv.Itoa(s.runs)
+	}
+	cfg.Dir = func([]string) runner.Folder {
+		return runner.Folder{Path: filepath.Join(s.Dir(), runner.FolderName(scenario), strconv.Itoa(repeat)), ArtifactDir: s.ArtifactDir}
+	}
+	return runner.Run(ctx, cfg, s.Log)
+}
