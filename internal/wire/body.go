@@ -13,21 +13,21 @@ import (
 
 // body is the body of a response. It frees its connection at its end, and closes it otherwise.
 type body struct {
-	pool     *Pool
-	link     *link
-	reader   *bufio.Reader // nil once released
-	content  io.Reader     // nil for a chunked body, which is read from conn
-	conn     net.Conn
-	buffered int // bytes that were read with the header
-	chunks   dechunker
-	reusable bool
-	written  <-chan error // the outcome of a write that goes on beside the read; may be nil
-	stop     func() bool  // the watch on the request's context
-	err      error        // that ended it
+	pool       *Pool
+	pooledConn *pooledConn
+	reader     *bufio.Reader // nil once released
+	content    io.Reader     // nil for a chunked body, which is read from conn
+	conn       net.Conn
+	buffered   int // bytes that were read with the header
+	chunks     dechunker
+	reusable   bool
+	written    <-chan error // the outcome of a write that goes on beside the read; may be nil
+	stop       func() bool  // the watch on the request's context
+	err        error        // that ended it
 }
 
 func (b *body) readHeader(request *http.Request, trace *httptrace.ClientTrace) (*http.Response, error) {
-	b.link.headerRoom = MaxHeader
+	b.pooledConn.headerLimit = MaxHeader
 	if _, err := b.reader.Peek(1); err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (b *body) readHeader(request *http.Request, trace *httptrace.ClientTrace) (
 	for {
 		response, err := http.ReadResponse(b.reader, request)
 		if err != nil || response.StatusCode >= http.StatusOK || response.StatusCode == http.StatusSwitchingProtocols {
-			b.link.headerRoom = -1
+			b.pooledConn.headerLimit = -1
 			return response, err
 		}
 	}
@@ -73,8 +73,8 @@ func (b *body) readChunked(p []byte) (n int, readErr error) {
 
 // dechunk leaves the content of what was read at its start.
 func (b *body) dechunk(read []byte, readErr error) (int, error) {
-	n, surplus, err := b.chunks.strip(read)
-	b.reusable = b.reusable && !surplus && readErr == nil
+	n, trailing, err := b.chunks.strip(read)
+	b.reusable = b.reusable && !trailing && readErr == nil
 	if errors.Is(readErr, io.EOF) {
 		readErr = io.ErrUnexpectedEOF
 	}
@@ -94,17 +94,17 @@ func (b *body) endWrite() bool {
 	if b.written == nil {
 		return true
 	}
-	_ = b.link.socket.SetWriteDeadline(origin) // it fails only on a closed socket, where the write does too
-	return <-b.written == nil && b.link.socket.SetWriteDeadline(time.Time{}) == nil
+	_ = b.pooledConn.socket.SetWriteDeadline(origin) // it fails only on a closed socket, where the write does too
+	return <-b.written == nil && b.pooledConn.socket.SetWriteDeadline(time.Time{}) == nil
 }
 
 func (b *body) release(reuse bool) {
 	if whole := b.endWrite(); b.stop() && whole && reuse && b.reader.Buffered() == 0 {
 		b.pool.mu.Lock()
-		b.pool.idle = append(b.pool.idle, b.link)
+		b.pool.idle = append(b.pool.idle, b.pooledConn)
 		b.pool.mu.Unlock()
 	} else {
-		_ = b.link.socket.Close()
+		_ = b.pooledConn.socket.Close()
 	}
 	b.reader.Reset(nil)
 	readers.Put(b.reader)

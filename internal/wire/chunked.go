@@ -6,7 +6,7 @@ import (
 )
 
 // dechunker strips HTTP's chunked framing in place. With a thousand streams, each buffer that a token
-// passes through is a cache miss, and net/http's reader costs four of them. It may also read the
+// passes through is a cache lastStall, and net/http's reader costs four of them. It may also read the
 // socket twice before it returns, which would give the first bytes the stamp of the second read.
 type dechunker struct {
 	state  chunkState
@@ -29,8 +29,8 @@ const (
 var errFraming = errors.New("malformed chunked encoding")
 
 // strip moves the content among the next bytes p to its front. At the end of the body it returns io.EOF,
-// and surplus says whether more bytes followed.
-func (d *dechunker) strip(p []byte) (n int, surplus bool, err error) {
+// and trailing says whether more bytes followed.
+func (d *dechunker) strip(p []byte) (n int, trailing bool, err error) {
 	for rest := p; len(rest) > 0; {
 		if d.state == inData {
 			moved := copy(p[n:], rest[:min(int64(len(rest)), d.size)])
@@ -52,7 +52,7 @@ func (d *dechunker) strip(p []byte) (n int, surplus bool, err error) {
 
 // step takes one byte of framing, and reports whether it is in order.
 func (d *dechunker) step(b byte) bool {
-	const mostDigits = 16
+	const maxDigits = 16
 	switch {
 	case b == '\r':
 	case b == '\n':
@@ -62,7 +62,7 @@ func (d *dechunker) step(b byte) bool {
 	case d.state == inSize:
 		digit := hexDigit(b)
 		d.size, d.digits = d.size<<4|digit, d.digits+1
-		return d.size >= 0 && d.digits <= mostDigits
+		return d.size >= 0 && d.digits <= maxDigits
 	case d.state == afterData:
 		return false
 	case d.state == beforeTrailer:

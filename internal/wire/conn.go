@@ -1,5 +1,3 @@
-// Package wire times requests at the socket, below HTTP and TLS, so that a client short of CPU
-// does not report its own queue as the server's latency.
 package wire
 
 import (
@@ -21,7 +19,7 @@ var origin = time.Now()
 type Watch struct {
 	sent, arrived atomic.Int64 // since origin; 0 is not yet
 	lag           atomic.Int64
-	mostWait      atomic.Int64 // that the bytes now being read can have waited in a stall
+	maxWait       atomic.Int64 // that the bytes now being read can have waited in a stall
 	stamp         atomic.Int64 // of the last read
 }
 
@@ -56,10 +54,10 @@ func (w *Watch) Lag() (time.Duration, bool) {
 }
 
 // Merged says that the last read held several events. Its stamp is true only of the last of them.
-func (w *Watch) Merged() { w.lag.Store(max(w.lag.Load(), w.mostWait.Load())) }
+func (w *Watch) Merged() { w.lag.Store(max(w.lag.Load(), w.maxWait.Load())) }
 
 // received notes a read. The stamp is in Unix nanoseconds, or 0 if the kernel gave none.
-func (w *Watch) received(stamp int64, p *pulse) {
+func (w *Watch) received(stamp int64, p *heartbeat) {
 	now := time.Now()
 	elapsed := int64(now.Sub(origin))
 	if stamp == 0 {
@@ -80,13 +78,13 @@ func (w *Watch) note(now, age, stalledSince int64) {
 	arrived := max(now-age, earliest)
 	if stalledSince < now {
 		// It may take several reads to catch up, and the first of them waited longest.
-		w.mostWait.Store(max(w.mostWait.Load(), now-max(stalledSince, earliest)))
+		w.maxWait.Store(max(w.maxWait.Load(), now-max(stalledSince, earliest)))
 	} else {
-		w.mostWait.Store(0)
+		w.maxWait.Store(0)
 	}
 	w.lag.Store(max(w.lag.Load(), now-arrived))
 	// So long a stall may have held the sender too, as it does the simulator, and then even a fresh stamp is late.
-	if w.mostWait.Load() >= int64(longStall) {
+	if w.maxWait.Load() >= int64(longStall) {
 		w.Merged()
 	}
 	w.arrived.Store(arrived)
@@ -95,12 +93,12 @@ func (w *Watch) note(now, age, stalledSince int64) {
 // conn reports its reads and writes to its watch. Only one goroutine may read at a time.
 type conn struct {
 	net.Conn
-	stamped bool // the kernel gives stamps
-	stamps  stampReader
-	pulse   *pulse
-	watch   atomic.Pointer[Watch]
-	intact  atomic.Bool // it is watched for a reset, and has had none
-	forget  func()      // ends that watch; may be nil
+	stamped   bool // the kernel gives stamps
+	stamps    stampReader
+	heartbeat *heartbeat
+	watch     atomic.Pointer[Watch]
+	intact    atomic.Bool // it is watched for a reset, and has had none
+	forget    func()      // ends that watch; may be nil
 }
 
 func (c *conn) Close() error {
@@ -124,7 +122,7 @@ func (c *conn) Read(p []byte) (n int, err error) {
 // received loads the watch only after the read: net/http starts one while the connection is still idle.
 func (c *conn) received(n int, stamp int64) {
 	if w := c.watch.Load(); w != nil && n > 0 {
-		w.received(stamp, c.pulse)
+		w.received(stamp, c.heartbeat)
 	}
 }
 
@@ -148,19 +146,19 @@ func (c *conn) ReadFrom(r io.Reader) (int64, error) {
 
 // Dialer makes connections that a Watch can be attached to.
 type Dialer struct {
-	dialer net.Dialer
-	keeper io.Closer // keeps the kernel stamping; nil if it cannot
-	pulse  *pulse
-	resets *resets
+	dialer      net.Dialer
+	stampSocket io.Closer // keeps the kernel stamping; nil if it cannot
+	heartbeat   *heartbeat
+	resets      *resets
 }
 
 // NewDialer returns a Dialer that gives up on a connection after timeout.
 func NewDialer(timeout time.Duration) *Dialer {
-	return &Dialer{dialer: net.Dialer{Timeout: timeout}, keeper: keepStamping(), pulse: startPulse(), resets: watchResets()}
+	return &Dialer{dialer: net.Dialer{Timeout: timeout}, stampSocket: keepStamping(), heartbeat: startHeartbeat(), resets: watchResets()}
 }
 
 // KernelStamps reports whether arrival times come from the kernel rather than from the plain clock.
-func (d *Dialer) KernelStamps() bool { return d.keeper != nil }
+func (d *Dialer) KernelStamps() bool { return d.stampSocket != nil }
 
 // DialContext connects as net.Dialer does.
 func (d *Dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
@@ -176,7 +174,7 @@ func (d *Dialer) dial(ctx context.Context, network, address string) (*conn, erro
 	if err != nil {
 		return nil, err
 	}
-	watched := &conn{Conn: c, pulse: d.pulse}
+	watched := &conn{Conn: c, heartbeat: d.heartbeat}
 	watched.stamped = watched.stamps.init(c)
 	d.resets.add(watched)
 	return watched, nil
@@ -184,9 +182,9 @@ func (d *Dialer) dial(ctx context.Context, network, address string) (*conn, erro
 
 // Close releases the Dialer. Its connections stay open.
 func (d *Dialer) Close() {
-	d.pulse.stop()
+	d.heartbeat.stop()
 	d.resets.stop()
-	if d.keeper != nil {
-		_ = d.keeper.Close() // nothing was written to it
+	if d.stampSocket != nil {
+		_ = d.stampSocket.Close() // nothing was written to it
 	}
 }

@@ -20,11 +20,11 @@ func Feed(r io.Reader, room func() []byte, took func(n int) bool) error {
 
 // onSocket reports whether the rest of the body is chunks that lie bare in a stamped socket.
 func (b *body) onSocket() bool {
-	return b.err == nil && b.content == nil && b.buffered == 0 && b.conn == b.link.socket && b.link.socket.stamped
+	return b.err == nil && b.content == nil && b.buffered == 0 && b.conn == b.pooledConn.socket && b.pooledConn.socket.stamped
 }
 
 func (b *body) feed(room func() []byte, took func(n int) bool) error {
-	err := b.link.socket.feed(room(), func(read []byte, readErr error) []byte {
+	err := b.pooledConn.socket.feed(room(), func(read []byte, readErr error) []byte {
 		var n int
 		if n, b.err = b.dechunk(read, readErr); !took(n) || b.err != nil {
 			return nil

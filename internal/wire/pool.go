@@ -22,14 +22,14 @@ type Pool struct {
 	tls     *tls.Config // nil for plain HTTP
 
 	mu   sync.Mutex
-	idle []*link
+	idle []*pooledConn
 }
 
-// NewPool returns a Pool for the origin of u. security may be nil.
-func NewPool(dialer *Dialer, u *url.URL, security *tls.Config) *Pool {
+// NewPool returns a Pool for the origin of u. config may be nil.
+func NewPool(dialer *Dialer, u *url.URL, config *tls.Config) *Pool {
 	p := &Pool{dialer: dialer, address: Address(u)}
 	if u.Scheme == "https" {
-		p.tls = cmp.Or(security, new(tls.Config)).Clone()
+		p.tls = cmp.Or(config, new(tls.Config)).Clone()
 		p.tls.ServerName, p.tls.NextProtos = cmp.Or(p.tls.ServerName, u.Hostname()), nil
 	}
 	return p
@@ -41,25 +41,25 @@ func Address(u *url.URL) string {
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), usual[u.Scheme]))
 }
 
-// link is a connection of a Pool.
-type link struct {
+// pooledConn is a connection of a Pool.
+type pooledConn struct {
 	net.Conn
-	socket     *conn
-	headerRoom int // bytes that the response's header may still take; negative once it is read
+	socket      *conn
+	headerLimit int // bytes that the response's header may still take; negative once it is read
 }
 
 // MaxHeader is the most bytes that the header of a response may have.
 const MaxHeader = 1 << 20
 
-func (l *link) Read(p []byte) (int, error) {
-	if l.headerRoom < 0 {
+func (l *pooledConn) Read(p []byte) (int, error) {
+	if l.headerLimit < 0 {
 		return l.Conn.Read(p)
 	}
-	if l.headerRoom == 0 {
+	if l.headerLimit == 0 {
 		return 0, errors.New("the header of the reply is over the limit of 1 MiB")
 	}
-	n, err := l.Conn.Read(p[:min(len(p), l.headerRoom)])
-	l.headerRoom -= n
+	n, err := l.Conn.Read(p[:min(len(p), l.headerLimit)])
+	l.headerLimit -= n
 	return n, err
 }
 
@@ -86,7 +86,7 @@ func (p *Pool) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	trace.GotConn(httptrace.GotConnInfo{Conn: l.Conn, Reused: reused, WasIdle: reused})
 
-	b := &body{pool: p, link: l, reader: readers.Get().(*bufio.Reader)}
+	b := &body{pool: p, pooledConn: l, reader: readers.Get().(*bufio.Reader)}
 	b.stop = context.AfterFunc(ctx, func() { _ = l.socket.Close() })
 	b.reader.Reset(l)
 	// A server may refuse a request before it is all written, and then hang up or stop reading.
@@ -112,7 +112,7 @@ func (p *Pool) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-func write(request *http.Request, l *link) error {
+func write(request *http.Request, l *pooledConn) error {
 	w := writers.Get().(*bufio.Writer)
 	w.Reset(l.Conn)
 	err := cmp.Or(request.Write(w), w.Flush())
@@ -121,26 +121,26 @@ func write(request *http.Request, l *link) error {
 	return err
 }
 
-func (p *Pool) connect(ctx context.Context) (*link, error) {
+func (p *Pool) connect(ctx context.Context) (*pooledConn, error) {
 	socket, err := p.dialer.dial(ctx, "tcp", p.address)
 	if err != nil {
 		return nil, err
 	}
 	if p.tls == nil {
-		return &link{Conn: socket, socket: socket}, nil
+		return &pooledConn{Conn: socket, socket: socket}, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, p.dialer.dialer.Timeout)
 	defer cancel()
-	secured := tls.Client(socket, p.tls)
-	if err := secured.HandshakeContext(ctx); err != nil {
+	tlsConn := tls.Client(socket, p.tls)
+	if err := tlsConn.HandshakeContext(ctx); err != nil {
 		_ = socket.Close()
 		return nil, err
 	}
-	return &link{Conn: secured, socket: socket}, nil
+	return &pooledConn{Conn: tlsConn, socket: socket}, nil
 }
 
 // takeIdle returns the newest idle connection that the server has not closed, or nil.
-func (p *Pool) takeIdle() *link {
+func (p *Pool) takeIdle() *pooledConn {
 	for {
 		p.mu.Lock()
 		last := len(p.idle) - 1
@@ -151,7 +151,7 @@ func (p *Pool) takeIdle() *link {
 		l := p.idle[last]
 		p.idle[last], p.idle = nil, p.idle[:last]
 		p.mu.Unlock()
-		if quiet(l.socket.Conn) {
+		if stillIdle(l.socket.Conn) {
 			return l
 		}
 		_ = l.socket.Close()

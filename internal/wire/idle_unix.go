@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// quiet reports whether an idle connection has nothing to read: no close, and no reply that nobody asked for.
-func quiet(c net.Conn) bool {
+// stillIdle reports whether an idle connection has nothing to read: no close, and no reply that nobody asked for.
+func stillIdle(c net.Conn) bool {
 	raw, err := c.(syscall.Conn).SyscallConn()
 	if err != nil {
 		return false
