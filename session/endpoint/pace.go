@@ -30,7 +30,7 @@ func (r *reply) pace(n outputCount, count counter) (itl, textless *float64) {
 	}
 	within, more := s.divide(count, n.estimated)
 	if s.chunks > 1 && within > 0 {
-		itl = ms(s.span() / time.Duration(within))
+		itl = ms(s.perToken(within))
 	}
 	tail := s.tail()
 	if most := float64(s.tokens-s.chunks) * float64(s.maxGap); s.chunks > 1 && most < float64(tail) {
@@ -44,6 +44,17 @@ func (r *reply) pace(n outputCount, count counter) (itl, textless *float64) {
 
 func (s *stretch) span() time.Duration { return s.last.at.Sub(s.from.at) }
 func (s *stretch) tail() time.Duration { return max(s.finished.at.Sub(s.last.at), 0) }
+
+// perToken returns the time for each of the tokens within s. Chunks that came in one burst with the first were made
+// before it arrived, so they are left out, unless they are most of the reply, which then shows no pace but theirs.
+func (s *stretch) perToken(within int) time.Duration {
+	gaps := s.chunks - 1
+	if s.from.frame != s.first.frame || s.early == 0 || 2*s.early > gaps {
+		return s.span() / time.Duration(within)
+	}
+	later := float64(within) * float64(gaps-s.early) / float64(gaps)
+	return time.Duration(float64(s.last.at.Sub(s.earlyUntil)) / later)
+}
 
 // divide returns the tokens that were made within s, or 0 if there is no telling, and whether more may have followed.
 // It takes the best evidence that there is, which is also the cheapest.

@@ -83,6 +83,19 @@ func TestITLCoversTheSameStretchAsItsTokens(t *testing.T) {
 	}
 }
 
+func TestITLLeavesOutTheFirstBurst(t *testing.T) {
+	for _, tc := range []struct{ chunks, burst int }{{40, 5}, {12, 4}, {9, 2}} {
+		r := new(reply)
+		for i := range tc.chunks { // a token takes 10 ms, and a burst is passed on once its last one is made
+			made := min((i/tc.burst+1)*tc.burst, tc.chunks)
+			r.add(delta{content: " word"}, time.UnixMilli(int64(10*made)))
+		}
+		r.add(delta{finish: "length", usage: usage{output: tc.chunks}}, r.last.at)
+		itl, _ := r.pace(r.count(tokens.Count), tokens.Count)
+		equal(t, orDash(itl), "10")
+	}
+}
+
 func TestUsualRepliesNeedNoTokenizer(t *testing.T) {
 	never := func(string) int { t.Error("the tokenizer ran"); return 0 }
 	for _, r := range []*reply{

@@ -37,6 +37,9 @@ type reply struct {
 
 	last, finished     position // of the last token chunk, and of the finish reason
 	first, firstAnswer firstChunk
+
+	early      int       // token chunks that followed the first in the same burst
+	earlyUntil time.Time // the last of those
 }
 
 // position is the place of a frame in its stream.
@@ -155,6 +158,8 @@ func (r *reply) addChunk(d *delta, here position) {
 	gap := here.at.Sub(r.last.at)
 	if gap > burstGap {
 		r.bursts++
+	} else if r.bursts == 1 {
+		r.early, r.earlyUntil = r.early+1, here.at
 	}
 	r.merged = r.merged || gap == 0
 	if r.chunks == 2 {
