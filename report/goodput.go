@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"example.com/parley/session"
 )
@@ -22,13 +23,21 @@ var limitable = []string{
 	TimeToFirstToken, TimeToSecondToken, InterTokenLatency, RequestLatency, ThroughputPerUser, MaxGap, UserWait,
 }
 
-// ParseLimit reads name:number.
+// shortNames are the other names that ParseLimit takes.
+var shortNames = map[string]string{"ttft": TimeToFirstToken, "itl": InterTokenLatency, "latency": RequestLatency}
+
+// ParseLimit reads name:number. The name is a metric's, or ttft, itl or latency.
+// A time is in milliseconds unless it has a unit, as in ttft:2s.
 func ParseLimit(text string) (Limit, error) {
 	name, number, _ := strings.Cut(text, ":")
+	name = cmp.Or(shortNames[name], name)
 	if !slices.Contains(limitable, name) {
-		return Limit{}, fmt.Errorf("%q is not name:number with one of these names: %s", text, strings.Join(limitable, ", "))
+		return Limit{}, fmt.Errorf("%q is not name:number with one of these names: %s, or ttft, itl or latency for short", text, strings.Join(limitable, ", "))
 	}
 	value, err := strconv.ParseFloat(number, 64)
+	if d, notDuration := time.ParseDuration(number); notDuration == nil && name != ThroughputPerUser {
+		value, err = float64(d)/float64(time.Millisecond), nil
+	}
 	if err != nil || !(value >= 0) || math.IsInf(value, 0) {
 		return Limit{}, fmt.Errorf("%q needs a plain number of %s, 0 or more, as in %s:50", text, Definition(name).Unit, name)
 	}
@@ -66,6 +75,9 @@ func checkLimits(limits []Limit) error {
 		return fmt.Errorf("%d goodput limits are more than one for each metric", len(limits))
 	}
 	for _, l := range limits {
+		if full, ok := shortNames[l.Metric]; ok {
+			return fmt.Errorf("a goodput limit names the metric %q; give its full name, %s", l.Metric, full)
+		}
 		if _, err := ParseLimit(l.String()); err != nil {
 			return err
 		}
