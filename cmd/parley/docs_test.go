@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"example.com/parley/cmd/parley/internal/genaiperf"
 )
 
 // foreignFlags are other programs' flags that the docs name on their own, by whose they are.
@@ -27,7 +29,7 @@ var (
 // The commands in the docs are run by test/ship. This covers the flags in their prose and tables too.
 func TestFlagsInTheDocsExist(t *testing.T) {
 	known := slices.Collect(maps.Keys(everyFlag(t)))
-	for name := range refusedFlags {
+	for name := range genaiperf.UnsupportedFlags {
 		known = append(known, "--"+name)
 	}
 	for _, names := range foreignFlags {

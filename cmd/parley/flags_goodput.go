@@ -3,16 +3,17 @@ package main
 import (
 	"slices"
 
+	"example.com/parley/cmd/parley/internal/cli"
 	"example.com/parley/report"
 )
 
 type goodputFlags struct {
-	Limits spacedList `name:"goodput" short:"g" placeholder:"NAME:NUMBER ..." help:"Limits that a good turn keeps, such as time_to_first_token:500 inter_token_latency:50 (ms). Also request_latency, time_to_second_token, max_gap, user_wait and, as a lower bound, output_token_throughput_per_user."`
+	Limits cli.List `name:"goodput" short:"g" placeholder:"NAME:NUMBER ..." help:"Limits that a good turn keeps, such as time_to_first_token:500 inter_token_latency:50 (ms). Also request_latency, time_to_second_token, max_gap, user_wait and, as a lower bound, output_token_throughput_per_user."`
 }
 
 // limits keeps the last value of a name that is given twice.
 func (f *goodputFlags) limits(streaming bool) (limits []report.Limit, err error) {
-	for _, text := range f.Limits.words() {
+	for _, text := range f.Limits.Words() {
 		limit, err := report.ParseLimit(text)
 		if err != nil {
 			return nil, usagef("--goodput: %w", err)

@@ -10,18 +10,20 @@ import (
 	"strings"
 	"time"
 
+	"example.com/parley/cmd/parley/internal/cli"
+	"example.com/parley/cmd/parley/internal/genaiperf"
 	"example.com/parley/internal/tokens"
 	"example.com/parley/session/endpoint"
 )
 
 // serverFlags say where requests go and what they look like.
 type serverFlags struct {
-	Model             spacedList    `short:"m" aliases:"model-names" placeholder:"NAME ..." help:"Models to ask for; a session keeps one. Default: the server's only model."`
+	Model             cli.List      `short:"m" aliases:"model-names" placeholder:"NAME ..." help:"Models to ask for; a session keeps one. Default: the server's only model."`
 	ModelSelection    string        `name:"model-selection-strategy" enum:"round_robin,random" default:"round_robin" help:"How sessions get one of several models: round_robin or random."`
 	URL               []string      `short:"u" sep:"none" redact:"url" placeholder:"URL" help:"The server, with or without scheme and /v1. Repeat it for several; a session stays on one. Default: localhost:8000."`
 	EndpointType      string        `default:"chat" help:"The API to speak: chat, completions, responses or messages."`
 	Endpoint          string        `aliases:"custom-endpoint" redact:"url" placeholder:"PATH" help:"The path after --url, such as v1/chat/completions. Default: that of --endpoint-type."`
-	ExtraInputs       spacedList    `redact:"field" placeholder:"NAME:VALUE ..." help:"Add fields to every request body, as in temperature:0.7, or as a JSON object. Repeatable."`
+	ExtraInputs       cli.List      `redact:"field" placeholder:"NAME:VALUE ..." help:"Add fields to every request body, as in temperature:0.7, or as a JSON object. Repeatable."`
 	APIKey            string        `name:"api-key" redact:"all" placeholder:"KEY" help:"Default: OPENAI_API_KEY from the environment, or ANTHROPIC_API_KEY for --endpoint-type messages."`
 	Header            []string      `short:"H" sep:"none" redact:"header" placeholder:"NAME:VALUE" help:"Add a header to every request. Repeatable."`
 	CACert            string        `name:"ca-cert" placeholder:"FILE" help:"Also trust the certificates in this PEM file."`
@@ -96,7 +98,7 @@ func checkEndpointType(name string) error {
 	switch {
 	case slices.Contains(endpointTypes, name):
 		return nil
-	case slices.Contains(refusedEndpointTypes, name):
+	case slices.Contains(genaiperf.UnsupportedEndpointTypes, name):
 		return usagef("--endpoint-type %s is not supported: Parley measures text generation over HTTP; give %s", name, known)
 	}
 	return usagef("--endpoint-type %q is unknown; give %s", name, known)

@@ -4,6 +4,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"example.com/parley/cmd/parley/internal/cli"
 )
 
 // parley runs a command line in this process.
@@ -31,7 +33,7 @@ func TestPublicURL(t *testing.T) {
 		"https://me:pw@host/v1?key":      "https://REDACTED@host/v1?REDACTED",
 		"me:pw@host/v1?next=http://else": "REDACTED@host/v1?REDACTED",
 	} {
-		if got := publicURL(url); got != want {
+		if got := cli.RedactURL(url); got != want {
 			t.Errorf("%s: got %s, want %s", url, got, want)
 		}
 	}

@@ -1,10 +1,14 @@
 package main
 
 import (
-	"reflect"
-	"time"
+	"maps"
+	"slices"
 
 	"github.com/alecthomas/kong"
+
+	"example.com/parley/cmd/parley/internal/cli"
+	"example.com/parley/cmd/parley/internal/genaiperf"
+	"example.com/parley/dataset"
 )
 
 type commands struct {
@@ -19,22 +23,29 @@ type commands struct {
 	Inspect  inspectCmd  `cmd:"" help:"Describe a file of sessions: its format, lengths, times and ideal cache hit ratio."`
 	Serve    serveCmd    `cmd:"" help:"Run the simulated server."`
 
-	Completion completionCmd `cmd:"" help:"Print the completion script for bash, zsh or fish."`
-	Complete   completeCmd   `cmd:"" name:"__complete" hidden:""`
-	Version    versionFlag   `help:"Print the version and the commit."`
+	Completion cli.CompletionCmd `cmd:"" help:"Print the completion script for bash, zsh or fish."`
+	Complete   cli.CompleteCmd   `cmd:"" name:"__complete" hidden:""`
+	Version    versionFlag       `help:"Print the version and the commit."`
+}
+
+// choices are the values of the flags that have no enum tag, because their own checks explain more than kong's.
+var choices = cli.Choices{
+	"endpoint-type":       endpointTypes,
+	"input-format":        dataset.Formats(),
+	"custom-dataset-type": slices.Sorted(maps.Keys(datasetTypes)),
+	"preset":              {"chat", "rag", "agent"},
+	"distribution":        {"normal", "lognormal", "exponential"},
+	"server-metrics":      {"auto"},
+	"shard":               {"auto"},
 }
 
 func newParser(p *process) (*kong.Kong, error) {
-	return kong.New(new(commands),
+	return cli.New(new(commands),
 		kong.Name("parley"),
 		kong.Description("Replay multi-turn chat sessions against an LLM server, and see how long its users wait, turn by turn.\n\n"+
 			"Try it with no server:\n\n  parley profile --simulate --session-concurrency 5 --session-turns-mean 3"),
 		kong.Writers(p.stdout, p.stderr),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
-		kong.WithHyphenPrefixedParameters(true),
-		kong.TypeMapper(reflect.TypeFor[time.Duration](), kong.MapperFunc(decodeDuration)),
-		kong.KindMapper(reflect.Int, kong.MapperFunc(decodeInt)),
-		kong.KindMapper(reflect.Float64, kong.MapperFunc(decodeFloat)),
+		kong.Bind(choices),
 	)
 }
 
@@ -43,13 +54,13 @@ func parse(args []string, p *process) (*invocation, error) {
 	if err != nil {
 		return nil, err
 	}
-	args, passed, notes, err := normalize(parser.Model.Node, commandWords(args))
+	args, passed, notes, err := genaiperf.Normalize(parser.Model.Node, cli.ExpandCommand(args))
 	if err != nil {
-		return nil, err
+		return nil, usageError{err}
 	}
 	parsed, err := parser.Parse(args)
 	if err != nil {
-		return nil, explain(err, args)
+		return nil, usageError{cli.Explain(err, args)}
 	}
 	call := &invocation{process: p, kong: parsed, args: args, passed: passed}
 	call.note(notes...)

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"example.com/parley/cmd/parley/internal/cli"
 	"example.com/parley/cmd/parley/internal/runner"
 	"example.com/parley/cmd/parley/internal/scrape"
 	"example.com/parley/internal/workload"
@@ -38,7 +39,7 @@ type outputFlags struct {
 	JSON         bool    `help:"Print only the result, as JSON."`
 	MaxErrorRate float64 `default:"0" help:"Exit with 1 if a larger share of the turns sent fails, from 0 to 1."`
 
-	ServerMetrics spacedList `aliases:"server-metrics-url,server-metrics-urls" redact:"url" placeholder:"URL ..." help:"Sample queue depth, running requests and KV use from these Prometheus pages; auto stands for each --url, or the simulator."`
+	ServerMetrics cli.List `aliases:"server-metrics-url,server-metrics-urls" redact:"url" placeholder:"URL ..." help:"Sample queue depth, running requests and KV use from these Prometheus pages; auto stands for each --url, or the simulator."`
 }
 
 func (*profileCmd) Help() string {

@@ -1,15 +1,15 @@
 package main
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
+
+	"example.com/parley/cmd/parley/internal/cli"
 )
 
-const hidden = "REDACTED"
+const hidden = cli.Redacted
 
 // publicValue is the value of a flag as it may be saved.
 func publicValue(flag *kong.Flag) any {
@@ -20,7 +20,7 @@ func publicValue(flag *kong.Flag) any {
 		return publicText(flag, value)
 	case []string:
 		return publicList(flag, value)
-	case spacedList:
+	case cli.List:
 		return publicList(flag, value)
 	default:
 		return value
@@ -45,43 +45,9 @@ func publicText(flag *kong.Flag, text string) string {
 		}
 		return hidden
 	case "url":
-		return publicURL(text)
+		return cli.RedactURL(text)
 	case "field":
 		return publicField(text)
 	}
 	return text
-}
-
-// publicURL hides the user, the password and the query.
-func publicURL(text string) string {
-	base, _, hasQuery := strings.Cut(text, "?")
-	if at := strings.LastIndex(base, "@"); at >= 0 {
-		scheme := ""
-		if end := strings.Index(base[:at], "://"); end >= 0 {
-			scheme = base[:end+len("://")]
-		}
-		base = scheme + hidden + base[at:]
-	}
-	if hasQuery {
-		base += "?" + hidden
-	}
-	return base
-}
-
-// withoutSecrets cleans a complaint about a stray argument, which may be a key that lost its quotes or its flag.
-func withoutSecrets(complaint string, args []string) string {
-	stray, ok := strings.CutPrefix(complaint, "unexpected argument ")
-	if !ok {
-		return complaint
-	}
-	takesKey := func(arg string) bool {
-		return strings.HasPrefix(arg, "-H") || strings.HasPrefix(arg, "--header") || strings.HasPrefix(arg, "--api-key")
-	}
-	if i := slices.Index(args, stray); i > 0 && slices.ContainsFunc(args[:i], takesKey) {
-		return fmt.Sprintf("argument %d is unexpected, and may be a key; put quotes around a header, as in -H 'Name: value'", i+1)
-	}
-	if strings.ContainsAny(stray, "@?") && slices.Contains(args, stray) {
-		return "unexpected argument " + publicURL(stray)
-	}
-	return complaint
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
+
+	"example.com/parley/cmd/parley/internal/cli"
 )
 
 var (
@@ -82,7 +84,7 @@ func (r *redactor) value(secret bool) {
 		if secret {
 			r.replace(start, token, hidden)
 		} else if urlWithSecret.MatchString(token) {
-			r.replace(start, token, publicURL(token))
+			r.replace(start, token, cli.RedactURL(token))
 		}
 	}
 }

@@ -6,17 +6,19 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"example.com/parley/cmd/parley/internal/cli"
 )
 
 // everyFlag returns the flags of all commands.
-func everyFlag(t *testing.T) flagNames {
+func everyFlag(t *testing.T) cli.Names {
 	parser, err := newParser(newProcess(t.Context(), io.Discard, io.Discard))
 	if err != nil {
 		t.Fatal(err)
 	}
-	names := namesOf(parser.Model.Flags)
+	names := cli.NamesOf(parser.Model.Flags)
 	for _, command := range slices.Backward(parser.Model.Children) { // profile's win
-		maps.Copy(names, namesOf(command.Flags))
+		maps.Copy(names, cli.NamesOf(command.Flags))
 	}
 	return names
 }

@@ -1,6 +1,4 @@
-package main
-
-// What GenAI-Perf does and Parley does not, each with the cause and the cure.
+package genaiperf
 
 const (
 	noImages      = "Parley sends no images; drop it to measure text alone"
@@ -9,7 +7,8 @@ const (
 	noCheckpoints = "Parley keeps no checkpoints; drop it, as `parley report` reads even a killed run"
 )
 
-var refusedFlags = map[string]string{
+// UnsupportedFlags maps each of GenAI-Perf's flags that Parley lacks to the reason and what to do instead.
+var UnsupportedFlags = map[string]string{
 	"image-width-mean": noImages, "image-width-stddev": noImages, "image-height-mean": noImages, "image-height-stddev": noImages,
 	"image-format": noImages, "batch-size-image": noImages,
 
@@ -23,13 +22,14 @@ var refusedFlags = map[string]string{
 	"input-dataset":                    "Parley downloads no data sets; give --input-file",
 }
 
-var refusedCommands = map[string]string{
+var unsupportedCommands = map[string]string{
 	"analyze":              "sweep with `parley compare --vary concurrency=1,2,4`, or search with `parley capacity`",
 	"create-template":      "`parley config -f FILE` reads an existing file, and flags say all that it can",
 	"process-export-files": "`parley report DIR` rebuilds the results from a run folder",
 }
 
-var refusedEndpointTypes = []string{
+// UnsupportedEndpointTypes are GenAI-Perf's values of --endpoint-type that Parley does not speak.
+var UnsupportedEndpointTypes = []string{
 	"embeddings", "rankings", "nvclip", "image_retrieval", "multimodal", "vision",
 	"generate", "huggingface_generate", "kserve", "template", "tensorrtllm_engine", "dynamic_grpc",
 }

@@ -1,20 +1,23 @@
-package main
+package genaiperf
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"example.com/parley/cmd/parley/internal/cli"
 )
 
-// normalize rewrites what GenAI-Perf's parser takes and kong does not: prefixes of long flags, a switch with
+// Normalize rewrites what GenAI-Perf's parser takes and kong does not: prefixes of long flags, a switch with
 // a value, and what follows "--". plain needs no second rewriting, and flags may be added at its end.
 // passed are those of its flags that stood after "--".
-func normalize(root *kong.Node, args []string) (plain, passed, notes []string, err error) {
-	if cure, ok := refusedCommands[args[0]]; ok {
-		return nil, nil, nil, usagef("GenAI-Perf's command %s is not supported; %s", args[0], cure)
+func Normalize(root *kong.Node, args []string) (plain, passed, notes []string, err error) {
+	if advice, ok := unsupportedCommands[args[0]]; ok {
+		return nil, nil, nil, fmt.Errorf("GenAI-Perf's command %s is not supported; %s", args[0], advice)
 	}
 	if args[0] == "-m" || args[0] == "--model" { // the oldest scripts have no command
 		args = append([]string{"profile"}, args...)
@@ -23,7 +26,7 @@ func normalize(root *kong.Node, args []string) (plain, passed, notes []string, e
 	if at < 0 {
 		return args, nil, nil, nil
 	}
-	names := namesOf(slices.Concat(root.Flags, root.Children[at].Flags))
+	names := flagNames(cli.NamesOf(slices.Concat(root.Flags, root.Children[at].Flags)))
 	if names["--endpoint-type"] == nil {
 		return args, nil, nil, nil
 	}
@@ -31,7 +34,7 @@ func normalize(root *kong.Node, args []string) (plain, passed, notes []string, e
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	passed, notes, err = passedOn(tail)
+	passed, notes, err = perfAnalyzerFlags(tail)
 	if slices.ContainsFunc(passed, func(arg string) bool { return strings.HasPrefix(arg, "--request-count=") }) {
 		// Before GenAI-Perf had the flag, this was how to end a run by count in place of windows.
 		options = slices.DeleteFunc(options, func(o option) bool { return o.flag == names["-p"] })
@@ -49,24 +52,8 @@ type option struct {
 	args []string
 }
 
-// flagNames finds a flag by any of its spellings, dashes included.
-type flagNames map[string]*kong.Flag
-
-func namesOf(flags []*kong.Flag) flagNames {
-	names := flagNames{}
-	for _, flag := range flags {
-		for _, name := range append([]string{flag.Name}, flag.Aliases...) {
-			names["--"+name] = flag
-		}
-		if flag.Short != 0 {
-			names["-"+string(flag.Short)] = flag
-		}
-		if flag.Tag.Negatable != "" {
-			names["--no-"+flag.Name] = flag
-		}
-	}
-	return names
-}
+// flagNames finds the flags of one command.
+type flagNames cli.Names
 
 // split returns the options with their flags spelt out, and what follows "--".
 func (names flagNames) split(args []string) (options []option, tail []string, err error) {
@@ -78,7 +65,7 @@ func (names flagNames) split(args []string) (options []option, tail []string, er
 		}
 		name, value, hasValue := strings.Cut(arg, "=")
 		if len(name) > 2 && names["-"+name] != nil { // or -model would ask for the model "odel"
-			return nil, nil, usagef("%s needs two dashes: -%[1]s", name)
+			return nil, nil, fmt.Errorf("%s needs two dashes: -%[1]s", name)
 		}
 		if strings.HasPrefix(name, "--") {
 			full, err := names.complete(name)
@@ -111,7 +98,7 @@ func (names flagNames) complete(prefix string) (string, error) {
 		return prefix, nil
 	}
 	// GenAI-Perf's flags come first, so that none of Parley's own makes a prefix in a script ambiguous.
-	matches := names.matching(prefix, slices.Concat(genaiFlags, slices.Sorted(maps.Keys(refusedFlags))))
+	matches := names.matching(prefix, slices.Concat(genaiFlags, slices.Sorted(maps.Keys(UnsupportedFlags))))
 	if len(matches) == 0 {
 		matches = names.matching(prefix, slices.Sorted(maps.Keys(names)))
 	}
@@ -122,9 +109,9 @@ func (names flagNames) complete(prefix string) (string, error) {
 	case len(matches) == 0:
 		return prefix, nil
 	case len(matches) > 1:
-		return "", usagef("%s could be %s; write more of it", prefix, strings.Join(matches, ", "))
-	case refusedFlags[matches[0][2:]] != "":
-		return "", usagef("%s is not supported: %s", matches[0], refusedFlags[matches[0][2:]])
+		return "", fmt.Errorf("%s could be %s; write more of it", prefix, strings.Join(matches, ", "))
+	case UnsupportedFlags[matches[0][2:]] != "":
+		return "", fmt.Errorf("%s is not supported: %s", matches[0], UnsupportedFlags[matches[0][2:]])
 	}
 	return matches[0], nil
 }
@@ -133,7 +120,7 @@ func (names flagNames) complete(prefix string) (string, error) {
 func (names flagNames) matching(prefix string, candidates []string) (matches []string) {
 	for _, name := range candidates {
 		name = "--" + strings.TrimLeft(name, "-")
-		known := names[name] != nil || refusedFlags[name[2:]] != ""
+		known := names[name] != nil || UnsupportedFlags[name[2:]] != ""
 		isAlias := func(other string) bool { return names[name] != nil && names[other] == names[name] }
 		if known && strings.HasPrefix(name, prefix) && !slices.ContainsFunc(matches, isAlias) {
 			matches = append(matches, name)

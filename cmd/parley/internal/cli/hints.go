@@ -1,14 +1,15 @@
-package main
+package cli
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/alecthomas/kong"
 )
 
-// commandWords lets help and version be written as commands, as other tools have them.
-func commandWords(args []string) []string {
+// ExpandCommand lets help and version be written as commands, as other tools have them.
+func ExpandCommand(args []string) []string {
 	switch {
 	case len(args) == 0:
 		return []string{"--help"}
@@ -20,8 +21,8 @@ func commandWords(args []string) []string {
 	return args
 }
 
-// strayCures say, by command, where an argument that it does not take may belong.
-var strayCures = map[string]string{
+// argumentHints say, by command, where an argument that it does not take may belong.
+var argumentHints = map[string]string{
 	"profile":  "a file goes after --input-file, and a server after --url",
 	"capacity": "a file goes after --input-file, and a server after --url",
 	"diagnose": "a server goes after --url",
@@ -30,34 +31,34 @@ var strayCures = map[string]string{
 	"synth":    "the result goes to standard output, so save it with > FILE",
 }
 
-// explain adds the cure for a common slip to the parser's complaint.
-func explain(err error, args []string) error {
-	complaint := withoutSecrets(err.Error(), args)
+// Explain adds a hint about a common mistake to the parser's error, and takes secrets out of it.
+func Explain(err error, args []string) error {
+	message := withoutSecrets(err.Error(), args)
 	var failed *kong.ParseError
 	if errors.As(err, &failed) {
-		if cure := cureFor(complaint, failed.Context.Selected()); cure != "" {
-			complaint += "; " + cure
+		if hint := hintFor(message, failed.Context.Selected()); hint != "" {
+			message += "; " + hint
 		}
 	}
-	return usagef("%s (see --help)", complaint)
+	return fmt.Errorf("%s (see --help)", message)
 }
 
-func cureFor(complaint string, command *kong.Node) string {
-	flag, unknown := strings.CutPrefix(complaint, "unknown flag ")
+func hintFor(message string, command *kong.Node) string {
+	flag, unknown := strings.CutPrefix(message, "unknown flag ")
 	switch {
-	case strings.Contains(complaint, "did you mean"):
+	case strings.Contains(message, "did you mean"):
 		return ""
 	case command == nil && unknown:
 		return "name a command first, as in: parley profile " + flag
 	case command == nil:
 		return ""
-	case strings.HasPrefix(complaint, "unexpected argument "):
-		return strayCures[command.Name]
+	case strings.HasPrefix(message, "unexpected argument "):
+		return argumentHints[command.Name]
 	case flag == "--input-file" && (command.Name == "inspect" || command.Name == "convert"):
 		return "give the file with no flag"
 	}
 	// The simulator's flags have a prefix everywhere but in serve.
-	names, bare := namesOf(command.Flags), strings.TrimPrefix(strings.TrimPrefix(flag, "--"), "sim-")
+	names, bare := NamesOf(command.Flags), strings.TrimPrefix(strings.TrimPrefix(flag, "--"), "sim-")
 	for _, name := range []string{"--" + bare, "--sim-" + bare} {
 		if unknown && names[name] != nil {
 			return "here it is " + name

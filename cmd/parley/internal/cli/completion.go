@@ -1,15 +1,12 @@
-package main
+package cli
 
 import (
 	"embed"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
-
-	"example.com/parley/dataset"
 )
 
 // The scripts only pass the command line to __complete, so a saved one outlives an upgrade.
@@ -17,11 +14,12 @@ import (
 //go:embed completion
 var completionScripts embed.FS
 
-type completionCmd struct {
+// CompletionCmd prints the completion script of a shell.
+type CompletionCmd struct {
 	Shell string `arg:"" enum:"bash,zsh,fish" help:"bash, zsh or fish."`
 }
 
-func (*completionCmd) Help() string {
+func (*CompletionCmd) Help() string {
 	return `Add one of these to the shell's start-up file:
 
   eval "$(parley completion bash)"
@@ -29,29 +27,32 @@ func (*completionCmd) Help() string {
   parley completion fish | source`
 }
 
-func (c *completionCmd) Run(call *invocation) error {
+func (c *CompletionCmd) Run(ctx *kong.Context) error {
 	script, err := completionScripts.ReadFile("completion/parley." + c.Shell)
 	if err == nil {
-		_, err = call.stdout.Write(script)
+		_, err = ctx.Stdout.Write(script)
 	}
 	return err
 }
 
-// completeCmd prints what the last word may become, one a line, with any description after a tab.
-type completeCmd struct {
+// CompleteCmd prints what the last word may become, one a line, with any description after a tab.
+type CompleteCmd struct {
 	Words []string `arg:"" sep:"none"`
 }
+
+// Choices are the values to offer, by name, for flags that have no enum tag.
+type Choices map[string][]string
 
 // anyFile is the answer that leaves the choice to the shell.
 const anyFile = ":files"
 
-func (c *completeCmd) Run(call *invocation) error {
+func (c *CompleteCmd) Run(ctx *kong.Context, choices Choices) error {
 	last := len(c.Words) - 1
-	for _, line := range candidates(call.kong.Model.Node, c.Words[:last], c.Words[last]) {
+	for _, line := range choices.candidates(ctx.Model.Node, c.Words[:last], c.Words[last]) {
 		if line != anyFile && !strings.HasPrefix(line, c.Words[last]) {
 			continue
 		}
-		if _, err := fmt.Fprintln(call.stdout, line); err != nil {
+		if _, err := fmt.Fprintln(ctx.Stdout, line); err != nil {
 			return err
 		}
 	}
@@ -59,7 +60,7 @@ func (c *completeCmd) Run(call *invocation) error {
 }
 
 // candidates returns what may stand in the place of current, whether or not it starts so.
-func candidates(root *kong.Node, before []string, current string) []string {
+func (choices Choices) candidates(root *kong.Node, before []string, current string) []string {
 	if len(before) == 0 {
 		if strings.HasPrefix(current, "-") {
 			return flagCandidates(root.Flags)
@@ -72,12 +73,12 @@ func candidates(root *kong.Node, before []string, current string) []string {
 	}
 	command := root.Children[at]
 	flags := slices.Concat(root.Flags, command.Flags)
-	names := namesOf(flags)
+	names := NamesOf(flags)
 	if flag := names[before[len(before)-1]]; flag != nil && !flag.IsBool() {
-		return valueCandidates(flag, "")
+		return choices.valueCandidates(flag, "")
 	}
 	if name, _, ok := strings.Cut(current, "="); ok && names[name] != nil {
-		return valueCandidates(names[name], name+"=")
+		return choices.valueCandidates(names[name], name+"=")
 	}
 	switch {
 	case strings.HasPrefix(current, "-") || len(command.Positional) == 0:
@@ -98,7 +99,7 @@ func commandCandidates(root *kong.Node) (lines []string) {
 }
 
 func flagCandidates(flags []*kong.Flag) (lines []string) {
-	for name, flag := range namesOf(flags) {
+	for name, flag := range NamesOf(flags) {
 		if !flag.Hidden && strings.HasPrefix(name, "--") {
 			lines = append(lines, name+"\t"+firstSentence(flag.Help))
 		}
@@ -112,18 +113,7 @@ func firstSentence(help string) string {
 	return strings.TrimSuffix(sentence, ".")
 }
 
-// choices are the values of the flags that have no enum tag, because their own checks explain more than kong's.
-var choices = map[string][]string{
-	"endpoint-type":       endpointTypes,
-	"input-format":        dataset.Formats(),
-	"custom-dataset-type": slices.Sorted(maps.Keys(datasetTypes)),
-	"preset":              {"chat", "rag", "agent"},
-	"distribution":        {"normal", "lognormal", "exponential"},
-	"server-metrics":      {"auto"},
-	"shard":               {"auto"},
-}
-
-func valueCandidates(flag *kong.Flag, prefix string) (lines []string) {
+func (choices Choices) valueCandidates(flag *kong.Flag, prefix string) (lines []string) {
 	values := choices[flag.Name]
 	switch {
 	case flag.Hidden:

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"errors"
@@ -7,10 +7,10 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-// spacedList is a flag that takes several values, as GenAI-Perf's do: -g a b, -g a -g b or --goodput=a.
-type spacedList []string
+// List is a flag that takes several values, as GenAI-Perf's do: -g a b, -g a -g b or --goodput=a.
+type List []string
 
-func (l *spacedList) Decode(ctx *kong.DecodeContext) error {
+func (l *List) Decode(ctx *kong.DecodeContext) error {
 	for {
 		var value string
 		if err := ctx.Scan.PopValueInto("list", &value); err != nil {
@@ -26,5 +26,5 @@ func (l *spacedList) Decode(ctx *kong.DecodeContext) error {
 	}
 }
 
-// words also parts the values that were quoted together.
-func (l *spacedList) words() []string { return strings.Fields(strings.Join(*l, " ")) }
+// Words returns the values, and also splits those that were quoted together.
+func (l *List) Words() []string { return strings.Fields(strings.Join(*l, " ")) }
