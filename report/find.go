@@ -2,19 +2,16 @@ package report
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"example.com/parley/internal/runfolder"
 	"example.com/parley/session"
 )
 
-const shardPrefix = "shard-"
-
 // ShardName is the name of a shard's folder, within the folder of its run.
 func ShardName(s session.Shard) string {
-	return fmt.Sprintf("%s%d-of-%d", shardPrefix, s.Index, s.Count)
+	return runfolder.ShardName(s.Index, s.Count)
 }
 
 // part is a folder with a run.json: a whole run, or a shard.
@@ -25,14 +22,14 @@ type part struct {
 
 // findParts returns the run or the shards that dir stands for.
 func findParts(dir string) ([]part, error) {
-	dirs := shardsIn(dir)
+	dirs := runfolder.Shards(dir)
 	switch {
-	case hasRunFile(dir) && dirs != nil:
+	case runfolder.HasRunFile(dir) && dirs != nil:
 		return nil, errMixed(dir)
-	case hasRunFile(dir):
+	case runfolder.HasRunFile(dir):
 		dirs = []string{dir}
 	case dirs == nil:
-		runs := slices.DeleteFunc(foldersIn(dir), func(child string) bool { return !isRun(child) })
+		runs := slices.DeleteFunc(runfolder.Folders(dir), func(child string) bool { return !runfolder.IsRun(child) })
 		if len(runs) == 1 {
 			return findParts(runs[0])
 		}
@@ -60,7 +57,7 @@ func findParts(dir string) ([]part, error) {
 func scatteredShards(dir string) (parts []part) {
 	const depth = 3 // machine, run, shard
 	seen := map[int]bool{}
-	for _, dir := range runsBelow(dir, depth) {
+	for _, dir := range runfolder.RunsBelow(dir, depth) {
 		run, err := readRun(dir)
 		if err != nil || run.Shard == nil || seen[run.Shard.Index] {
 			return nil
@@ -71,48 +68,8 @@ func scatteredShards(dir string) (parts []part) {
 	return parts
 }
 
-func runsBelow(dir string, depth int) (dirs []string) {
-	for _, child := range foldersIn(dir) {
-		if hasRunFile(child) {
-			dirs = append(dirs, child)
-		} else if depth > 1 {
-			dirs = append(dirs, runsBelow(child, depth-1)...)
-		}
-	}
-	return dirs
-}
-
 func errMixed(dir string) error {
 	return fmt.Errorf("%s holds both a run of its own and shards: move one of them away", dir)
-}
-
-func shardsIn(dir string) (dirs []string) {
-	for _, child := range foldersIn(dir) {
-		if strings.HasPrefix(filepath.Base(child), shardPrefix) && hasRunFile(child) {
-			dirs = append(dirs, child)
-		}
-	}
-	return dirs
-}
-
-func isRun(dir string) bool { return hasRunFile(dir) || shardsIn(dir) != nil }
-
-func hasRunFile(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, runFile))
-	return err == nil
-}
-
-// foldersIn follows links, and leaves out hidden folders such as .previous, unless they are runs:
-// earlier releases hid the run of a model named like ./models/llama.
-func foldersIn(dir string) (paths []string) {
-	entries, _ := os.ReadDir(dir) // reading dir as a run will say what is wrong
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		if !entry.Type().IsRegular() && (!strings.HasPrefix(entry.Name(), ".") || isRun(path)) {
-			paths = append(paths, path)
-		}
-	}
-	return paths
 }
 
 // listed joins names, of which there may be thousands.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/parley/internal/runfolder"
 	"example.com/parley/session"
 )
 
@@ -89,7 +90,7 @@ func failures(s *Summary, e *evidence) string {
 	if others > 0 {
 		parts = append(parts, fmt.Sprintf("%d of other causes", others))
 	}
-	cure := "See the server's log, and each turn's error in " + turnsFile + "."
+	cure := "See the server's log, and each turn's error in " + runfolder.TurnsFile + "."
 	if len(e.causes) > 0 && !namesFlag(e.causes[0].Failure) {
 		cure = cmp.Or(cures[e.causes[0].Kind], cure)
 	}

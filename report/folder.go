@@ -9,29 +9,22 @@ import (
 	"path/filepath"
 
 	"example.com/parley/internal/atomicfile"
-)
-
-// The files of a run folder that this package keeps.
-const (
-	runFile    = "run.json"
-	turnsFile  = "turns.jsonl"
-	textFile   = "text.jsonl"
-	serverFile = "server_metrics.jsonl"
+	"example.com/parley/internal/runfolder"
 )
 
 func writeRun(dir string, run Run) error {
 	data, err := json.MarshalIndent(run, "", "  ")
 	if err != nil {
-		return fmt.Errorf("encode %s: %w", runFile, err)
+		return fmt.Errorf("encode %s: %w", runfolder.RunFile, err)
 	}
-	return atomicfile.Write(filepath.Join(dir, runFile), append(data, '\n'))
+	return atomicfile.Write(filepath.Join(dir, runfolder.RunFile), append(data, '\n'))
 }
 
 func readRun(dir string) (Run, error) {
-	path := filepath.Join(dir, runFile)
+	path := filepath.Join(dir, runfolder.RunFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return Run{}, fmt.Errorf("%s is not a run folder: name the folder that holds %s and %s", dir, runFile, turnsFile)
+		return Run{}, fmt.Errorf("%s is not a run folder: name the folder that holds %s and %s", dir, runfolder.RunFile, runfolder.TurnsFile)
 	}
 	if err != nil {
 		return Run{}, err

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"example.com/parley/internal/runfolder"
 	"example.com/parley/session"
 )
 
@@ -49,18 +50,18 @@ func TestLinesOnDisk(t *testing.T) {
 	dir := save(t, Run{}, r)
 	want, err := json.Marshal(r)
 	must(t, err)
-	if got := content(t, dir, turnsFile); got != string(want)+"\n" {
+	if got := content(t, dir, runfolder.TurnsFile); got != string(want)+"\n" {
 		t.Errorf("got %swant %s", got, want)
 	}
 	const text = `{"session":0,"session_id":"s","turn":2,"messages":[{"role":"user","content":"hi"}],"reply":"<b>\n"}` + "\n"
-	if got := content(t, dir, textFile); got != text {
+	if got := content(t, dir, runfolder.TextFile); got != text {
 		t.Errorf("got %swant %s", got, text)
 	}
 }
 
 func TestCreateKeepsAnEarlierRun(t *testing.T) {
 	dir := save(t, Run{}, okTurn(1, 0, 10))
-	if _, err := Create(dir, Run{}); err == nil || content(t, dir, turnsFile) == "" {
+	if _, err := Create(dir, Run{}); err == nil || content(t, dir, runfolder.TurnsFile) == "" {
 		t.Errorf("the run was overwritten; error %v", err)
 	}
 }
@@ -85,12 +86,12 @@ func TestFailedWriteIsReported(t *testing.T) {
 func TestDamagedFolders(t *testing.T) {
 	const good = `{"turn":1,"status":"ok","sent_at":"2026-01-02T03:04:05.000000Z","added_later":[1]}` + "\n"
 	for name, c := range map[string]struct{ file, text, says string }{
-		"torn last line": {turnsFile, good + good[:30], ""},
-		"broken middle":  {turnsFile, good + good[:30] + "\n" + good, "turns.jsonl:2: "},
-		"not a record":   {turnsFile, "{}\n" + good, `turns.jsonl:1: "status"`},
-		"no send time":   {turnsFile, `{"turn":1,"status":"ok"}` + "\n" + good, `turns.jsonl:1: "sent_at"`},
-		"newer format":   {runFile, `{"format":2,"load":"changed"}`, "use a newer Parley"},
-		"foreign":        {runFile, `{}`, `no "format"`},
+		"torn last line": {runfolder.TurnsFile, good + good[:30], ""},
+		"broken middle":  {runfolder.TurnsFile, good + good[:30] + "\n" + good, "turns.jsonl:2: "},
+		"not a record":   {runfolder.TurnsFile, "{}\n" + good, `turns.jsonl:1: "status"`},
+		"no send time":   {runfolder.TurnsFile, `{"turn":1,"status":"ok"}` + "\n" + good, `turns.jsonl:1: "sent_at"`},
+		"newer format":   {runfolder.RunFile, `{"format":2,"load":"changed"}`, "use a newer Parley"},
+		"foreign":        {runfolder.RunFile, `{}`, `no "format"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := save(t, Run{})

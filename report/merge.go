@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/parley/internal/runfolder"
 	"example.com/parley/session"
 )
 
@@ -51,8 +52,8 @@ func Merge(dirs []string, allowPartial bool) (*Summary, error) {
 		return nil, err
 	}
 	// A look at one shard must not replace the results of them all.
-	if alone := shards.Partial && len(dirs) == 1 && hasRunFile(dirs[0]); !alone {
-		if s.Dir = filepath.Join(s.Dir, ".."); hasRunFile(s.Dir) {
+	if alone := shards.Partial && len(dirs) == 1 && runfolder.HasRunFile(dirs[0]); !alone {
+		if s.Dir = filepath.Join(s.Dir, ".."); runfolder.HasRunFile(s.Dir) {
 			return nil, errMixed(s.Dir)
 		}
 	}

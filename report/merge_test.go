@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/parley/internal/runfolder"
 	"example.com/parley/session"
 )
 
@@ -121,7 +122,7 @@ func TestSteadyEndsWithAKilledShard(t *testing.T) {
 	saveShard(t, dir, 0, 2, run, every(0, 101)...)
 	saveShard(t, dir, 1, 2, run, every(0, 41)...)
 	path := filepath.Join(dir, "shard-1-of-2")
-	must(t, os.WriteFile(filepath.Join(path, turnsFile), []byte(content(t, path, turnsFile)+`{"sess`), 0o600))
+	must(t, os.WriteFile(filepath.Join(path, runfolder.TurnsFile), []byte(content(t, path, runfolder.TurnsFile)+`{"sess`), 0o600))
 	s := merged(t, dir)
 	near(t, "steady length", s.Steady.DurationS, 4)
 	near(t, "steady throughput", s.Steady.Metrics[RequestThroughput].Avg, 20)
@@ -184,7 +185,7 @@ func TestKilledAndUnlikeShardsAreNamed(t *testing.T) {
 	dir := t.TempDir()
 	saveShard(t, dir, 0, 2, Run{Preflight: []byte(`{"tokens_per_word":1}`)}, every(0, 1)...)
 	saveShard(t, dir, 1, 2, Run{Preflight: []byte(`{"tokens_per_word":2}`)}, every(0, 1)...)
-	must(t, os.WriteFile(filepath.Join(dir, "shard-1-of-2", turnsFile), []byte(`{"sess`), 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "shard-1-of-2", runfolder.TurnsFile), []byte(`{"sess`), 0o600))
 	s := merged(t, dir)
 	if s.Complete || !strings.Contains(messageOf(s, "partial"), "shard-1-of-2") || !strings.Contains(messageOf(s, "shards_differ"), "shard-1-of-2") {
 		t.Errorf("complete %v, findings %v", s.Complete, s.Findings)
@@ -200,7 +201,7 @@ func TestDisplacedRunLeavesItsSuccessorAlone(t *testing.T) {
 	next, err := Create(dir, Run{Salt: "new"})
 	must(t, err)
 	must(t, next.Close(""))
-	if err := old.Close("interrupted"); !errors.Is(err, ErrMoved) || !strings.Contains(content(t, dir, runFile), `"new"`) {
-		t.Errorf("Close: %v, leaving %s", err, content(t, dir, runFile))
+	if err := old.Close("interrupted"); !errors.Is(err, ErrMoved) || !strings.Contains(content(t, dir, runfolder.RunFile), `"new"`) {
+		t.Errorf("Close: %v, leaving %s", err, content(t, dir, runfolder.RunFile))
 	}
 }

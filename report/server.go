@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
+
+	"example.com/parley/internal/runfolder"
 )
 
 // ServerSample is one reading of a server's own metrics: a line of server_metrics.jsonl. Nil stands for not reported.
@@ -48,7 +50,7 @@ func (g *Gauge) add(value *float64) {
 
 // AddServerSample appends a sample to its file at once. A failure does not harm the run's records.
 func (w *Writer) AddServerSample(sample ServerSample) error {
-	file, err := os.OpenFile(filepath.Join(w.dir, serverFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	file, err := os.OpenFile(filepath.Join(w.dir, runfolder.ServerFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return err
 	}
@@ -59,7 +61,7 @@ func (w *Writer) AddServerSample(sample ServerSample) error {
 // It passes over broken lines, since samples are only an aid.
 func (s *Summary) EachServerSample(visit func(ServerSample)) error {
 	for _, dir := range s.dirs {
-		if err := readServerSamples(filepath.Join(dir, serverFile), visit); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := readServerSamples(filepath.Join(dir, runfolder.ServerFile), visit); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

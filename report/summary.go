@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/parley/internal/runfolder"
 	"example.com/parley/session"
 )
 
@@ -99,7 +100,7 @@ func summarizeParts(parts []part, shards *Shards) (*Summary, error) {
 	}
 	var dirs []string
 	for _, p := range parts {
-		n, err := countLines(filepath.Join(p.dir, turnsFile))
+		n, err := countLines(filepath.Join(p.dir, runfolder.TurnsFile))
 		if err != nil {
 			return nil, err
 		}
@@ -125,7 +126,7 @@ func summarizeParts(parts []part, shards *Shards) (*Summary, error) {
 // and its Sent is set if it was sent.
 func (s *Summary) EachRecord(visit func(*session.Record)) error {
 	for _, dir := range s.dirs {
-		if _, err := readRecords(filepath.Join(dir, turnsFile), visit); err != nil {
+		if _, err := readRecords(filepath.Join(dir, runfolder.TurnsFile), visit); err != nil {
 			return err
 		}
 	}
@@ -152,7 +153,7 @@ type collector struct {
 func (c *collector) read(p part) error {
 	var own shardTally
 	first := len(c.rows)
-	torn, err := readRecords(filepath.Join(p.dir, turnsFile), func(r *session.Record) {
+	torn, err := readRecords(filepath.Join(p.dir, runfolder.TurnsFile), func(r *session.Record) {
 		c.add(r)
 		if c.shards != nil {
 			own.add(r)

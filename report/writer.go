@@ -12,6 +12,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"example.com/parley/internal/runfolder"
 	"example.com/parley/session"
 )
 
@@ -36,17 +37,17 @@ func Create(dir string, run Run) (*Writer, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
-	for _, name := range []string{runFile, turnsFile, textFile, serverFile} {
+	for _, name := range []string{runfolder.RunFile, runfolder.TurnsFile, runfolder.TextFile, runfolder.ServerFile} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return nil, fmt.Errorf("%s already holds a run: move it away, or choose another folder", dir)
 		}
 	}
-	turns, err := createLineFile(filepath.Join(dir, turnsFile))
+	turns, err := createLineFile(filepath.Join(dir, runfolder.TurnsFile))
 	if err != nil {
 		return nil, err
 	}
 	run.Format = Format
-	text, err := createLineFile(filepath.Join(dir, textFile))
+	text, err := createLineFile(filepath.Join(dir, runfolder.TextFile))
 	if err != nil {
 		turns.discard()
 		return nil, err

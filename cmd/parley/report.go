@@ -8,8 +8,11 @@ import (
 	"os"
 	"path/filepath"
 
+	"example.com/parley/cmd/parley/internal/genaiperf"
 	"example.com/parley/cmd/parley/internal/render"
+	"example.com/parley/internal/runfolder"
 	"example.com/parley/report"
+	"example.com/parley/report/terminal"
 )
 
 type reportCmd struct {
@@ -60,16 +63,16 @@ func wrongPath(dirs []string) error {
 }
 
 func printSummary(call *invocation, dir string, summary *report.Summary, asJSON bool) error {
-	if note := render.ExportNote(summary); note != "" {
+	if note := genaiperf.ExportNote(summary); note != "" {
 		call.note(note)
 	}
 	if asJSON {
 		return render.JSON(call.stdout, summary)
 	}
-	if err := render.Terminal(call.stdout, summary); err != nil {
+	if err := terminal.Write(call.stdout, summary); err != nil {
 		return err
 	}
-	path := filepath.Join(dir, render.PageFile)
+	path := filepath.Join(dir, runfolder.PageFile)
 	if _, err := os.Stat(path); err != nil {
 		path = dir // the page could not be written
 	}

@@ -5,9 +5,6 @@ import (
 	"strings"
 )
 
-// RoughMark follows a percentile that has too few samples above it.
-const RoughMark = "*"
-
 // Table is rows of cells, the header first. The first column is aligned left and the others right,
 // with RoughMark hanging outside so that digits line up.
 type Table [][]string

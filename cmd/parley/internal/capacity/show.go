@@ -34,7 +34,7 @@ func tailName(l report.Limit) string {
 func (r *Result) goal() string {
 	var limits []string
 	for _, l := range r.Limits {
-		limits = append(limits, render.LimitText(l))
+		limits = append(limits, limitText(l))
 	}
 	return fmt.Sprintf("Goal: %s of turns with %s", percent(r.Attainment), strings.Join(limits, " and "))
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"example.com/parley/cmd/parley/internal/render"
 	"example.com/parley/internal/display"
 	"example.com/parley/report"
 )
@@ -103,7 +102,7 @@ func (s *Step) share() string {
 	if s.Attainment == nil {
 		return display.Unknown
 	}
-	return render.Attainment(&report.Goodput{Good: s.Good, Judged: s.Turns}, 1)
+	return display.Attainment(s.Good, s.Turns, 1)
 }
 
 // progress is the step's result in a few words.
@@ -128,8 +127,13 @@ type cause struct {
 func (s *Step) causes() []cause {
 	all := []cause{{"failures", "failed or timed out", s.Failed}, {"empty_replies", "had an empty reply", s.Empty}}
 	for _, l := range s.Limits {
-		all = append(all, cause{l.Metric, "missed " + render.LimitText(l.Limit), l.Missed})
+		all = append(all, cause{l.Metric, "missed " + limitText(l.Limit), l.Missed})
 	}
 	slices.SortStableFunc(all, func(a, b cause) int { return b.turns - a.turns })
 	return slices.DeleteFunc(all, func(c cause) bool { return c.turns == 0 })
+}
+
+func limitText(l report.Limit) string {
+	m := report.Definition(l.Metric)
+	return display.Limit(m.Label, l.Lower(), l.Value, m.Unit)
 }

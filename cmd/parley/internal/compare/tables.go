@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/parley/cmd/parley/internal/render"
 	"example.com/parley/internal/display"
 	"example.com/parley/report"
 )
@@ -52,7 +51,7 @@ func (r *Result) overall() display.Table {
 	for _, key := range timings {
 		for _, percent := range []int{50, 90, 99} {
 			row(fmt.Sprintf("%s p%d (ms)", shortNames[key], percent), func(s Scenario) string {
-				return render.Percentiles(s.Metrics[key].Distribution, 2, percent)[0]
+				return percentiles(s.Metrics[key].Distribution, 2, percent)[0]
 			})
 		}
 	}
@@ -79,7 +78,7 @@ func (r *Result) perTurn() display.Table {
 	t := display.Table{{"Turn", "Scenario", "Ok", "Failed", "In flight", "Cached", "TTFT p50", "p90", "ITL p50", "p90", "Latency p50", "p90"}}
 	last := ""
 	for _, row := range rows {
-		name := render.TurnName(row.Turn)
+		name := display.TurnName(row.Turn.Turn, row.Turn.LastTurn)
 		cells := []string{
 			name, row.label, strconv.Itoa(row.Count), strconv.Itoa(row.Failed),
 			display.Optional(row.InFlight, 1), display.Share(row.CachedShare),
@@ -88,7 +87,7 @@ func (r *Result) perTurn() display.Table {
 			cells[0] = ""
 		}
 		for _, key := range timings {
-			cells = append(cells, render.Percentiles(row.Metrics[key].Distribution, 1, 50, 90)...)
+			cells = append(cells, percentiles(row.Metrics[key].Distribution, 1, 50, 90)...)
 		}
 		t, last = append(t, cells), name
 	}
@@ -125,4 +124,16 @@ func roughNote(tables ...display.Table) string {
 		return "* Rough: fewer than 5 samples of a run lie above this percentile."
 	}
 	return ""
+}
+
+// percentiles returns a cell for each of percents, which are among 50, 75, 90 and 99. d may be nil.
+func percentiles(d *report.Distribution, decimals int, percents ...int) (cells []string) {
+	if d == nil {
+		return slices.Repeat([]string{display.Unknown}, len(percents))
+	}
+	values := map[int]float64{50: d.P50, 75: d.P75, 90: d.P90, 99: d.P99}
+	for _, percent := range percents {
+		cells = append(cells, display.Percentile(values[percent], percent, d.Count, decimals))
+	}
+	return cells
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/parley/internal/display"
 	"example.com/parley/report"
 )
 
@@ -27,7 +28,7 @@ func writeCSV(w io.Writer, s *report.Summary) error {
 func scopeLines(scope string, overall report.Metrics, turns []report.Turn) [][]string {
 	lines := metricLines(scope, "", overall)
 	for _, t := range turns {
-		lines = append(lines, metricLines(scope, strings.TrimSpace(TurnName(t)), t.Metrics)...)
+		lines = append(lines, metricLines(scope, strings.TrimSpace(display.TurnName(t.Turn, t.LastTurn)), t.Metrics)...)
 	}
 	return lines
 }

@@ -1,4 +1,5 @@
-// Package render shows a run to people and to scripts: on a terminal, as JSON, as CSV and as HTML.
+// Package render writes the command's own output: JSON and a run's result files (files.go), summary.csv (csv.go),
+// the progress line (progress.go) and the report of parley inspect (inspect.go).
 package render
 
 import (
@@ -8,7 +9,9 @@ import (
 
 	"example.com/parley/cmd/parley/internal/genaiperf"
 	"example.com/parley/internal/atomicfile"
+	"example.com/parley/internal/runfolder"
 	"example.com/parley/report"
+	"example.com/parley/report/html"
 )
 
 // JSON writes a command's result, such as a summary.
@@ -23,9 +26,6 @@ func SaveJSON[Result any](path string, result *Result) error {
 	return atomicfile.Stream(path, func(w io.Writer) error { return JSON(w, result) })
 }
 
-// PageFile is the name of a run's page in its folder.
-const PageFile = "report.html"
-
 // Files writes summary.json, summary.csv, the page and GenAI-Perf's two result files into dir.
 func Files(dir string, s *report.Summary) error {
 	export := genaiperf.ExportName(s.Run)
@@ -33,8 +33,8 @@ func Files(dir string, s *report.Summary) error {
 		name  string
 		write func(io.Writer, *report.Summary) error
 	}{
-		{"summary.json", JSON[report.Summary]}, {"summary.csv", writeCSV}, {PageFile, writeHTML},
-		{export + ".csv", writeGenAICSV}, {export + ".json", writeGenAIJSON},
+		{runfolder.SummaryFile, JSON[report.Summary]}, {runfolder.CSVFile, writeCSV}, {runfolder.PageFile, html.Write},
+		{export + ".csv", genaiperf.WriteCSV}, {export + ".json", genaiperf.WriteJSON},
 	} {
 		if err := atomicfile.Stream(filepath.Join(dir, file.name), func(w io.Writer) error { return file.write(w, s) }); err != nil {
 			return err

@@ -1,4 +1,4 @@
-package render
+package html
 
 import (
 	"fmt"
@@ -12,6 +12,7 @@ import (
 	"example.com/parley/internal/display"
 	"example.com/parley/internal/page"
 	"example.com/parley/report"
+	"example.com/parley/report/internal/view"
 )
 
 // These limits, and those of the samples, keep the page under 2 MB whatever the run.
@@ -22,8 +23,8 @@ const (
 	mostTableRows   = 40
 )
 
-// writeHTML writes report.html. It reads the run's records once more.
-func writeHTML(w io.Writer, s *report.Summary) error {
+// Write writes the page of a run. It reads the run's records again, so the run folder must still exist.
+func Write(w io.Writer, s *report.Summary) error {
 	// The summary's rows are garbage by now. Uncollected, they would let the heap grow to twice their size.
 	runtime.GC()
 	d := newDetail(s)
@@ -34,7 +35,7 @@ func writeHTML(w io.Writer, s *report.Summary) error {
 	if err != nil {
 		return err
 	}
-	p := page.Page{Title: excerpt(target(s), longestTitle), Subtitle: strings.Join(headingParts(s), " · "), Findings: pageFindings(s)}
+	p := page.Page{Title: excerpt(view.Target(s), longestTitle), Subtitle: strings.Join(view.HeadingParts(s), " · "), Findings: pageFindings(s)}
 	for _, section := range []*page.Section{
 		statisticsSection(s), turnSection(s, d), cacheSection(s), d.overTime.section(s), server,
 		d.timeline.section(s), slowestSection("Slowest first tokens", d.slowFirst.items),
@@ -54,7 +55,7 @@ func excerpt(text string, most int) string {
 
 // pageFindings gives the notes on how the run ended, and then the findings.
 func pageFindings(s *report.Summary) (sentences []string) {
-	for _, note := range endingNotes(s) {
+	for _, note := range view.EndingNotes(s) {
 		sentences = append(sentences, excerpt(note, longestSentence))
 	}
 	for _, f := range s.Findings {
@@ -80,7 +81,7 @@ func withTables(section page.Section, tables ...display.Table) *page.Section {
 		}
 	}
 	if thin {
-		section.Note += fmt.Sprintf(" %s Rough: fewer than %d samples lie above this percentile.", display.RoughMark, leastAbove)
+		section.Note += " " + display.RoughNote
 	}
 	return &section
 }
@@ -91,13 +92,13 @@ func statisticsSection(s *report.Summary) *page.Section {
 		section.Text = "No measured turn ended with a reply, so there are no timings."
 	}
 	if s.Goodput != nil {
-		section.Text = strings.TrimSpace(section.Text + " " + strings.Join(goodputParts(s.Goodput), " · "))
+		section.Text = strings.TrimSpace(section.Text + " " + strings.Join(view.GoodputParts(s.Goodput), " · "))
 	}
-	t := statistics(s)
+	t := view.Statistics(s)
 	for i, row := range t {
 		t[i] = append(row, make([]string, len(t[0])-len(row))...)
 	}
-	return withTables(section, t, perURL(s))
+	return withTables(section, t, view.PerURL(s))
 }
 
 func commandSection(run report.Run) *page.Section {

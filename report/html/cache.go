@@ -1,4 +1,4 @@
-package render
+package html
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 	"example.com/parley/internal/display"
 	"example.com/parley/internal/page"
 	"example.com/parley/report"
+	"example.com/parley/report/internal/view"
 )
 
 func cacheSection(s *report.Summary) *page.Section {
@@ -28,13 +29,13 @@ func cacheSection(s *report.Summary) *page.Section {
 		section.Charts = append(section.Charts, byIdleGap(s.Cache, "TTFT against idle gap",
 			page.Axis{Label: "TTFT p50", Unit: "ms"}, func(h report.Hits) float64 { return floatOrNaN(h.TTFTP50) }))
 	}
-	return withTables(section, perIdleGap(s))
+	return withTables(section, view.PerIdleGap(s))
 }
 
 func byIdleGap(cache *report.Cache, title string, y page.Axis, of func(report.Hits) float64) page.Chart {
 	c, bars := page.Chart{Title: title, X: page.Axis{Label: "Idle before the turn"}, Y: y}, page.Series{Style: page.Bars}
 	for i, gap := range cache.ByIdle {
-		c.X.Categories = append(c.X.Categories, idleName(gap))
+		c.X.Categories = append(c.X.Categories, view.IdleName(gap))
 		bars.Points = append(bars.Points, page.Point{X: float64(i), Y: of(gap.Hits), Note: "From " + display.Count(gap.Count, "turn")})
 	}
 	c.Series = []page.Series{bars}

@@ -1,4 +1,4 @@
-package render
+package html
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"example.com/parley/internal/display"
 	"example.com/parley/internal/page"
 	"example.com/parley/report"
+	"example.com/parley/report/internal/view"
 )
 
 const mostServers = 8
@@ -65,7 +66,7 @@ func serverSection(s *report.Summary) (*page.Section, error) {
 	for j, gauge := range serverGauges {
 		c := page.Chart{Title: gauge.title, X: runClock(s.DurationS), Y: gauge.axis}
 		for i, server := range servers {
-			c.Series = append(c.Series, page.Series{Name: excerpt(serverName(server), longestID), Points: tracks[i][j].points()})
+			c.Series = append(c.Series, page.Series{Name: excerpt(view.ServerName(server), longestID), Points: tracks[i][j].points()})
 		}
 		if slices.ContainsFunc(c.Series, func(s page.Series) bool { return len(s.Points) > 0 }) {
 			section.Charts = append(section.Charts, c)

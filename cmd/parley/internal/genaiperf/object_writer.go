@@ -1,4 +1,4 @@
-package render
+package genaiperf
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package render
+package html
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"example.com/parley/internal/display"
 	"example.com/parley/internal/page"
 	"example.com/parley/report"
+	"example.com/parley/report/internal/view"
 )
 
 const (
@@ -35,7 +36,7 @@ func turnSection(s *report.Summary, d *detail) *page.Section {
 	if d.slowReplies.offered > 0 {
 		section.Charts = []page.Chart{percentilesByTurn(s), waitAgainstPrompt(s, d)}
 	}
-	return withTables(section, perTurn(s))
+	return withTables(section, view.PerTurn(s))
 }
 
 // turnChart is an empty chart over turns, pooled if they are many, and each one's place on its axis.
@@ -57,7 +58,7 @@ func turnChart(s *report.Summary) (c page.Chart, turns []report.Turn, places []f
 
 func turnNote(t report.Turn) string {
 	if t.LastTurn != 0 {
-		return display.Count(t.Count, "ok turn") + " in " + strings.TrimSpace(TurnName(t))
+		return display.Count(t.Count, "ok turn") + " in " + strings.TrimSpace(display.TurnName(t.Turn, t.LastTurn))
 	}
 	return display.Count(t.Count, "ok turn")
 }

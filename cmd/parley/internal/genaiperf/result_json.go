@@ -1,4 +1,4 @@
-package render
+package genaiperf
 
 import (
 	"bytes"
@@ -7,16 +7,15 @@ import (
 	"io"
 	"strconv"
 
-	"example.com/parley/cmd/parley/internal/genaiperf"
 	"example.com/parley/internal/display"
 	"example.com/parley/report"
 )
 
-// mostExportedSessions bounds the JSON file at some 30 MB.
-const mostExportedSessions = 10_000
+// maxExportedSessions bounds the JSON file at some 30 MB.
+const maxExportedSessions = 10_000
 
-// genAIKeys are the metrics of GenAI-Perf's JSON file, in its order.
-var genAIKeys = []string{
+// jsonMetrics are the metrics of GenAI-Perf's JSON file, in its order.
+var jsonMetrics = []string{
 	report.RequestThroughput, report.RequestLatency, report.RequestGoodput, report.RequestCount,
 	report.TimeToFirstToken, report.TimeToSecondToken, report.InterTokenLatency, report.OutputTokenThroughput,
 	report.ThroughputPerUser, report.OutputSequenceLength, report.InputSequenceLength,
@@ -24,20 +23,21 @@ var genAIKeys = []string{
 
 // exportsSessions is false for a run of plain requests, where GenAI-Perf writes no sessions.
 func exportsSessions(s *report.Summary) bool {
-	return s.Counts.Planned > s.Sessions || genaiperf.AsksForSessions(s.Run)
+	return s.Counts.Planned > s.Sessions || AsksForSessions(s.Run)
 }
 
 // ExportNote says what GenAI-Perf's JSON file leaves out of this run, or is empty.
 func ExportNote(s *report.Summary) string {
-	if s.Sessions <= mostExportedSessions || !exportsSessions(s) {
+	if s.Sessions <= maxExportedSessions || !exportsSessions(s) {
 		return ""
 	}
-	return fmt.Sprintf(`With over %s, GenAI-Perf's JSON file has no "sessions"; see turns.jsonl.`, display.Count(mostExportedSessions, "session"))
+	return fmt.Sprintf(`With over %s, GenAI-Perf's JSON file has no "sessions"; see turns.jsonl.`, display.Count(maxExportedSessions, "session"))
 }
 
-func writeGenAIJSON(w io.Writer, s *report.Summary) error {
+// WriteJSON writes GenAI-Perf's JSON result file.
+func WriteJSON(w io.Writer, s *report.Summary) error {
 	var config bytes.Buffer
-	if err := json.Indent(&config, genaiperf.InputConfig(s.Run), "  ", "  "); err != nil {
+	if err := json.Indent(&config, InputConfig(s.Run), "  ", "  "); err != nil {
 		return err
 	}
 	out := &objectWriter{w: w}
@@ -86,7 +86,7 @@ func (n sessionNames) unused(id string) string {
 }
 
 func (o *objectWriter) metrics(metrics report.Metrics, streaming bool) {
-	for _, key := range genAIKeys {
+	for _, key := range jsonMetrics {
 		stat, known := metrics[key]
 		if key == report.TimeToFirstToken && !streaming {
 			stat, known = metrics[report.RequestLatency] // the whole reply is the first chunk, and scripts expect the key

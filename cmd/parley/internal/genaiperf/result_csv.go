@@ -1,4 +1,4 @@
-package render
+package genaiperf
 
 import (
 	"encoding/csv"
@@ -13,8 +13,8 @@ import (
 type csvRow struct{ key, label string }
 
 var (
-	genAIHeader        = []string{"Metric", "avg", "min", "max", "p99", "p95", "p90", "p75", "p50", "p25", "p10", "p5", "p1"}
-	genAIDistributions = []csvRow{
+	csvHeader        = []string{"Metric", "avg", "min", "max", "p99", "p95", "p90", "p75", "p50", "p25", "p10", "p5", "p1"}
+	csvDistributions = []csvRow{
 		{report.TimeToFirstToken, "Time To First Token (ms)"},
 		{report.TimeToSecondToken, "Time To Second Token (ms)"},
 		{report.RequestLatency, "Request Latency (ms)"},
@@ -23,7 +23,7 @@ var (
 		{report.OutputSequenceLength, "Output Sequence Length (tokens)"},
 		{report.InputSequenceLength, "Input Sequence Length (tokens)"},
 	}
-	genAITotals = []csvRow{
+	csvTotals = []csvRow{
 		{report.OutputTokenThroughput, "Output Token Throughput (tokens/sec)"},
 		{report.RequestThroughput, "Request Throughput (per sec)"},
 		{report.RequestGoodput, "Request Goodput (per sec)"},
@@ -31,15 +31,16 @@ var (
 	}
 )
 
-func writeGenAICSV(w io.Writer, s *report.Summary) error {
-	lines := [][]string{genAIHeader}
-	for _, row := range genAIDistributions {
+// WriteCSV writes GenAI-Perf's CSV result file.
+func WriteCSV(w io.Writer, s *report.Summary) error {
+	lines := [][]string{csvHeader}
+	for _, row := range csvDistributions {
 		if s.Run.Streaming || !report.Definition(row.key).Streamed {
-			lines = append(lines, row.cells(s.Metrics, len(genAIHeader)-1))
+			lines = append(lines, row.cells(s.Metrics, len(csvHeader)-1))
 		}
 	}
 	lines = append(lines, nil, []string{"Metric", "Value"})
-	for _, row := range genAITotals {
+	for _, row := range csvTotals {
 		if row.key != report.RequestGoodput || len(s.Run.Goodput) > 0 {
 			lines = append(lines, row.cells(s.Metrics, 1))
 		}

@@ -1,12 +1,8 @@
-package render
+package terminal
 
 import (
-	"encoding/csv"
-	"encoding/json"
 	"flag"
 	"os"
-	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -59,7 +55,7 @@ func sample(t *testing.T, slow float64) *report.Summary {
 func terminal(t *testing.T, s *report.Summary) string {
 	t.Helper()
 	var out strings.Builder
-	must(t, Terminal(&out, s))
+	must(t, Write(&out, s))
 	for line := range strings.SplitSeq(out.String(), "\n") {
 		if len([]rune(line)) > 100 {
 			t.Errorf("over 100 columns: %s", line)
@@ -97,40 +93,6 @@ func TestNoStreamingHidesTokenTimes(t *testing.T) {
 	for _, hidden := range []string{"TTFT", "First Token", "Second Token", "Inter Token"} {
 		if strings.Contains(got, hidden) {
 			t.Errorf("%s is shown:\n%s", hidden, got)
-		}
-	}
-}
-
-func TestThinPercentiles(t *testing.T) {
-	for percent, least := range map[int]int{50: 10, 90: 42, 99: 402} {
-		thin := Percentiles(&report.Distribution{Count: least - 1}, 0, percent)[0]
-		solid := Percentiles(&report.Distribution{Count: least}, 0, percent)[0]
-		if thin != "0*" || solid != "0" {
-			t.Errorf("p%d of %d and %d samples: %s and %s", percent, least-1, least, thin, solid)
-		}
-	}
-}
-
-func TestFiles(t *testing.T) {
-	s, dir := sample(t, 1), t.TempDir()
-	must(t, Files(dir, s))
-
-	data, err := os.ReadFile(filepath.Join(dir, "summary.json"))
-	must(t, err)
-	var read report.Summary
-	must(t, json.Unmarshal(data, &read))
-	if read.Counts != s.Counts || !reflect.DeepEqual(read.Metrics, s.Metrics) || !reflect.DeepEqual(read.Turns, s.Turns) ||
-		!reflect.DeepEqual(read.Steady, s.Steady) || !reflect.DeepEqual(read.Findings, s.Findings) {
-		t.Error("summary.json does not read back as the summary")
-	}
-
-	data, err = os.ReadFile(filepath.Join(dir, "summary.csv"))
-	must(t, err)
-	_, err = csv.NewReader(strings.NewReader(string(data))).ReadAll()
-	must(t, err)
-	for _, want := range []string{"\nall,2,input_sequence_length,tokens,300,60,300,300,0,300,", "\nsteady,,request_throughput,"} {
-		if !strings.Contains(string(data), want) {
-			t.Errorf("summary.csv lacks %q", want)
 		}
 	}
 }

@@ -1,13 +1,13 @@
-package render
+package genaiperf
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
+	"example.com/parley/internal/display"
 	"example.com/parley/report"
 	"example.com/parley/session"
 )
@@ -24,16 +24,29 @@ func exportsOf(t *testing.T, stem string, run report.Run, records ...session.Rec
 	must(t, w.Close(""))
 	s, err := report.Summarize(dir)
 	must(t, err)
-	must(t, Files(dir, s))
-	read := func(ext string) string {
-		data, err := os.ReadFile(filepath.Join(dir, stem+"_genai_perf"+ext))
-		must(t, err)
-		return string(data)
+	same(t, ExportName(s.Run), stem+"_genai_perf")
+	var jsonFile, csvFile strings.Builder
+	must(t, WriteJSON(&jsonFile, s))
+	must(t, WriteCSV(&csvFile, s))
+	if !json.Valid([]byte(jsonFile.String())) {
+		t.Fatalf("not JSON: %s", &jsonFile)
 	}
-	if jsonText = read(".json"); !json.Valid([]byte(jsonText)) {
-		t.Fatalf("not JSON: %s", jsonText)
+	return jsonFile.String(), csvFile.String()
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
-	return jsonText, read(".csv")
+}
+
+func timedTurn(id, turn int, sentS, ttftMS, latencyMS float64) session.Record {
+	return session.Record{
+		Session: id, SessionID: "s" + display.Integer(id), Turn: turn, Status: session.OK,
+		SentAt: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC).Add(time.Duration(sentS * float64(time.Second))).Format(session.TimeLayout),
+		Result: session.Result{TTFTMS: &ttftMS, LatencyMS: &latencyMS, PromptTokens: new(100 * turn), OutputTokens: new(5)},
+	}
 }
 
 // keysAt lists the keys that are nested this deep.

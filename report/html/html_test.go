@@ -1,11 +1,9 @@
-package render
+package html
 
 import (
 	"html"
 	"math/rand/v2"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -34,10 +32,16 @@ func pageOf(t *testing.T, run report.Run, records []session.Record, samples ...r
 	must(t, w.Close(""))
 	s, err := report.Summarize(dir)
 	must(t, err)
-	must(t, Files(dir, s))
-	data, err := os.ReadFile(filepath.Join(dir, PageFile))
-	must(t, err)
-	return string(data)
+	var out strings.Builder
+	must(t, Write(&out, s))
+	return out.String()
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func timedTurn(id, turn int, sentS, ttftMS, latencyMS float64) session.Record {
