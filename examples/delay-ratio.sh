@@ -1,5 +1,5 @@
 #!/bin/sh
-# The delay-ratio study on the simulator, both ways; docs/compare.md explains why they differ.
+# The delay-ratio study on the simulator, both ways; docs/guides/compare.md explains why they differ.
 # Usage: examples/delay-ratio.sh concurrency|rate [more flags of parley compare]
 set -eu
 

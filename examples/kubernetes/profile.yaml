@@ -1,4 +1,4 @@
-# Runs one shard in each pod. The ConfigMap "parley-run" gives RUN, URL and START_AT: see docs/scaling.md.
+# Runs one shard in each pod. The ConfigMap "parley-run" gives RUN, URL and START_AT: see docs/guides/many-machines.md.
 apiVersion: batch/v1
 kind: Job
 metadata:

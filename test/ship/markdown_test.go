@@ -24,7 +24,7 @@ type block struct {
 }
 
 func pages(t *testing.T) (all []page) {
-	for _, pattern := range []string{"*.md", "docs/*.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md"} {
 		paths, _ := filepath.Glob(filepath.Join(root, pattern))
 		if len(paths) == 0 {
 			t.Fatalf("nothing matches %s", pattern)
