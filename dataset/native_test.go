@@ -156,7 +156,7 @@ func TestFaultsNamePlaceCauseAndCure(t *testing.T) {
 }
 
 func TestDocumentedRowsAreValid(t *testing.T) {
-	page, err := os.ReadFile("../docs/formats.md")
+	page, err := os.ReadFile("../docs/reference/formats.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -35,12 +35,12 @@ func TestFlagsInTheDocsExist(t *testing.T) {
 	for _, names := range foreignFlags {
 		known = append(known, strings.Fields(names)...)
 	}
-	manual, _ := filepath.Glob("../../docs/*.md")
+	manual, _ := filepath.Glob("../../docs/*/*.md")
 	top, _ := filepath.Glob("../../*.md")
 	if len(manual) == 0 {
 		t.Fatal("found no docs")
 	}
-	for _, page := range append(top, manual...) {
+	for _, page := range slices.Concat(top, manual, []string{"../../docs/validation.md"}) {
 		data, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)

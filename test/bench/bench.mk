@@ -1,4 +1,4 @@
-# Linux, two idle cores, about six minutes: see docs/performance.md.
+# Linux, two idle cores, about six minutes: see docs/validation.md.
 # "make bench BENCH='truth live'" runs a part. NYANN_BENCH=/path/to/nyann-bench adds that comparison.
 .PHONY: bench
 bench: build

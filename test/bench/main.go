@@ -1,6 +1,6 @@
 // Command bench measures the cost and the accuracy of a parley binary against a server with known
 // timing, and prints each figure beside its target. It imports nothing of Parley's, so that the two
-// cannot share a mistake. docs/performance.md has the method.
+// cannot share a mistake. docs/validation.md has the method.
 package main
 
 import (
