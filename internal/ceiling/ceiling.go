@@ -1,4 +1,5 @@
-// Package ceiling has the largest values that a synthetic quantity can take. The library clamps to them, and the command refuses more.
+// Package ceiling holds the upper limits on synthetic turns, tokens and think times.
+// The library clamps to them, and the command refuses more.
 package ceiling
 
 // These lie far above real use. They keep wild draws from overflowing, and within what a file may hold.

@@ -122,12 +122,12 @@ func (in *inspector) addSession(s dataset.Session) {
 		if turn.At != nil {
 			at = *turn.At
 		}
-		p := prompt{at: at, opens: n == 0 || turn.Reset, tools: in.tools(turn.Extra), pieces: in.pieces(turn.Input...)}
+		p := prompt{at: at, noHistory: n == 0 || turn.Reset, tools: in.tools(turn.Extra), pieces: in.pieces(turn.Input...)}
 		input, output := p.input(), limit(turn)
 		if !turn.Reset {
 			p.history = history
 		}
-		in.addTurn(turn, p, added.Count(p.pieces, p.opens), output)
+		in.addTurn(turn, p, added.Count(p.pieces, p.noHistory), output)
 		history = p.history + input + output
 		if turn.Reply != nil {
 			history = p.history + input + in.pieces(*turn.Reply).Tokens()
@@ -141,16 +141,16 @@ func (in *inspector) addTurn(turn dataset.Turn, p prompt, added, output int) {
 	in.NewInput += added
 	in.LongestContext = max(in.LongestContext, p.whole()+output)
 	if turn.Cap {
-		output = 0 // a ceiling is no length: the server decides
+		output = 0 // An upper limit is not a length, since the server decides when to stop.
 	}
 	in.Output += output
 	in.cache.add(p)
 
-	drawn := drawn(p.pieces)
-	if drawn || output == 0 {
+	open := hasOpenLength(p.pieces)
+	if open || output == 0 {
 		in.OpenTurns++
 	}
-	if !drawn {
+	if !open {
 		in.newInput[float64(added)]++
 		in.prompt[float64(p.whole())]++
 	}

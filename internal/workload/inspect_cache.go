@@ -10,11 +10,11 @@ import (
 
 // prompt is what one turn sends.
 type prompt struct {
-	at      time.Duration
-	opens   bool // no history comes before its pieces
-	tools   dataset.Part
-	history int // tokens
-	pieces  prefix.Pieces
+	at        time.Duration
+	noHistory bool
+	tools     dataset.Part
+	history   int // tokens
+	pieces    prefix.Pieces
 }
 
 func (p prompt) input() int { return p.pieces.Tokens() }
@@ -72,9 +72,9 @@ func (c *blockCache) add(p prompt) {
 func (c *blockCache) result() (hits, total int) { return c.hits, c.total }
 
 // historyCache serves each turn its session's history, and a prompt with none the
-// longest opening that it shares with another. The sum is the same in any order.
+// longest prefix that it shares with another. The sum is the same in any order.
 type historyCache struct {
-	openings    prefix.Index
+	prefixes    prefix.Index
 	lastTools   string
 	hits, total int
 	known       bool // some prompt has a history, or words that another could share
@@ -84,7 +84,7 @@ func (c *historyCache) add(p prompt) {
 	c.total += p.whole()
 	sameTools := p.tools.Text == c.lastTools
 	c.lastTools = p.tools.Text
-	if !p.opens {
+	if !p.noHistory {
 		c.known = true
 		if sameTools { // they come first in a prompt, so a change loses all that follows
 			c.hits += p.tools.Tokens + p.history
@@ -98,8 +98,8 @@ func (c *historyCache) add(p prompt) {
 	}
 	c.known = c.known || len(p.pieces) > 0 && !p.pieces[0].Private()
 	path.Add(p.pieces)
-	c.hits += c.openings.Shared(path)
-	c.openings.Add(path)
+	c.hits += c.prefixes.Shared(path)
+	c.prefixes.Add(path)
 }
 
 func (c *historyCache) result() (hits, total int) {

@@ -112,7 +112,7 @@ func TestInspectHistoryAndOpenings(t *testing.T) {
 	}
 }
 
-func TestOnlyTextIsCountedAndACeilingIsNoLength(t *testing.T) {
+func TestOnlyTextIsCountedAndAnUpperLimitIsNoLength(t *testing.T) {
 	file := openText(t, []byte(`{"max_tokens": 100, "messages": [{"role": "user", "content": [{"type": "text", "text": "name it"},
 {"type": "image_url", "image_url": {"url": "`+strings.Repeat("x ", 500)+`"}}]}]}`))
 	if got := Inspect(file, countWords); got.Input != 2 || got.Output != 0 || got.OpenTurns != 1 || got.LongestContext != 102 {

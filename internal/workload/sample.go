@@ -2,7 +2,10 @@ package workload
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
+	"strconv"
 	"time"
 
 	"example.com/parley/dataset"
@@ -58,7 +61,7 @@ func (s Sample) At(i int) dataset.Session {
 	if k == s.tail-1 {
 		from = to - 1
 	}
-	// A fixed step could meet the same session in every pass of a file.
+	// A fixed step could pick the same session in every pass of a file.
 	return s.src.At(s.head + from + int(words.Key("sample", uint64(k))%uint64(to-from)))
 }
 
@@ -95,4 +98,54 @@ func (s Sample) Measure(ctx context.Context, delay func(time.Duration) time.Dura
 func scaleUp[T int | time.Duration](head, total T, scale float64) T {
 	const most = 9e18 // More would overflow.
 	return T(min(float64(head)+float64(total-head)*scale+0.5, most))
+}
+
+// Digest identifies what the sessions of src say and when. Saved runs are compared by it,
+// so its value for a given workload must never change. It gives up when ctx is done.
+func Digest(ctx context.Context, src dataset.Source) string {
+	sum := sha256.New()
+	var f fields
+	for i := 0; i < src.Len() && ctx.Err() == nil; i++ {
+		s := src.At(i)
+		f = f[:0].text(s.ID).number(int64(len(s.Turns)))
+		for _, t := range s.Turns {
+			f = f.turn(t)
+		}
+		sum.Write(f)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:16])
+}
+
+// fields is the input of the hash. Each value is delimited, so different sessions give different bytes.
+type fields []byte
+
+func (f fields) number(n int64) fields { return append(strconv.AppendInt(f, n, 10), ' ') }
+
+func (f fields) text(s string) fields { return append(f.number(int64(len(s))), s...) }
+
+func (f fields) duration(d *time.Duration) fields {
+	if d == nil {
+		return append(f, '?')
+	}
+	return f.number(int64(*d))
+}
+
+func (f fields) turn(t dataset.Turn) fields {
+	f = strconv.AppendBool(strconv.AppendBool(f, t.Reset), t.Cap)
+	f = f.number(int64(t.Output)).duration(t.Think).duration(t.At).text(string(t.Extra)).number(int64(len(t.Input)))
+	for _, m := range t.Input {
+		f = f.message(m)
+	}
+	if t.Reply != nil {
+		f = append(f, '>').message(*t.Reply)
+	}
+	return f
+}
+
+func (f fields) message(m dataset.Message) fields {
+	f = f.text(m.Role).text(string(m.Extra)).number(int64(len(m.Parts)))
+	for _, p := range m.Parts {
+		f = f.text(p.Text).number(int64(p.Tokens)).number(int64(p.Key))
+	}
+	return f
 }

@@ -1,10 +1,16 @@
 package workload
 
 import (
+	"cmp"
 	"context"
+	"math"
+	"slices"
 	"time"
 
+	"github.com/goccy/go-json"
+
 	"example.com/parley/dataset"
+	"example.com/parley/internal/prefix"
 )
 
 // Survey is the size of a workload, known before it runs.
@@ -37,9 +43,10 @@ func Measure(ctx context.Context, src dataset.Source, delay func(time.Duration) 
 
 func (v *Survey) add(s dataset.Session, delay func(time.Duration) time.Duration) {
 	v.Sessions++
-	v.addTokens(s)
 	var thinking time.Duration
-	for _, turn := range s.Turns {
+	var history int
+	var added prefix.NewTokens
+	for n, turn := range s.Turns {
 		v.Turns++
 		if turn.At != nil {
 			v.Timed, v.LastAt = true, max(v.LastAt, *turn.At)
@@ -49,7 +56,88 @@ func (v *Survey) add(s dataset.Session, delay func(time.Duration) time.Duration)
 			v.Thinks = v.Thinks || *turn.Think > 0
 			thinking += delay(*turn.Think)
 		}
+
+		if turn.Reset {
+			history = 0
+		}
+		input, output := v.pieces(turn.Input), limit(turn)
+		v.Input += added.Count(input, n == 0 || turn.Reset)
+		v.Output += output
+		v.Drawn = v.Drawn || hasOpenLength(input)
+		v.Unlimited = v.Unlimited || output == 0
+		size := input.Tokens() + output + templateTokens*(len(turn.Input)+1)
+		history += size
+		v.LongestTurn, v.LongestOutput = max(v.LongestTurn, size), max(v.LongestOutput, output)
+		v.LongestContext = max(v.LongestContext, history)
 	}
 	v.Thinking += thinking
 	v.LongestSession = max(v.LongestSession, thinking)
+}
+
+const (
+	bytesPerToken  = 4 // typical of English and code
+	templateTokens = 4 // that a chat template adds to a message, roughly
+)
+
+// pieces measures messages, guessing the tokens of text from its size.
+func (v *Survey) pieces(messages []dataset.Message) prefix.Pieces {
+	return prefix.Pieces(nil).Append(func(text string) int {
+		v.Estimated = v.Estimated || text != ""
+		return (len(text) + bytesPerToken - 1) / bytesPerToken
+	}, messages...)
+}
+
+// hasOpenLength reports whether some input has no length yet, and so will get one from the flags.
+func hasOpenLength(input prefix.Pieces) bool {
+	return slices.ContainsFunc(input, func(p prefix.Piece) bool { return p.Part == dataset.Part{} })
+}
+
+// limit is the turn's output limit, which one among its body fields overrides.
+func limit(turn dataset.Turn) int { return cmp.Or(OutputLimit(turn.Extra), turn.Output) }
+
+// OutputLimit returns the limit that an object of body fields sets on a reply, by any API's name for it, or 0.
+func OutputLimit(body []byte) int {
+	var limits struct {
+		Max        float64 `json:"max_tokens"`
+		Completion float64 `json:"max_completion_tokens"`
+		Output     float64 `json:"max_output_tokens"`
+	}
+	if len(body) == 0 || json.Unmarshal(body, &limits) != nil {
+		return 0
+	}
+	return int(min(max(cmp.Or(limits.Output, limits.Completion, limits.Max), 0), math.MaxInt32))
+}
+
+// Footprint is how much a live session keeps in memory. Unlike a Survey, it takes an
+// upper limit on output for a reply of the usual length.
+type Footprint struct {
+	Turns       float64 // in a session, on average
+	Turn        float64 // tokens in a session's largest turn, on average
+	Context     float64 // tokens in a session's largest prompt and its reply, on average
+	LargestTurn int     // tokens, in any session
+
+	sessions float64
+}
+
+func (f *Footprint) add(s dataset.Session) {
+	var context, largestContext, largestTurn int
+	for _, turn := range s.Turns {
+		if turn.Reset {
+			context = 0
+		}
+		size := replyTokens(turn)
+		for _, m := range turn.Input {
+			size += len(m.Extra) / bytesPerToken
+			for _, p := range m.Parts {
+				size += p.Tokens + len(p.Text)/bytesPerToken
+			}
+		}
+		context += size
+		largestContext, largestTurn = max(largestContext, context), max(largestTurn, size)
+	}
+	f.sessions++
+	f.Turns += (float64(len(s.Turns)) - f.Turns) / f.sessions
+	f.Turn += (float64(largestTurn) - f.Turn) / f.sessions
+	f.Context += (float64(largestContext) - f.Context) / f.sessions
+	f.LargestTurn = max(f.LargestTurn, largestTurn)
 }

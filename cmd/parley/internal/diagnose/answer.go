@@ -14,7 +14,7 @@ import (
 // typicalPrompt is the prompt, in tokens, whose wait is divided into parts.
 func (e *examiner) typicalPrompt() int {
 	const usual = 1000
-	if window := e.link.Server.ContextWindow; window > 0 && window <= usual {
+	if window := e.conn.Server.ContextWindow; window > 0 && window <= usual {
 		return *e.LongestPrompt
 	}
 	return usual
@@ -39,7 +39,7 @@ var causes = map[string]struct{ label, advice string }{
 
 // conclude turns the measurements into words.
 func (e *examiner) conclude() {
-	e.Requests, e.Slowest = e.link.Client.Requests(), slowest(e.records)
+	e.Requests, e.Slowest = e.conn.Client.Requests(), slowest(e.records)
 	if errors.Is(e.err, context.Canceled) {
 		e.Stopped = "interrupted"
 	} else if e.err != nil {

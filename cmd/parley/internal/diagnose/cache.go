@@ -13,7 +13,7 @@ const cachePairs = 3
 func (e *examiner) probeCache(ctx context.Context) {
 	const roomForFollowUp = 24 // tokens
 	tokens := e.longest
-	if window := e.link.Server.ContextWindow; window > 0 {
+	if window := e.conn.Server.ContextWindow; window > 0 {
 		tokens = min(tokens, (window-2*(e.helloPrompt+e.brief)-roomForFollowUp)*9/10)
 	} else {
 		tokens -= tokens / 8

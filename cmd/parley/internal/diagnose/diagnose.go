@@ -44,7 +44,7 @@ var probes = []probe{
 // examiner holds what the probes have learnt so far.
 type examiner struct {
 	Result
-	link    *runner.Link
+	conn    *runner.Connection
 	records []session.Record // of every request
 	ofRuns  []report.Finding // the findings of the probes' runs
 	err     error            // why the examination cannot go on
@@ -73,19 +73,19 @@ func Run(ctx context.Context, s *study.Study, cfg runner.Config, limit time.Dura
 	display.Note(s.Log, fmt.Sprintf("Plan: at most %d requests, in at most %v.", maxRequests, limit))
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, errTimeUp)
 	defer cancel()
-	link, err := runner.Connect(ctx, cfg, s.Log)
+	conn, err := runner.Connect(ctx, cfg, s.Log)
 	if err != nil {
 		if errors.Is(context.Cause(ctx), errTimeUp) {
 			err = fmt.Errorf("the server had not answered the trial requests after %v; check it, or raise --max-time", limit)
 		}
 		return nil, err
 	}
-	defer link.Client.Close()
+	defer conn.Client.Close()
 
-	least := link.Client.LeastOutput()
-	e := &examiner{link: link, leastOutput: least, brief: max(leastBrief, least)}
-	e.URL, e.Model, e.Dir, e.Simulated = link.Client.URLs()[0], link.Server.Models[0], s.Dir(), cfg.About.Simulated
-	e.Route = link.Client.TimeRoute(ctx)
+	least := conn.Client.LeastOutput()
+	e := &examiner{conn: conn, leastOutput: least, brief: max(leastBrief, least)}
+	e.URL, e.Model, e.Dir, e.Simulated = conn.Client.URLs()[0], conn.Server.Models[0], s.Dir(), cfg.About.Simulated
+	e.Route = conn.Client.TimeRoute(ctx)
 	for i, p := range probes {
 		if e.err = cmp.Or(e.err, context.Cause(ctx)); e.err != nil || p.name == "prefill" && e.BaseTTFTMS == nil {
 			break
@@ -100,17 +100,16 @@ func Run(ctx context.Context, s *study.Study, cfg runner.Config, limit time.Dura
 
 func (e *examiner) run(ctx context.Context, p probe) {
 	dir := filepath.Join(e.Dir, p.name, "1")
-	if e.steps, e.err = e.link.Begin(dir, p.concurrency); e.err != nil {
+	if e.steps, e.err = e.conn.Begin(dir, p.concurrency); e.err != nil {
 		return
 	}
 	e.probe, e.sessions, e.failures = p.name, 0, 0
 	p.run(e, ctx)
-	e.err = cmp.Or(e.steps.Finish(e.err), e.err)
-	e.Dirs = append(e.Dirs, dir)
-	summary, err := report.Summarize(dir)
-	if e.err = cmp.Or(e.err, err); err == nil {
-		e.passOn(p.name, summary.Findings)
+	var played *runner.Result
+	if played, e.err = e.steps.Finish(e.err); played != nil {
+		e.passOn(p.name, played.Summary.Findings)
 	}
+	e.Dirs = append(e.Dirs, dir)
 }
 
 // outcome is nil if there is an answer, even one that the time limit cut short.
@@ -131,7 +130,7 @@ func (e *examiner) mayGoOn(requests int) bool {
 
 // canSend keeps two requests spare, for resending on idle connections that the server has closed.
 func (e *examiner) canSend(requests int) bool {
-	return e.err == nil && e.link.Client.Requests()+requests+2 <= maxRequests
+	return e.err == nil && e.conn.Client.Requests()+requests+2 <= maxRequests
 }
 
 // play plays so many sessions with these turns at once. Made-up words differ from session to session.

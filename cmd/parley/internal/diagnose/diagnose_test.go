@@ -185,7 +185,7 @@ func TestAnswerNamesTheLargestPart(t *testing.T) {
 		{300, 250, 0.05, 1, "network", "250 ms, is the network"},
 		{520, 1, 0.05, 50, "chunking", "490 ms, is filling the first chunk"},
 	} {
-		e := &examiner{link: new(runner.Link), line: line{intercept: c.base, slope: c.prefill}}
+		e := &examiner{conn: new(runner.Connection), line: line{intercept: c.base, slope: c.prefill}}
 		e.BaseTTFTMS, e.RoundTripMS, e.PrefillMSPerToken = &c.base, &c.roundTrip, &c.prefill
 		e.TokensPerChunk, e.DecodePerSecond = &c.perChunk, new(100.0)
 		if e.Parts = e.parts(); e.Parts[0].Name != c.part || !strings.Contains(e.answer(), c.words) {
@@ -198,7 +198,7 @@ func TestAnswerNamesTheLargestPart(t *testing.T) {
 }
 
 func TestABufferedReplyGivesNoDecodeSpeedAndNoAdviceOnQueues(t *testing.T) {
-	r, e := reply(280, 500), &examiner{link: new(runner.Link)}
+	r, e := reply(280, 500), &examiner{conn: new(runner.Connection)}
 	r.OutputTokens, r.Chunks, r.Buffered = new(32), new(32), true
 	e.readStream(r)
 	e.BaseTTFTMS = new(280.0)
@@ -209,7 +209,7 @@ func TestABufferedReplyGivesNoDecodeSpeedAndNoAdviceOnQueues(t *testing.T) {
 
 func TestAnUnknownPrefillIsNotCalledQuick(t *testing.T) {
 	for atMost, quick := range map[float64]bool{0.01: true, 2: false} {
-		e := &examiner{link: new(runner.Link), Result: Result{BaseTTFTMS: new(50.0), PrefillAtMost: &atMost}}
+		e := &examiner{conn: new(runner.Connection), Result: Result{BaseTTFTMS: new(50.0), PrefillAtMost: &atMost}}
 		if e.Parts = e.parts(); strings.Contains(e.answer(), "That is quick") != quick {
 			t.Errorf("at most %v ms a token: got %q", atMost, e.answer())
 		}

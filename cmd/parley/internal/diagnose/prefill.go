@@ -19,7 +19,7 @@ const (
 // probePrefill lengthens an uncached prompt as far as it may, and then repeats both ends until the slope is sure.
 func (e *examiner) probePrefill(ctx context.Context) {
 	ceiling := longestPrompt
-	if window := e.link.Server.ContextWindow; window > 0 {
+	if window := e.conn.Server.ContextWindow; window > 0 {
 		ceiling = min(ceiling, (window-e.helloPrompt-e.brief)*9/10) // made-up lengths are not exact on every tokenizer
 	}
 	shortest := min(shortestPrompt, ceiling/4)

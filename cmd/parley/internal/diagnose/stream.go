@@ -21,7 +21,7 @@ const (
 
 // longReply asks for a reply that runs to its limit even where the server cannot force that.
 func (e *examiner) longReply(output int) dataset.Turn {
-	if window := e.link.Server.ContextWindow; window > 0 {
+	if window := e.conn.Server.ContextWindow; window > 0 {
 		output = min(output, window/2)
 	}
 	return userTurn(output, dataset.Part{Text: "Count from 1 to 1000."})

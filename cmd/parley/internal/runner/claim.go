@@ -14,7 +14,7 @@ import (
 	"example.com/parley/session"
 )
 
-// liveFile marks a folder whose run has not ended. The run holds a lock on it, so a kill voids the mark.
+// liveFile marks a folder whose run has not ended. The run holds a lock on it, so the mark of a killed run does not count.
 // It holds the run's id and its count of shards.
 const liveFile = ".live"
 
@@ -34,9 +34,9 @@ func (f Folder) claim(runID string, shard session.Shard, log io.Writer) (dir str
 		f.Path = path
 	}
 	if dir = f.Path; shard.Count == 0 {
-		err = f.clear(log)
+		err = f.archiveRun(log)
 	} else {
-		dir, err = filepath.Join(f.Path, report.ShardName(shard)), f.clearShard(shard, log)
+		dir, err = filepath.Join(f.Path, report.ShardName(shard)), f.archiveShard(shard, log)
 	}
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot move the earlier run aside: %w", err)
@@ -70,7 +70,7 @@ func liveMarkIn(dir string) string {
 	if mark := liveMark(dir); mark != "" {
 		return mark
 	}
-	entries, _ := os.ReadDir(dir) // What is no folder holds no shard.
+	entries, _ := os.ReadDir(dir) // A plain file holds no shard.
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), "shard-") {
 			if mark := liveMark(filepath.Join(dir, entry.Name())); mark != "" {

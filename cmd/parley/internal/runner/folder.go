@@ -12,7 +12,11 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/goccy/go-json"
+
 	"example.com/parley/internal/display"
+	"example.com/parley/report"
+	"example.com/parley/session"
 )
 
 // Folder is where a run is kept.
@@ -42,13 +46,13 @@ func FolderName(text string) string {
 	return name
 }
 
-// clear moves an earlier run out of the way.
-func (f Folder) clear(log io.Writer) error {
+// archiveRun moves an earlier run out of the way.
+func (f Folder) archiveRun(log io.Writer) error {
 	info, err := os.Stat(f.Path)
 	if err != nil {
-		return nil //nolint:nilerr // nothing is there, or creating the folder will say what is wrong
+		return nil //nolint:nilerr // Nothing is there, or creating the folder will say what is wrong.
 	}
-	target := unusedPath(f.previous(Stamp(info.ModTime())))
+	target := unusedPath(f.archivePath(Stamp(info.ModTime())))
 	if err := errors.Join(os.MkdirAll(filepath.Dir(target), 0o755), os.Rename(f.Path, target)); err != nil {
 		return err
 	}
@@ -56,13 +60,13 @@ func (f Folder) clear(log io.Writer) error {
 	return f.copyKept(target)
 }
 
-// previous returns a path for an earlier run of this folder, which mark tells from the others.
-func (f Folder) previous(mark string) string {
-	return filepath.Join(f.ArtifactDir, ".previous", filepath.Base(f.Path)+"-"+mark)
+// archivePath returns a path for an earlier run of this folder, with a suffix that tells it from the others.
+func (f Folder) archivePath(suffix string) string {
+	return filepath.Join(f.ArtifactDir, ".previous", filepath.Base(f.Path)+"-"+suffix)
 }
 
 func (f Folder) copyKept(earlier string) error {
-	entries, _ := os.ReadDir(earlier) // what is no folder has nothing to keep
+	entries, _ := os.ReadDir(earlier) // A plain file has nothing to keep.
 	for _, entry := range entries {
 		if f.Keeps == nil || !entry.Type().IsRegular() || !f.Keeps(entry.Name()) {
 			continue
@@ -96,4 +100,82 @@ func numbered(path string, n int) string {
 		return path
 	}
 	return fmt.Sprintf("%s-%d", path, n)
+}
+
+// archiveShard moves an earlier run out of this shard's way. Shards start at the same moment, so no
+// path is touched by two: each moves its own folder, and the first also moves what belongs to no shard of this run.
+func (f Folder) archiveShard(shard session.Shard, log io.Writer) error {
+	names := []string{report.ShardName(shard)}
+	if shard.Index == 0 {
+		names = append(names, f.shardsNotOf(shard.Count)...)
+	}
+	target := ""
+	for _, name := range names {
+		path := filepath.Join(f.Path, name)
+		if _, err := os.Stat(path); err != nil {
+			continue
+		}
+		target = f.archivePathOf(name)
+		if err := moveInto(target, path); err != nil {
+			return err
+		}
+		display.Note(log, "The earlier shard moved to "+filepath.Join(target, name))
+	}
+	if shard.Index != 0 {
+		return nil
+	}
+	info, err := os.Stat(filepath.Join(f.Path, "run.json"))
+	whole := err == nil // an unsharded run, as opposed to the merged results of shards
+	if !whole {
+		if info, err = os.Stat(filepath.Join(f.Path, "summary.json")); err != nil {
+			return nil //nolint:nilerr // There are no results.
+		}
+	}
+	if whole || target == "" {
+		target = unusedPath(f.archivePath(Stamp(info.ModTime())))
+	}
+	display.Note(log, "The earlier results moved to "+target)
+	return f.moveFiles(target)
+}
+
+// shardsNotOf names the shards that a run with another count left here.
+func (f Folder) shardsNotOf(count int) (names []string) {
+	entries, _ := os.ReadDir(f.Path) // There may be no folder yet.
+	for _, entry := range entries {
+		var s session.Shard
+		if _, err := fmt.Sscanf(entry.Name(), "shard-%d-of-%d", &s.Index, &s.Count); err == nil && s.Count != count && entry.Name() == report.ShardName(s) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// archivePathOf returns where the earlier shard of this name goes. Its run's id makes its siblings choose the same.
+func (f Folder) archivePathOf(name string) string {
+	earlier := report.Run{RunID: "unknown"}
+	data, _ := os.ReadFile(filepath.Join(f.Path, name, "run.json"))
+	_ = json.Unmarshal(data, &earlier) // A damaged shard is kept all the same.
+	base := f.archivePath(FolderName(fmt.Sprintf("%.26s", earlier.RunID)))
+	for n := 1; ; n++ {
+		if _, err := os.Lstat(filepath.Join(numbered(base, n), name)); err != nil {
+			return numbered(base, n)
+		}
+	}
+}
+
+func (f Folder) moveFiles(target string) error {
+	entries, err := os.ReadDir(f.Path)
+	for _, entry := range entries {
+		if entry.Type().IsRegular() && (f.Keeps == nil || !f.Keeps(entry.Name())) {
+			err = errors.Join(err, moveInto(target, filepath.Join(f.Path, entry.Name())))
+		}
+	}
+	return err
+}
+
+func moveInto(dir, path string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	return os.Rename(path, unusedPath(filepath.Join(dir, filepath.Base(path))))
 }

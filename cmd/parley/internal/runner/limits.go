@@ -20,12 +20,12 @@ const spareFiles = 32
 // Check refuses a run that is beyond a limit, at a cost that does not grow with the run.
 // Run checks too, but a study must know before it plans or plays anything.
 func Check(ctx context.Context, cfg Config) error {
-	_, err := check(ctx, cfg, cfg.sample(0), io.Discard)
+	_, err := measure(ctx, cfg, cfg.sample(0), io.Discard)
 	return err
 }
 
-// check sizes the workload, and applies the limits that do not depend on the server.
-func check(ctx context.Context, cfg Config, sample workload.Sample, log io.Writer) (s size, err error) {
+// measure sizes the workload, and applies the limits that do not depend on the server.
+func measure(ctx context.Context, cfg Config, sample workload.Sample, log io.Writer) (s size, err error) {
 	s.Survey, s.footprint = sample.Measure(ctx, cfg.Load.Delay)
 	if ctx.Err() != nil {
 		return s, ctx.Err()

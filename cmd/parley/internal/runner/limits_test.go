@@ -10,12 +10,12 @@ import (
 	"example.com/parley/synth"
 )
 
-func TestOwnSessionsAgreesWithPlays(t *testing.T) {
+func TestShardSessionsAgreesWithPlays(t *testing.T) {
 	for slots := range 8 {
 		for index := range 3 {
 			load, want := session.Load{Concurrency: slots, Shard: session.Shard{Index: index, Count: 3}}, 0
 			for n := range 30 {
-				if got := ownSessions(load, n); got != want {
+				if got := shardSessions(load, n); got != want {
 					t.Fatalf("%+v: got %d of %d, want %d", load, got, n, want)
 				}
 				if load.Plays(n) {

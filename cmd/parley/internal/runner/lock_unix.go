@@ -11,7 +11,7 @@ import (
 
 // lockedElsewhere tries to lock file, and reports whether another holds the lock.
 // On a file system without locks, nobody does.
-func lockedElsewhere(file *os.File) bool { return refused(file, unix.LOCK_EX) }
+func lockedElsewhere(file *os.File) bool { return wouldBlock(file, unix.LOCK_EX) }
 
 // inUse reports whether a process holds the lock on the file at path.
 func inUse(path string) bool {
@@ -20,9 +20,9 @@ func inUse(path string) bool {
 		return false
 	}
 	defer func() { _ = file.Close() }()
-	return refused(file, unix.LOCK_SH)
+	return wouldBlock(file, unix.LOCK_SH)
 }
 
-func refused(file *os.File, lock int) bool {
+func wouldBlock(file *os.File, lock int) bool {
 	return errors.Is(unix.Flock(int(file.Fd()), lock|unix.LOCK_NB), unix.EWOULDBLOCK)
 }

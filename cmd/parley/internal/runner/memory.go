@@ -74,7 +74,7 @@ func (s size) fits(cfg Config, tokens, memory float64) error {
 
 // live estimates how many sessions this process will hold at once.
 func (s size) live(cfg Config) int {
-	load, live := cfg.Load, float64(cfg.mostSessions())
+	load, live := cfg.Load, float64(cfg.maxSessions())
 	rate := load.Rate
 	if s.Timed && s.LastAt > 0 {
 		rate = float64(s.Sessions) / s.LastAt.Seconds() * cmp.Or(load.Speedup, 1)
@@ -91,5 +91,5 @@ func (s size) live(cfg Config) int {
 	if load.Concurrency > 0 {
 		live = min(live, float64(load.Concurrency))
 	}
-	return ownSessions(load, int(live))
+	return shardSessions(load, int(live))
 }

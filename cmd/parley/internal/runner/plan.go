@@ -12,9 +12,21 @@ import (
 	"example.com/parley/session"
 )
 
-// announcePlan says how large the run will be. The totals of a sampled workload are estimates.
-func announcePlan(v workload.Survey, sampled bool, cfg Config, log io.Writer) render.Plan {
-	least, limit := leastTime(v, cfg.Load), cfg.Load.Duration
+// printPlan says what will be played, and returns what the progress line needs to know of it.
+func printPlan(v workload.Survey, sampled bool, cfg Config, log io.Writer) render.Plan {
+	plan := printTotals(v, sampled, cfg, log)
+	if cfg.sharded() {
+		plan.Turns = printShare(v, sampled, cfg, log)
+	}
+	if cfg.Warmup != nil {
+		display.Note(log, "Before that, "+display.Count(cfg.Warmup.Len(), "warm-up request")+", left out of every figure.")
+	}
+	return plan
+}
+
+// printTotals says how large the whole run will be. The totals of a sampled workload are estimates.
+func printTotals(v workload.Survey, sampled bool, cfg Config, log io.Writer) render.Plan {
+	least, limit := minDuration(v, cfg.Load), cfg.Load.Duration
 	if cfg.Sample != nil {
 		output := display.Count(v.Output/v.Sessions, "output token")
 		length := limit.String()
@@ -22,7 +34,7 @@ func announcePlan(v workload.Survey, sampled bool, cfg Config, log io.Writer) re
 			length = "at least " + length + " and " + display.Count(cfg.Load.MinTurns, "turn")
 		}
 		display.Note(log, fmt.Sprintf("Plan: sessions for %s, each with about %.1f turns, %s and %s.",
-			length, float64(v.Turns)/float64(v.Sessions), display.Count(v.Input/v.Sessions, "new input token"), outputOf(v, cfg.BodyLimit, output)))
+			length, float64(v.Turns)/float64(v.Sessions), display.Count(v.Input/v.Sessions, "new input token"), describeOutput(v, cfg.BodyLimit, output)))
 		return render.Plan{Least: limit}
 	}
 	input := display.Count(v.Input, "new input token")
@@ -42,12 +54,12 @@ func announcePlan(v workload.Survey, sampled bool, cfg Config, log io.Writer) re
 		length += " (estimated from a sample of the sessions)"
 	}
 	display.Note(log, fmt.Sprintf("Plan: %s, %s, %s, %s; %s.", display.Count(v.Sessions, "session"),
-		display.Count(v.Turns, "turn"), input, outputOf(v, cfg.BodyLimit, display.Count(v.Output, "output token")), length))
+		display.Count(v.Turns, "turn"), input, describeOutput(v, cfg.BodyLimit, display.Count(v.Output, "output token")), length))
 	return plan
 }
 
-// outputOf returns total, unless some turn has no output length of its own.
-func outputOf(v workload.Survey, bodyLimit int, total string) string {
+// describeOutput returns total, unless some turn has no output length of its own.
+func describeOutput(v workload.Survey, bodyLimit int, total string) string {
 	switch {
 	case !v.Unlimited:
 		return total
@@ -59,8 +71,8 @@ func outputOf(v workload.Survey, bodyLimit int, total string) string {
 	return "up to " + display.Count(bodyLimit, "output token") + " a turn"
 }
 
-// leastTime is how long the run would take against a server that answers at once.
-func leastTime(v workload.Survey, load session.Load) time.Duration {
+// minDuration is how long the run would take against a server that answers at once.
+func minDuration(v workload.Survey, load session.Load) time.Duration {
 	seconds := max(v.LongestSession.Seconds(), v.LastAt.Seconds()/cmp.Or(load.Speedup, 1))
 	if load.Concurrency > 0 {
 		seconds = max(seconds, v.Thinking.Seconds()/float64(load.Concurrency))
@@ -70,4 +82,45 @@ func leastTime(v workload.Survey, load session.Load) time.Duration {
 	}
 	const longest = 1e9 // seconds; more would overflow
 	return time.Duration(min(seconds, longest) * float64(time.Second))
+}
+
+// shardSessions counts how many of the first n sessions this shard plays.
+func shardSessions(load session.Load, n int) int {
+	if load.Shard.Count == 0 {
+		return n
+	}
+	shardShare := func(n int) int { return (n + load.Shard.Count - 1 - load.Shard.Index) / load.Shard.Count }
+	if slots := load.Concurrency; slots > 0 {
+		return n/slots*shardShare(slots) + shardShare(n%slots)
+	}
+	return shardShare(n)
+}
+
+// printShare says what part of the plan falls to this shard, and returns its turns, or 0 if they are unknown.
+func printShare(v workload.Survey, sampled bool, cfg Config, log io.Writer) (turns int) {
+	load := cfg.Load
+	name := fmt.Sprintf("Shard %d of %d", load.Shard.Index, load.Shard.Count)
+	share := "its share of the sessions"
+	if cfg.Sample == nil {
+		share = display.Count(shardSessions(load, cfg.Source.Len()), "session") + " of those"
+	}
+	switch slots := shardSessions(load, min(load.Concurrency, cfg.Source.Len())); {
+	case load.Concurrency > 0 && slots == 0:
+		share = "no session, as the run has fewer at once than it has shards"
+	case load.Concurrency > 0:
+		share += fmt.Sprintf(", up to %d at once", slots)
+	}
+	display.Note(log, name+" plays "+share+".")
+	if load.Duration > 0 || cfg.Sample != nil {
+		return 0
+	}
+	if sampled {
+		return int(float64(v.Turns) / float64(v.Sessions) * float64(shardSessions(load, v.Sessions)))
+	}
+	for i := range cfg.Source.Len() {
+		if load.Plays(i) {
+			turns += len(cfg.Source.At(i).Turns)
+		}
+	}
+	return turns
 }

@@ -16,8 +16,8 @@ import (
 	"example.com/parley/session/endpoint"
 )
 
-// stage is where a run's turns, records and progress go.
-type stage struct {
+// player sends a run's turns to the server, its records to the writer and its progress to the log.
+type player struct {
 	server *liveCounter
 	writer *report.Writer
 	log    io.Writer
@@ -26,7 +26,7 @@ type stage struct {
 // play plays the warm-up requests and the sessions. In a closed loop the sessions take over the warm-up's slots
 // one by one: after a pause, all would start together and queue, which is what a warm-up is meant to hide.
 // A load that follows a clock starts that clock once the warm-up has ended.
-func (s stage) play(ctx context.Context, cfg Config, plan render.Plan) error {
+func (p player) play(ctx context.Context, cfg Config, plan render.Plan) error {
 	played := 0
 	if cfg.Warmup != nil {
 		l, n := cfg.Load, cfg.Warmup.Len()
@@ -34,29 +34,29 @@ func (s stage) play(ctx context.Context, cfg Config, plan render.Plan) error {
 		if load.Concurrency == 0 && load.Rate == 0 {
 			load.Concurrency = 1
 		}
-		turns := ownSessions(load, n)
+		turns := shardSessions(load, n)
 		if l.Concurrency > 0 && l.Rate == 0 && cfg.About.StartAt == nil {
-			warnOfShortWarmup(n, min(l.Concurrency, cfg.Source.Len()), s.log)
+			warnOfShortWarmup(n, min(l.Concurrency, cfg.Source.Len()), p.log)
 			cfg.Source, cfg.Load.WarmupRequests = workload.Concat(cfg.Warmup, cfg.Source), n
 			if plan.Turns > 0 {
 				plan.Turns += turns
 			}
 		} else {
-			if err := s.run(ctx, cfg.Warmup, load, render.Plan{Turns: turns}, 0); err != nil {
+			if err := p.run(ctx, cfg.Warmup, load, render.Plan{Turns: turns}, 0); err != nil {
 				return err
 			}
 			played = n
 		}
 	}
 	if at := cfg.About.StartAt; at != nil {
-		if err := awaitStart(ctx, *at, s.log); err != nil {
+		if err := awaitStart(ctx, *at, p.log); err != nil {
 			return err
 		}
 	}
 	if cfg.About.StartAt != nil || cfg.sharded() {
-		s.writer.SetStart(time.Now().UTC())
+		p.writer.SetStart(time.Now().UTC())
 	}
-	return s.run(ctx, cfg.Source, cfg.Load, plan, played)
+	return p.run(ctx, cfg.Source, cfg.Load, plan, played)
 }
 
 func warnOfShortWarmup(requests, slots int, log io.Writer) {
@@ -67,14 +67,14 @@ func warnOfShortWarmup(requests, slots int, log io.Writer) {
 }
 
 // run plays src, and numbers its sessions from first.
-func (s stage) run(ctx context.Context, src dataset.Source, load session.Load, plan render.Plan, first int) error {
-	plan.Live = s.server.live
-	progress := render.StartProgress(s.log, plan)
+func (p player) run(ctx context.Context, src dataset.Source, load session.Load, plan render.Plan, first int) error {
+	plan.Live = p.server.live
+	progress := render.StartProgress(p.log, plan)
 	defer progress.Stop()
-	return session.Run(ctx, src, load, s.server, func(rec session.Record) error {
+	return session.Run(ctx, src, load, p.server, func(rec session.Record) error {
 		rec.Session += first
 		progress.Add(rec)
-		return s.writer.Add(rec)
+		return p.writer.Add(rec)
 	})
 }
 
@@ -99,4 +99,21 @@ type countedConversation struct {
 func (c countedConversation) Close() {
 	c.open.Add(-1)
 	c.Conversation.Close()
+}
+
+// awaitStart returns at the given time, or at once with a warning if that has passed.
+func awaitStart(ctx context.Context, at time.Time, log io.Writer) error {
+	wait := time.Until(at)
+	if wait < 0 {
+		display.Note(log, fmt.Sprintf("Warning: starting %v late for --start-at %s, so the whole schedule of this process is that late. "+
+			"Allow more time for start-up, preflight and warm-up.", -wait.Round(time.Millisecond), at.Format(time.RFC3339Nano)))
+		return nil
+	}
+	display.Note(log, fmt.Sprintf("Waiting %v, until %s.", wait.Round(100*time.Millisecond), at.Format(time.RFC3339Nano)))
+	select {
+	case <-time.After(time.Until(at)):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

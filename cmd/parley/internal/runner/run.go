@@ -1,4 +1,3 @@
-// Package runner wires one run together: preflight, scheduler, run folder and summary.
 package runner
 
 import (
@@ -50,6 +49,24 @@ type Config struct {
 	About report.Run
 }
 
+// sample returns the sessions that stand for the workload, with all of the first head among them.
+func (c Config) sample(head int) workload.Sample {
+	if c.Sample != nil {
+		return workload.NewSample(c.Sample, head)
+	}
+	return workload.NewSample(c.Source, head)
+}
+
+// maxSessions is the size of the workload or of the warm-up, whichever is larger.
+func (c Config) maxSessions() int {
+	if c.Warmup != nil {
+		return max(c.Source.Len(), c.Warmup.Len())
+	}
+	return c.Source.Len()
+}
+
+func (c Config) sharded() bool { return c.Load.Shard.Count > 0 }
+
 // Result is a run that started, whether or not it got to its end.
 type Result struct {
 	Dir     string
@@ -66,95 +83,80 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	if err != nil {
 		return nil, InputError{err}
 	}
-	disconnect := sync.OnceFunc(client.Close)
-	defer disconnect()
+	closeClient := sync.OnceFunc(client.Close)
+	defer closeClient()
+
+	// Check the workload before anything is sent.
 	sample := cfg.sample(cfg.FileSessions)
 	if err := client.Check(ctx, sample); err != nil {
 		return nil, InputError{err}
 	}
-	size, err := check(ctx, cfg, sample, log)
+	size, err := measure(ctx, cfg, sample, log)
 	if err != nil {
 		return nil, err
 	}
-	survey := size.Survey
 	cfg.About.Digest = sample.Digest(ctx)
 	if cfg.Isolate {
 		cfg.Source = workload.Isolate(cfg.Source)
 	}
 	// Only the preflight can tell that no reply will need the tokenizer.
-	if (survey.Estimated || cfg.NoPreflight) && cfg.Endpoint.CountTokens == nil {
-		tokens.Count("load") // now, or the first turns would be late by the time that takes
+	if (size.Estimated || cfg.NoPreflight) && cfg.Endpoint.CountTokens == nil {
+		tokens.Count("load") // Loading it later would delay the first turns.
 	}
-	server, err := meet(ctx, cfg, client, log)
+
+	// Check the server, and the workload against its context window.
+	server, err := preflight(ctx, cfg, client, log)
 	if err != nil {
 		return nil, err
 	}
 	if err := size.checkHistories(cfg, server.ContextWindow, memoryLimit(), log); err != nil {
 		return nil, InputError{err}
 	}
-	warnOfOverflow(survey, server.ContextWindow, cfg.Endpoint.TrimHistory, log)
-	plan := announcePlan(survey, sample.Partial(), cfg, log)
-	if cfg.sharded() {
-		plan.Turns = announceShare(survey, sample.Partial(), cfg, log)
-	}
-	if cfg.Warmup != nil {
-		display.Note(log, "Before that, "+display.Count(cfg.Warmup.Len(), "warm-up request")+", left out of every figure.")
-	}
+	warnOfOverflow(size.Survey, server.ContextWindow, cfg.Endpoint.TrimHistory, log)
+	plan := printPlan(size.Survey, sample.Partial(), cfg, log)
 
-	about, err := describeRun(cfg, survey, client, server)
+	// Create the run folder.
+	about, err := describeRun(cfg, size.Timed, client, server)
 	if err != nil {
 		return nil, err
 	}
 	dir, release, err := cfg.Dir(server.Models).claim(about.RunID, cfg.Load.Shard, log)
 	if err != nil {
-		return nil, InputError{fmt.Errorf("%w; choose another --artifact-dir", err)}
+		return nil, folderError(err)
 	}
 	defer release()
 	if about.StartedAt = time.Now().UTC(); about.StartAt != nil && about.StartAt.After(about.StartedAt) {
-		about.StartedAt = *about.StartAt // in case of a kill; play sets the real time
+		about.StartedAt = *about.StartAt // This stands if the run is killed; otherwise play sets the real time.
 	}
 	writer, err := report.Create(dir, about)
 	if err != nil {
-		return nil, InputError{fmt.Errorf("%w; choose another --artifact-dir", err)}
+		return nil, folderError(err)
 	}
 
+	// Play the sessions, and scrape the server's metrics meanwhile.
 	cfg.Load.Queued = writer.SetQueued
-	stopSampling := scrape.Start(cfg.ServerMetrics, cfg.Endpoint.TLS, writer.AddServerSample)
-	runErr := stage{&liveCounter{Client: client}, writer, log}.play(ctx, cfg, plan)
-	for _, warning := range stopSampling() {
+	stopScraping := scrape.Start(cfg.ServerMetrics, cfg.Endpoint.TLS, writer.AddServerSample)
+	runErr := player{&liveCounter{Client: client}, writer, log}.play(ctx, cfg, plan)
+	for _, warning := range stopScraping() {
 		display.Note(log, warning)
 	}
-	if runErr == nil && time.Since(about.StartedAt) < cfg.Load.RampUp && cfg.Load.Shard.Index == 0 { // others may have no slot
+	// Only the first shard warns, since the others may have no slot.
+	if runErr == nil && time.Since(about.StartedAt) < cfg.Load.RampUp && cfg.Load.Shard.Index == 0 {
 		display.Note(log, "Warning: the run was over before --ramp-up, so it never reached its full load; run more sessions.")
 	}
-	disconnect() // Idle connections may hold every file descriptor, and the results need some.
+
+	// Write the results. Idle connections may hold every file descriptor, so they are closed first.
+	closeClient()
 	awaitFreeFiles()
-	if err := writer.Close(stopReason(runErr)); errors.Is(err, report.ErrMoved) {
-		return nil, err
-	} else if err != nil {
-		runErr = err
-	}
-	return finish(dir, runErr)
+	return finish(dir, writer, runErr)
 }
 
-// sample returns the sessions that stand for the workload, with all of the first head among them.
-func (c Config) sample(head int) workload.Sample {
-	if c.Sample != nil {
-		return workload.NewSample(c.Sample, head)
-	}
-	return workload.NewSample(c.Source, head)
+func folderError(err error) error {
+	return InputError{fmt.Errorf("%w; choose another --artifact-dir", err)}
 }
 
-// mostSessions is the size of the workload or of the warm-up, whichever is larger.
-func (c Config) mostSessions() int {
-	if c.Warmup != nil {
-		return max(c.Source.Len(), c.Warmup.Len())
-	}
-	return c.Source.Len()
-}
-
-// meet makes sure that the server can be used, and returns what was learnt of it.
-func meet(ctx context.Context, cfg Config, client *endpoint.Client, log io.Writer) (endpoint.Server, error) {
+// preflight makes sure that the server can be used, and returns what was learnt of it.
+func preflight(ctx context.Context, cfg Config, client *endpoint.Client, log io.Writer) (endpoint.Server, error) {
 	if cfg.NoPreflight {
 		return endpoint.Server{Models: cfg.Endpoint.Models}, client.Reach(ctx)
 	}
@@ -168,7 +170,8 @@ func meet(ctx context.Context, cfg Config, client *endpoint.Client, log io.Write
 	return server, nil
 }
 
-func describeRun(cfg Config, survey workload.Survey, client *endpoint.Client, server endpoint.Server) (about report.Run, err error) {
+// describeRun returns the content of run.json. timed says whether the sessions have timestamps.
+func describeRun(cfg Config, timed bool, client *endpoint.Client, server endpoint.Server) (about report.Run, err error) {
 	about = cfg.About
 	about.RunID = cmp.Or(about.RunID, strings.ToLower(rand.Text()))
 	if cfg.sharded() {
@@ -178,7 +181,7 @@ func describeRun(cfg Config, survey workload.Survey, client *endpoint.Client, se
 	about.Command = append(slices.Clone(about.Command), "--salt="+about.Salt)
 	about.Models, about.URLs = server.Models, client.URLs()
 	about.Streaming, about.Clock = !cfg.Endpoint.NoStreaming, client.Clock()
-	about.Load = describeLoad(cfg.Load, survey.Timed)
+	about.Load = describeLoad(cfg.Load, timed)
 	about.Load.Timestamps = cfg.About.Load.Timestamps
 	if !cfg.NoPreflight {
 		about.Preflight, err = json.Marshal(server)
@@ -200,18 +203,20 @@ func describeLoad(l session.Load, timed bool) report.Load {
 	return load
 }
 
-func stopReason(err error) string {
-	switch {
-	case err == nil:
-		return ""
-	case errors.Is(err, context.Canceled):
-		return "interrupted"
+// finish closes the run folder and writes its result files. runErr is why the run was cut short, or nil.
+// The summary is read back from the folder, so that `parley report` must give the same figures.
+func finish(dir string, writer *report.Writer, runErr error) (*Result, error) {
+	stopped := ""
+	if errors.Is(runErr, context.Canceled) {
+		stopped = "interrupted"
+	} else if runErr != nil {
+		stopped = runErr.Error()
 	}
-	return err.Error()
-}
-
-// finish reads the run back from its folder, so that `parley report` must give the same figures.
-func finish(dir string, runErr error) (*Result, error) {
+	if err := writer.Close(stopped); errors.Is(err, report.ErrMoved) {
+		return nil, err
+	} else if err != nil {
+		runErr = err
+	}
 	summary, err := report.Summarize(dir)
 	if err != nil {
 		return nil, errors.Join(runErr, err)

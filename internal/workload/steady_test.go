@@ -34,13 +34,13 @@ func TestResumeCatchesUsersAtARandomMoment(t *testing.T) {
 		id     string
 		played int
 	}
-	count, minutes, openings := map[place]float64{}, map[place]float64{}, map[dataset.Part]int{}
+	count, minutes, prefixes := map[place]float64{}, map[place]float64{}, map[dataset.Part]int{}
 	for i := range users {
 		s := src.At(i)
 		count[place{s.ID, s.Played}]++
 		minutes[place{s.ID, s.Played}] += s.Turns[0].Think.Minutes()
 		if opening := s.Turns[0].Input[0].Parts[0]; opening.Key != 0 {
-			if openings[opening]++; openings[opening] > 1 {
+			if prefixes[opening]++; prefixes[opening] > 1 {
 				t.Fatalf("session %d opens as an earlier one does, and would share its cache", i)
 			}
 		}

@@ -19,7 +19,7 @@ type Steady struct {
 	Trim     int           // the most tokens in a prompt; 0 is no limit
 }
 
-// How long a reply is, and how long it takes, where only the server knows.
+// These guesses stand in for the length and the speed of a reply, which only the server knows.
 const (
 	guessedReplyTokens = 200
 	guessedTokenTime   = 20 * time.Millisecond
@@ -34,7 +34,7 @@ func (s Steady) Resume(users int) dataset.Source {
 	for i := range s.Sample.Len() {
 		var life time.Duration
 		for _, turn := range s.Sample.At(i).Turns {
-			life += s.span(turn)
+			life += s.duration(turn)
 			if think := s.think(turn); think > 0 {
 				thinking, thinks = thinking+think, thinks+1
 			}
@@ -45,20 +45,41 @@ func (s Steady) Resume(users int) dataset.Source {
 
 	const stream = 0x5e55
 	random := rand.New(rand.NewPCG(s.Seed, stream))
-	r := resumed{Source: s.Source, trim: s.Trim}
-	for i := 0; len(r.moments) < users; i++ {
-		// A session is passed over if it is finished by then. So none is taken twice, to share its cache.
+	var positions []position
+	drawn := 0
+	for ; len(positions) < users; drawn++ {
+		// A session that has ended by then is skipped. None is used twice, since the copies would share a cache.
 		at := time.Duration(random.Float64() * float64(longest))
-		for n, turn := range s.Source.At(i).Turns {
-			if at -= s.span(turn); at < 0 {
+		for n, turn := range s.Source.At(drawn).Turns {
+			if at -= s.duration(turn); at < 0 {
 				wait := time.Duration(random.Float64() * float64(cmp.Or(s.think(turn), usualThink)))
-				r.moments = append(r.moments, moment{i, n, wait})
+				positions = append(positions, position{drawn, n, wait})
 				break
 			}
 		}
-		r.passedOver = i + 1 - users
 	}
-	return r
+	skipped := drawn - users
+	return view{s.Source.Len() - skipped, func(i int) dataset.Session {
+		if i >= users {
+			return s.Source.At(i + skipped)
+		}
+		return s.resumeAt(positions[i])
+	}}
+}
+
+// position says that a user will send this turn of this session after wait.
+type position struct {
+	session, turn int
+	wait          time.Duration
+}
+
+// resumeAt returns the rest of a session, with the earlier turns as the history of its first prompt.
+func (s Steady) resumeAt(p position) dataset.Session {
+	rest := s.Source.At(p.session)
+	input := trimmed(wholePrompt(rest.Turns[:p.turn+1]), s.Trim)
+	rest.Played, rest.Turns = p.turn, slices.Clone(rest.Turns[p.turn:])
+	rest.Turns[0].Input, rest.Turns[0].Think = input, &p.wait
+	return rest
 }
 
 // think is the think time before turn, capped but not scaled.
@@ -69,52 +90,26 @@ func (s Steady) think(turn dataset.Turn) time.Duration {
 	return min(*turn.Think, cmp.Or(s.MaxDelay, *turn.Think))
 }
 
-// span is about how long turn keeps a user.
-func (s Steady) span(turn dataset.Turn) time.Duration {
+// duration estimates how long turn takes, with its think time.
+func (s Steady) duration(turn dataset.Turn) time.Duration {
 	const year = 365 * 24 * time.Hour // so that no ratio makes it overflow
 	think := time.Duration(min(float64(s.think(turn))*s.Ratio, float64(year)))
 	return think + time.Duration(replyTokens(turn))*guessedTokenTime
 }
 
+// replyTokens estimates the length of a reply. An upper limit says little of it.
 func replyTokens(turn dataset.Turn) int {
 	n := limit(turn)
 	switch {
 	case n <= 0:
 		return guessedReplyTokens
-	case turn.Cap || n != turn.Output: // only a ceiling
+	case turn.Cap || n != turn.Output:
 		return min(n, guessedReplyTokens)
 	}
 	return n
 }
 
-// moment is where a user is: so long before this turn of this session.
-type moment struct {
-	session, turn int
-	wait          time.Duration
-}
-
-type resumed struct {
-	dataset.Source
-	moments    []moment
-	passedOver int
-	trim       int
-}
-
-func (r resumed) Len() int { return r.Source.Len() - r.passedOver }
-
-func (r resumed) At(i int) dataset.Session {
-	if i >= len(r.moments) {
-		return r.Source.At(i + r.passedOver)
-	}
-	m := r.moments[i]
-	s := r.Source.At(m.session)
-	input := trimmed(wholePrompt(s.Turns[:m.turn+1]), r.trim)
-	s.Played, s.Turns = m.turn, slices.Clone(s.Turns[m.turn:])
-	s.Turns[0].Input, s.Turns[0].Think = input, &m.wait
-	return s
-}
-
-// wholePrompt returns the messages that the last of turns sends, with made-up words for replies that were not recorded.
+// wholePrompt returns the messages that the last of turns sends, with synthetic text for replies that were not recorded.
 func wholePrompt(turns []dataset.Turn) (prompt []dataset.Message) {
 	for n, turn := range turns {
 		if turn.Reset {
@@ -137,7 +132,7 @@ func wholePrompt(turns []dataset.Turn) (prompt []dataset.Message) {
 // trimmed drops the oldest exchanges of a prompt until it has about so many tokens, as the earlier turns
 // would have done. System messages and the newest exchange stay.
 func trimmed(prompt []dataset.Message, tokens int) []dataset.Message {
-	isTalk := func(m dataset.Message) bool { return m.Role != "system" && m.Role != "developer" }
+	isDialogue := func(m dataset.Message) bool { return m.Role != "system" && m.Role != "developer" }
 	for tokens > 0 && new(Survey).pieces(prompt).Tokens()+templateTokens*(len(prompt)+1) > tokens {
 		reply := slices.IndexFunc(prompt, func(m dataset.Message) bool { return m.Role == "assistant" })
 		next := slices.IndexFunc(prompt[reply+1:], func(m dataset.Message) bool { return cmp.Or(m.Role, "user") == "user" })
@@ -145,7 +140,7 @@ func trimmed(prompt []dataset.Message, tokens int) []dataset.Message {
 			break
 		}
 		next += reply + 1
-		prompt = append(slices.DeleteFunc(prompt[:next], isTalk), prompt[next:]...)
+		prompt = append(slices.DeleteFunc(prompt[:next], isDialogue), prompt[next:]...)
 	}
 	return prompt
 }

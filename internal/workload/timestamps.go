@@ -12,46 +12,34 @@ import (
 // OnClock returns the sessions of a trace in the order of their starts, with the first at time 0.
 // The period is how long one pass takes: from the first start to the last, and one mean gap more.
 func OnClock(src dataset.Source) (sorted dataset.Source, period time.Duration) {
-	c := onClock{src: src, starts: make([]start, src.Len()), origin: math.MaxInt64}
-	var last time.Duration
-	for i := range c.starts {
-		c.starts[i].session = i
+	type start struct {
+		session int
+		at      time.Duration
+	}
+	starts := make([]start, src.Len())
+	origin, last := time.Duration(math.MaxInt64), time.Duration(0)
+	for i := range starts {
+		starts[i].session = i
 		for n, turn := range src.At(i).Turns {
 			if turn.At == nil {
 				continue
 			}
 			if n == 0 {
-				c.starts[i].at = *turn.At
+				starts[i].at = *turn.At
 			}
-			c.origin, last = min(c.origin, *turn.At), max(last, c.starts[i].at)
+			origin, last = min(origin, *turn.At), max(last, starts[i].at)
 		}
 	}
-	slices.SortStableFunc(c.starts, func(a, b start) int { return cmp.Compare(a.at, b.at) })
-	if span := last - c.origin; span > 0 && src.Len() > 1 {
-		return c, span + span/time.Duration(src.Len()-1)
+	slices.SortStableFunc(starts, func(a, b start) int { return cmp.Compare(a.at, b.at) })
+	period = time.Second // Sessions that all start at once give no period.
+	if span := last - origin; span > 0 && len(starts) > 1 {
+		period = span + span/time.Duration(len(starts)-1)
 	}
-	return c, time.Second // sessions that all start at once give no period
-}
-
-type onClock struct {
-	src    dataset.Source
-	starts []start
-	origin time.Duration
-}
-
-type start struct {
-	session int
-	at      time.Duration
-}
-
-func (c onClock) Len() int { return len(c.starts) }
-
-func (c onClock) At(i int) dataset.Session {
-	s := shift(c.src.At(c.starts[i].session), -c.origin)
-	if s.Turns[0].At == nil {
-		s.Turns[0].At = new(time.Duration(0))
-	}
-	return s
+	return view{len(starts), func(i int) dataset.Session {
+		s := shift(src.At(starts[i].session), -origin)
+		s.Turns[0].At = cmp.Or(s.Turns[0].At, new(time.Duration))
+		return s
+	}}, period
 }
 
 // shift returns a copy of s with its timestamps moved.
@@ -67,23 +55,21 @@ func shift(s dataset.Session, by time.Duration) dataset.Session {
 
 // OffClock returns the sessions of a trace without their timestamps.
 // Where a turn has no think time, the gap since the turn before becomes it.
-func OffClock(src dataset.Source) dataset.Source { return offClock{Source: src} }
-
-// StartsOnClock is OffClock, but each session's first turn keeps its timestamp.
-func StartsOnClock(src dataset.Source) dataset.Source { return offClock{Source: src, keepFirst: true} }
-
-type offClock struct {
-	dataset.Source
-	keepFirst bool
+func OffClock(src dataset.Source) dataset.Source {
+	return view{src.Len(), func(i int) dataset.Session { return dropTimestamps(src.At(i), false) }}
 }
 
-func (o offClock) At(i int) dataset.Session {
-	s := o.Source.At(i)
+// StartsOnClock is OffClock, but each session's first turn keeps its timestamp.
+func StartsOnClock(src dataset.Source) dataset.Source {
+	return view{src.Len(), func(i int) dataset.Session { return dropTimestamps(src.At(i), true) }}
+}
+
+func dropTimestamps(s dataset.Session, keepFirst bool) dataset.Session {
 	timed := s.Turns
 	s.Turns = slices.Clone(timed)
 	var last *time.Duration
 	for n, turn := range timed {
-		if n > 0 || !o.keepFirst {
+		if n > 0 || !keepFirst {
 			s.Turns[n].At = nil
 		}
 		if turn.Think == nil && turn.At != nil && last != nil {
