@@ -9,7 +9,7 @@ PKGS ?= ./...
 -include test/bench/bench.mk
 .DEFAULT_GOAL := build
 
-.PHONY: build demo dist test test-browser test-dist test-docs test-cluster test-real lint
+.PHONY: build demo dist docs test test-browser test-dist test-docs test-cluster test-real lint
 
 build:
 	CGO_ENABLED=0 go build -o parley ./cmd/parley
@@ -24,6 +24,10 @@ demo: build
 # Archives and checksums in dist/. "make dist PLATFORMS=linux/amd64" builds only some.
 dist:
 	scripts/dist $(PLATFORMS)
+
+# Rewrites docs/reference/flags.md from the flags.
+docs:
+	go test ./cmd/parley -run TestFlagReference -update-reference
 
 test:
 	go test $(RACE) $(PKGS)

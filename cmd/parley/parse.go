@@ -25,7 +25,23 @@ type commands struct {
 
 	Completion cli.CompletionCmd `cmd:"" help:"Print the completion script for bash, zsh or fish."`
 	Complete   cli.CompleteCmd   `cmd:"" name:"__complete" hidden:""`
+	HelpAll    cli.HelpAllFlag   `study:"" help:"Show the help with every flag."`
 	Version    versionFlag       `help:"Print the version and the commit."`
+}
+
+const (
+	commonRunFlags = "model url simulate input-file preset session-turns-mean session-turn-delay-mean " +
+		"synthetic-input-tokens-mean output-tokens-mean goodput artifact-dir json "
+	commonLoadFlags = "session-concurrency num-sessions duration "
+)
+
+// commonFlags are those that --help shows.
+var commonFlags = cli.CommonFlags{
+	"profile":  commonRunFlags + commonLoadFlags + "session-rate concurrency request-count endpoint-type api-key warmup-duration",
+	"config":   commonRunFlags + commonLoadFlags + "file override-config",
+	"compare":  commonRunFlags + commonLoadFlags + "vary repeats fail-if-worse",
+	"capacity": commonRunFlags + "attainment max-concurrency step-duration endpoint-type api-key",
+	"diagnose": "max-time model url endpoint-type api-key header extra-inputs request-timeout tokenizer simulate artifact-dir json",
 }
 
 // choices are the values of the flags that have no enum tag, because their own checks explain more than kong's.
@@ -46,6 +62,7 @@ func newParser(p *process) (*kong.Kong, error) {
 			"Try it with no server:\n\n  parley profile --simulate --session-concurrency 5 --session-turns-mean 3"),
 		kong.Writers(p.stdout, p.stderr),
 		kong.Bind(choices),
+		kong.Help(commonFlags.PrintHelp),
 	)
 }
 

@@ -16,49 +16,41 @@ import (
 // largestNumber is far above real use, and keeps products of flags from overflowing.
 const largestNumber = 1e9
 
-// popNumber reads a decimal number. No flag takes a negative one.
-func popNumber(ctx *kong.DecodeContext) (float64, error) {
-	var text string
-	if err := ctx.Scan.PopValueInto("number", &text); err != nil {
-		return 0, err
-	}
-	if err := refuseList(ctx, text); err != nil {
-		return 0, err
-	}
-	n, err := strconv.ParseFloat(text, 64)
-	if err != nil || !(n >= 0 && n <= largestNumber) {
-		return 0, notANumber(ctx.Value, text)
-	}
-	return n, nil
-}
-
-func notANumber(flag *kong.Value, text string) error {
-	d, err := time.ParseDuration(text)
-	switch {
-	case text == "":
-		return errors.New("a number must follow")
-	case err == nil && d >= 0 && strings.Contains(flag.Help, "milliseconds"):
-		return fmt.Errorf("%q has a unit, but this flag takes plain milliseconds; write %s",
-			text, strconv.FormatFloat(float64(d)/float64(time.Millisecond), 'f', -1, 64))
-	case strings.HasSuffix(text, "%"):
-		return fmt.Errorf("%q is a percentage; write a plain number, such as 0.05 for 5%%", text)
-	}
-	return fmt.Errorf("%q is not a number from 0 to %d", text, int(largestNumber))
-}
-
 // thousands needs a group that starts with 0, as in 1,024, since 128,256,512 is more likely a list.
 var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})*,0\d\d(,\d{3})*$`)
 
-// refuseList shows how to run several values of a flag that takes one.
-func refuseList(ctx *kong.DecodeContext, text string) error {
+// popSingle reads the value of a flag that takes one, and refuses a list.
+func popSingle(ctx *kong.DecodeContext, kind string) (text string, err error) {
+	err = ctx.Scan.PopValueInto(kind, &text)
 	switch {
 	case thousands.MatchString(text):
-		return fmt.Errorf("write %s without commas", text)
+		err = fmt.Errorf("write %s without commas", text)
 	case strings.Contains(text, ","):
-		return fmt.Errorf("%q is a list, and this flag takes one value; to run each, use: parley compare --vary %s=%s",
-			text, ctx.Value.Name, text)
+		err = fmt.Errorf("%q is a list, and this flag takes one value; to run each, use: parley compare --vary %s=%[1]s", text, ctx.Value.Name)
 	}
-	return nil
+	return text, err
+}
+
+// popNumber reads a decimal number. No flag takes a negative one.
+// A flag whose help says that it is in milliseconds also takes a duration, such as 20s.
+func popNumber(ctx *kong.DecodeContext) (float64, error) {
+	text, err := popSingle(ctx, "number")
+	if err != nil {
+		return 0, err
+	}
+	n, err := strconv.ParseFloat(text, 64)
+	if d, notDuration := time.ParseDuration(text); notDuration == nil && strings.Contains(ctx.Value.Help, "milliseconds") {
+		n, err = float64(d)/float64(time.Millisecond), nil
+	}
+	switch {
+	case err == nil && n >= 0 && n <= largestNumber:
+		return n, nil
+	case text == "":
+		return 0, errors.New("a number must follow")
+	case strings.HasSuffix(text, "%"):
+		return 0, fmt.Errorf("%q is a percentage; write a plain number, such as 0.05 for 5%%", text)
+	}
+	return 0, fmt.Errorf("%q is not a number from 0 to %d", text, int(largestNumber))
 }
 
 func decodeFloat(ctx *kong.DecodeContext, target reflect.Value) error {
@@ -77,16 +69,13 @@ func decodeInt(ctx *kong.DecodeContext, target reflect.Value) error {
 }
 
 func decodeDuration(ctx *kong.DecodeContext, target reflect.Value) error {
-	var text string
-	if err := ctx.Scan.PopValueInto("duration", &text); err != nil {
-		return err
-	}
-	if err := refuseList(ctx, text); err != nil {
+	text, err := popSingle(ctx, "duration")
+	if err != nil {
 		return err
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil || d < 0 {
-		return errors.New(strconv.Quote(text) + " is not a duration; give one with a unit, such as 500ms, 30s or 10m")
+		return fmt.Errorf("%q is not a duration; give one with a unit, such as 500ms, 30s or 10m", text)
 	}
 	target.SetInt(int64(d))
 	return nil

@@ -10,7 +10,7 @@ import (
 // New returns a parser for grammar, a struct of commands with kong's tags.
 func New(grammar any, options ...kong.Option) (*kong.Kong, error) {
 	return kong.New(grammar, append(options,
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
+		helpOptions,
 		kong.WithHyphenPrefixedParameters(true),
 		kong.TypeMapper(reflect.TypeFor[time.Duration](), kong.MapperFunc(decodeDuration)),
 		kong.KindMapper(reflect.Int, kong.MapperFunc(decodeInt)),

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -43,6 +44,9 @@ func boolOf(node *yaml.Node) (on bool, err error) {
 }
 
 func readNumber(k key, value *yaml.Node) ([]Setting, error) {
+	if _, err := time.ParseDuration(value.Value); err == nil { // The flag decides whether it takes a unit.
+		return k.set(value.Value), nil
+	}
 	n, err := numberOf(value)
 	return k.set(n), err
 }
