@@ -10,15 +10,14 @@ import (
 	"example.com/parley/session"
 )
 
+const (
+	completionText = `{"id":"c","choices":[{"text":"@","index":0,"finish_reason":null}]}`
+	responseText   = `{"type":"response.output_text.delta","sequence_number":7,"item_id":"i","delta":"@"}`
+	messageText    = `{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"@"}}`
+)
+
 func events(objects ...string) string {
 	return "data: " + strings.Join(objects, "\n\ndata: ") + "\n\n"
-}
-
-func orDash[T any](v *T) string {
-	if v == nil {
-		return "-"
-	}
-	return fmt.Sprint(*v)
 }
 
 func outline(r session.Result) string {
@@ -28,12 +27,6 @@ func outline(r session.Result) string {
 	return fmt.Sprintf("%s %q %s chunks=%d prompt=%d cached=%s output=%d reasoning=%s itl=%t", r.ResponseID, r.Text.Reply, r.FinishReason,
 		*r.Chunks, *r.PromptTokens, orDash(r.CachedTokens), *r.OutputTokens, orDash(r.ReasoningTokens), r.ITLMS != nil)
 }
-
-const (
-	completionText = `{"id":"c","choices":[{"text":"@","index":0,"finish_reason":null}]}`
-	responseText   = `{"type":"response.output_text.delta","sequence_number":7,"item_id":"i","delta":"@"}`
-	messageText    = `{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"@"}}`
-)
 
 func TestRepliesOfOtherAPIs(t *testing.T) {
 	const (
@@ -103,17 +96,11 @@ data: "usage":{"input_tokens":4,"cache_read_input_tokens":16,"cache_creation_inp
 	}
 }
 
-func TestChunksOfEveryAPIAllocateNothing(t *testing.T) {
-	for api, frame := range map[string]string{"chat": contentFrame, "completions": completionText, "responses": responseText, "messages": messageText} {
-		d := apis[api].newDecoder()
-		_, err := d.decode(fill(frame, "first"))
-		must(t, err)
-		next := fill(strings.Replace(frame, ":7,", ":12,", 1), " next")
-		allocations := testing.AllocsPerRun(10, func() {
-			if got, _ := d.decode(next); got.content != " next" {
-				t.Errorf("%s: got %+v", api, got)
-			}
-		})
-		equal(t, allocations, 0)
+func orDash[T any](v *T) string {
+	if v == nil {
+		return "-"
 	}
+	return fmt.Sprint(*v)
 }
+
+func fill(frame, content string) []byte { return []byte(strings.ReplaceAll(frame, "@", content)) }

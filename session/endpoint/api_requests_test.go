@@ -119,7 +119,7 @@ func TestParallelToolResultsShareAMessage(t *testing.T) {
 		{"role":"user","content":"q"}]}`)
 }
 
-func TestCheckRefusesWhatCannotBeSaid(t *testing.T) {
+func TestCheckRefusesWhatTheAPICannotCarry(t *testing.T) {
 	reply := func(extra string) dataset.Turn { return dataset.Turn{Reply: new(said("", "", extra))} }
 	for _, tc := range []struct {
 		api  string
@@ -167,22 +167,11 @@ func TestPreflightOfStrictServers(t *testing.T) {
 		c := connect(t, Config{URLs: []string{server.URL}, API: api})
 		learnt, err := c.Preflight(t.Context())
 		must(t, err)
-		equal(t, posts <= maxProbes && c.weighedByServer && !learnt.ForcesOutput, true)
+		equal(t, posts <= maxProbes && c.calibrated && !learnt.ForcesOutput, true)
 		if r := play(t, c.Open("a"), ask(dataset.Part{Tokens: 5})); api == "messages" {
 			equal(t, *r.MaxTokens, 2000)
 			equal(t, strings.Contains(learnt.Notes[0], "cache_control"), true)
 		}
-	}
-}
-
-func TestKeyHeaders(t *testing.T) {
-	for _, tc := range [][3]string{
-		{"responses", "k", "Bearer k||"}, {"completions", "k", "Bearer k||"},
-		{"messages", "k", "Bearer k|k|2023-06-01"}, {"messages", "sk-ant-k", "|sk-ant-k|2023-06-01"}, {"messages", "", "||2023-06-01"},
-	} {
-		h := http.Header{}
-		apis[tc[0]].setHeaders(h, tc[1])
-		equal(t, h.Get("Authorization")+"|"+h.Get("X-Api-Key")+"|"+h.Get("Anthropic-Version"), tc[2])
 	}
 }
 
@@ -199,7 +188,7 @@ func TestPaths(t *testing.T) {
 		c, err := New(Config{API: tc[0], URLs: []string{tc[1]}, Path: tc[2]})
 		got := fmt.Sprint(err)
 		if err == nil {
-			got = c.targets[0].generate.String() + " " + c.targets[0].base.Path
+			got = c.targets[0].generateURL.String() + " " + c.targets[0].base.Path
 			c.Close()
 		}
 		if !strings.Contains(got, tc[3]) {

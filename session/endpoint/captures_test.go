@@ -15,7 +15,7 @@ import (
 
 // TestCaptures replays recorded answers of real servers. Those of other APIs must not pass for chat.
 func TestCaptures(t *testing.T) {
-	paths, _ := filepath.Glob("../../../shared/captures/*.http")
+	paths := captures("*")
 	if len(paths) == 0 {
 		t.Skip("no captures beside the checkout")
 	}
@@ -53,14 +53,25 @@ func TestCapturesOfOtherAPIs(t *testing.T) {
 		"llamaserver-completions": `" it the" length 4 2`, "ollama-completions": `" one of" length 23 2`,
 		"llamaserver-responses": `" this be" stop 24 2`, "llamaserver-messages": `" what her" length 24 2`,
 	} {
-		path := "../../../shared/captures/" + name + "-stream.http"
-		if _, err := os.Stat(path); err != nil {
-			t.Skip("no captures beside the checkout")
-		}
-		_, api, _ := strings.Cut(name, "-")
-		r := play(t, replay(t, path, api).Open("a"), ask(dataset.Part{Tokens: 2}))
-		equal(t, fmt.Sprintf("%q %s %d %d", r.Text.Reply, r.FinishReason, *r.PromptTokens, *r.OutputTokens), want)
+		t.Run(name, func(t *testing.T) {
+			paths := captures(name + "-stream")
+			if len(paths) == 0 {
+				t.Skip("no such capture")
+			}
+			_, api, _ := strings.Cut(name, "-")
+			for _, path := range paths {
+				r := play(t, replay(t, path, api).Open("a"), ask(dataset.Part{Tokens: 2}))
+				equal(t, fmt.Sprintf("%q %s %d %d", r.Text.Reply, r.FinishReason, *r.PromptTokens, *r.OutputTokens), want)
+			}
+		})
 	}
+}
+
+// captures returns the files whose name matches a pattern, both in testdata and beside the checkout.
+func captures(pattern string) []string {
+	own, _ := filepath.Glob("testdata/captures/" + pattern + ".http") // Only a malformed pattern is an error.
+	beside, _ := filepath.Glob("../../../shared/captures/" + pattern + ".http")
+	return append(own, beside...)
 }
 
 // replay returns a client of a server that gives every request the answer in a file.

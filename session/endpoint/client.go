@@ -1,9 +1,7 @@
-// Package endpoint holds conversations with an LLM server over HTTP, and times them.
 package endpoint
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"crypto/tls"
 	"errors"
@@ -13,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/parley/internal/llmapi"
 	"example.com/parley/internal/prefix"
 	"example.com/parley/internal/tokens"
 	"example.com/parley/internal/wire"
@@ -36,9 +35,9 @@ var ErrUnreachable = errors.New("cannot connect")
 // Client is a session.Endpoint. Call Preflight, if at all, before the first Open.
 type Client struct {
 	config  Config
-	api     api
+	api     *llmapi.API
 	targets []*target
-	extra   fields
+	extra   llmapi.Fields
 	secrets secrets
 	maker   words.Maker
 	index   prefix.Index
@@ -47,14 +46,14 @@ type Client struct {
 	requests atomic.Int64
 	frames   atomic.Int64
 
-	count           counter
-	tokensPerWord   float64 // of made-up text
-	fakePrompt      int     // the prompt tokens that the server reports whatever it is sent, or 0
-	weighedByServer bool    // tokensPerWord is the server's figure
+	count         llmapi.Counter
+	tokensPerWord float64 // of made-up text
+	constantUsage int     // the prompt tokens that the server reports whatever it is sent, or 0
+	calibrated    bool    // tokensPerWord is the server's figure
 
-	dialer  *wire.Dialer
-	proxied *http.Transport // for the targets that have no pool of their own
-	fresh   *http.Transport // never reuses a connection
+	dialer   *wire.Dialer
+	proxied  *http.Transport // for the targets that have no pool of their own
+	unpooled *http.Transport // never reuses a connection
 }
 
 // New checks config and returns a Client. It sends nothing.
@@ -74,7 +73,7 @@ func New(config Config) (*Client, error) {
 	if err := checkHeaders(config); err != nil {
 		return nil, err
 	}
-	api, err := findAPI(config.API)
+	api, err := llmapi.Find(config.API)
 	if err != nil {
 		return nil, err
 	}
@@ -83,9 +82,9 @@ func New(config Config) (*Client, error) {
 	c.index.Keep = keptPieces
 	if config.CountTokens != nil {
 		c.count = config.CountTokens
-		c.setWordCost(c.count.weigh(words.Sample(sampleWords, false)), c.count.weigh(words.Sample(sampleWords, true)))
+		c.setWordCost(c.localWordCost(words.Sample(sampleWords, false)), c.localWordCost(words.Sample(sampleWords, true)))
 	}
-	if c.extra, err = c.parseExtra(config.Extra); err != nil {
+	if c.extra, err = c.api.ParseExtra(config.Extra); err != nil {
 		return nil, err
 	}
 	for _, raw := range config.URLs {
@@ -97,11 +96,11 @@ func New(config Config) (*Client, error) {
 	}
 	c.secrets = findSecrets(config)
 	c.dialer = wire.NewDialer(connectTimeout)
-	c.proxied, c.fresh = newTransport(c.dialer, config.TLS), newTransport(c.dialer, config.TLS)
-	c.fresh.DisableKeepAlives = true
+	c.proxied, c.unpooled = newTransport(c.dialer, config.TLS), newTransport(c.dialer, config.TLS)
+	c.unpooled.DisableKeepAlives = true
 	for _, t := range c.targets {
-		if proxy, err := c.proxied.Proxy(&http.Request{URL: t.generate}); proxy == nil && err == nil {
-			t.pool = wire.NewPool(c.dialer, t.generate, config.TLS)
+		if proxy, err := c.proxied.Proxy(&http.Request{URL: t.generateURL}); proxy == nil && err == nil {
+			t.pool = wire.NewPool(c.dialer, t.generateURL, config.TLS)
 		}
 	}
 	return c, nil
@@ -152,51 +151,6 @@ func (c *Client) Skip(sessions int) { c.opened.Add(uint64(sessions)) }
 // Received returns how many frames of replies have arrived so far. While it grows, the server is up.
 func (c *Client) Received() int64 { return c.frames.Load() }
 
-// Reach checks that each URL, or its proxy, accepts a connection, and that the certificate of a
-// server reached directly is trusted. It sends no request.
-func (c *Client) Reach(ctx context.Context) error {
-	for _, t := range c.targets {
-		if err := c.dial(ctx, t); err != nil {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			return t.connectError(c.secrets.clean(connectFailure(err).Message))
-		}
-	}
-	return nil
-}
-
-func (c *Client) dial(ctx context.Context, t *target) error {
-	proxy, err := c.proxied.Proxy(&http.Request{URL: t.generate})
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
-	defer cancel()
-	conn, err := c.dialer.DialContext(ctx, "tcp", wire.Address(cmp.Or(proxy, t.generate)))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = conn.Close() }()
-	if proxy != nil || t.generate.Scheme != "https" {
-		return nil
-	}
-	security := cmp.Or(c.proxied.TLSClientConfig, new(tls.Config)).Clone()
-	security.ServerName = cmp.Or(security.ServerName, t.generate.Hostname())
-	if own := security.GetClientCertificate; own != nil || len(security.Certificates) == 0 {
-		security.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			if t.asksCertificate = true; own != nil {
-				return own(request)
-			}
-			return new(tls.Certificate), nil
-		}
-	}
-	if err := tls.Client(conn, security).HandshakeContext(ctx); ctx.Err() == nil {
-		return err
-	}
-	return nil // a slow handshake is for the requests to time
-}
-
 // URLs returns the base URLs as they stand in Result.URL: without password, query or /v1.
 func (c *Client) URLs() []string {
 	names := make([]string, len(c.targets))
@@ -207,7 +161,7 @@ func (c *Client) URLs() []string {
 }
 
 // LeastOutput returns the lowest limit on a reply that every server of the API takes.
-func (c *Client) LeastOutput() int { return max(c.api.traits().leastOutput, 1) }
+func (c *Client) LeastOutput() int { return max(c.api.MinOutput, 1) }
 
 // Clock says who notes when a token arrives: "kernel", or "user" where Parley itself must.
 func (c *Client) Clock() string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -195,7 +196,7 @@ func TestStall(t *testing.T) {
 	equal(t, c.Send(ctx).Error.Message, "the request was cancelled")
 }
 
-func TestLingeringServerHoldsNoTurn(t *testing.T) {
+func TestOpenStreamDoesNotDelayTheTurn(t *testing.T) {
 	release := make(chan struct{})
 	defer close(release)
 	m := serve(t, Config{}, func(w http.ResponseWriter, _ request) {
@@ -254,7 +255,7 @@ func TestURLs(t *testing.T) {
 	} {
 		c, err := New(Config{URLs: []string{raw}})
 		must(t, err)
-		equal(t, [...]string{c.URLs()[0], c.targets[0].generate.String()}, want)
+		equal(t, [...]string{c.URLs()[0], c.targets[0].generateURL.String()}, want)
 		c.Close()
 	}
 	for _, raw := range []string{"", "ftp://h", "http://u:hunter2@h:x", "h:99999"} {
@@ -292,4 +293,16 @@ func TestStreamLeftOpenAfterItsFinishReasonEnds(t *testing.T) {
 	result := play(t, m.Open("s"), ask(dataset.Part{Text: "hi"}))
 	equal(t, result.Error, nil)
 	equal(t, result.FinishReason, "stop")
+}
+
+const (
+	stop = `data: {"choices":[{"delta":{},"finish_reason":"stop"}]}` + "\n\n"
+	done = "data: [DONE]\n\n"
+)
+
+func frame(delta string) string { return `data: {"id":"r1","choices":[{"delta":` + delta + "}]}\n\n" }
+func say(text string) string    { return frame(`{"content":"` + text + `"}`) }
+
+func used(prompt, output int) string {
+	return fmt.Sprintf(`data: {"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\n", prompt, output)
 }

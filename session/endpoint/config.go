@@ -1,11 +1,20 @@
 package endpoint
 
 import (
+	"cmp"
 	"crypto/tls"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"regexp"
+	"slices"
+	"strings"
 	"time"
+	"unicode"
+
+	"example.com/parley/internal/llmapi"
 )
 
 // Config says where a Client sends its requests, and what goes into each.
@@ -50,4 +59,34 @@ type Config struct {
 
 	// Log, if not nil, gets a line for the user now and then while a server keeps Preflight waiting.
 	Log io.Writer
+}
+
+// KeyVariable names the environment variable that by custom holds the key for an API.
+func KeyVariable(api string) string {
+	a, _ := llmapi.Find(api) // New reports an unknown name.
+	return cmp.Or(a, llmapi.Chat).KeyVariable
+}
+
+var headerName = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
+
+// checkHeaders finds what net/http would refuse on every request.
+func checkHeaders(config Config) error {
+	unfit := func(value string) bool {
+		return strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' })
+	}
+	if unfit(config.APIKey) {
+		return errors.New("the API key holds a line break or another control character: remove it")
+	}
+	if !headerName.MatchString(config.SessionHeader) {
+		return fmt.Errorf("the session header %q is no header name: use letters, digits and hyphens", config.SessionHeader)
+	}
+	for name, values := range config.Header {
+		if !headerName.MatchString(name) {
+			return errors.New("a header has a malformed name: use letters, digits and hyphens")
+		}
+		if slices.ContainsFunc(values, unfit) {
+			return fmt.Errorf("the header %s holds a line break or another control character: remove it", name)
+		}
+	}
+	return nil
 }

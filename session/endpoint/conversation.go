@@ -3,11 +3,13 @@ package endpoint
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"example.com/parley/dataset"
+	"example.com/parley/internal/llmapi"
 	"example.com/parley/internal/prefix"
 	"example.com/parley/internal/words"
 	"example.com/parley/session"
@@ -20,18 +22,18 @@ type conversation struct {
 	id, uuid, model string
 	sessionToken    string // the latest that the server gave
 
-	turns   int // prepared so far
-	history history
-	added   prefix.NewTokens
-	sentTo  string      // the last turn's model
-	tools   countedText // the last turn's tool definitions
-	extra   parsedExtra // the last turn's, as the next often has the same
-	next    *prepared
+	turns     int // prepared so far
+	history   history
+	added     prefix.NewTokens
+	lastModel string      // the last turn's model
+	tools     countedText // the last turn's tool definitions
+	extra     parsedExtra // the last turn's, as the next often has the same
+	next      *prepared
 }
 
 type parsedExtra struct {
 	object []byte
-	fields fields
+	fields llmapi.Fields
 }
 
 type countedText struct {
@@ -43,7 +45,7 @@ func (p *parsedExtra) parse(c *Client, object []byte) error {
 	if bytes.Equal(object, p.object) {
 		return nil
 	}
-	f, err := c.parseExtra(object)
+	f, err := c.api.ParseExtra(object)
 	if err == nil {
 		*p = parsedExtra{object, f}
 	}
@@ -52,15 +54,15 @@ func (p *parsedExtra) parse(c *Client, object []byte) error {
 
 // prepared is a turn that is ready to send.
 type prepared struct {
-	body       []byte
-	model      string
-	limit      *int
-	capped     bool
-	newTokens  int
-	leastAdded int         // the fewest tokens that any server could make of the turn's messages
-	path       prefix.Path // set if the prompt starts from an empty history, or was trimmed
-	recorded   *dataset.Message
-	text       *session.Text
+	body         []byte
+	model        string
+	limit        *int
+	capped       bool
+	newTokens    int
+	minNewTokens int         // the fewest tokens that any server could make of the turn's messages
+	path         prefix.Path // set if the prompt starts from an empty history, or was trimmed
+	recorded     *dataset.Message
+	text         *session.Text
 }
 
 func (c *conversation) Prepare(turn dataset.Turn) error {
@@ -76,25 +78,28 @@ func (c *conversation) prepare(turn dataset.Turn) error {
 	if err := c.extra.parse(client, turn.Extra); err != nil {
 		return err
 	}
-	f := client.bodyFields(d, options{
-		model: c.model, stream: !client.config.NoStreaming, extra: c.extra.fields,
-		output: turn.Output, force: !turn.Cap && !client.config.NoForceOutput,
+	f := client.api.BodyFields(d, client.extra, llmapi.Options{
+		Model: c.model, Stream: !client.config.NoStreaming, Extra: c.extra.fields,
+		Output: turn.Output, Force: !turn.Cap && !client.config.NoForceOutput,
 	})
-	next := &prepared{model: unquote(f.get("model")), limit: client.limitIn(f)}
+	next := &prepared{model: llmapi.Unquote(f.Get("model"))}
+	if limit := client.api.OutputLimit(f); limit > 0 {
+		next.limit = &limit
+	}
 	// A limit from the body fields is sent as it stands, never forced.
 	next.capped = next.limit != nil && (turn.Cap || *next.limit != turn.Output)
 	if next.model == "" {
 		return errors.New("no model: name one, or let the preflight find it")
 	}
-	if tools := unquote(f.get("tools")); tools != c.tools.text {
+	if tools := llmapi.Unquote(f.Get("tools")); tools != c.tools.text {
 		c.tools = countedText{tools, client.count(tools)}
 		h.last.comparable, h.reuse = false, reuse{} // they come first in a prompt
 	}
-	if next.model != c.sentTo {
-		c.sentTo, h.reuse = next.model, reuse{}
+	if next.model != c.lastModel {
+		c.lastModel, h.reuse = next.model, reuse{}
 	}
 	if turn.Reset || h.encoded == nil {
-		*h = history{encoded: client.api.openBody(h.encoded[:0], d), separator: client.api.traits().separator}
+		*h = history{encoded: client.api.OpenBody(h.encoded[:0], d), separator: client.api.Separator}
 		h.start = len(h.encoded)
 	}
 	older := h.messages
@@ -102,7 +107,7 @@ func (c *conversation) prepare(turn dataset.Turn) error {
 		return err
 	}
 	if limit := client.config.TrimHistory; limit > 0 && h.trim(limit, older, c.tools.tokens) {
-		next.path = h.preamble
+		next.path = h.systemPrefix
 	}
 	if turn.Reply != nil {
 		if err := client.checkMessage(asReply(*turn.Reply)); err != nil {
@@ -110,7 +115,7 @@ func (c *conversation) prepare(turn dataset.Turn) error {
 		}
 		next.recorded = new(c.withKeys(*turn.Reply, len(turn.Input)))
 	}
-	next.body = client.api.closeBody(h.encoded, h.system, f, d)
+	next.body = client.api.CloseBody(h.encoded, h.system, f, d)
 	h.encoded = next.body[:len(h.encoded)]
 	c.next = next
 	return nil
@@ -119,7 +124,7 @@ func (c *conversation) prepare(turn dataset.Turn) error {
 // addInput puts a turn's messages in the history, and what is known of them in next.
 func (c *conversation) addInput(input []dataset.Message, next *prepared) error {
 	h := &c.history
-	opening, start, least := h.messages == 0, len(h.encoded), h.least
+	opening, start, least := h.messages == 0, len(h.encoded), h.minTokens
 	var pieces prefix.Pieces
 	preamble := 0 // pieces of the system messages that come first
 	for i, m := range input {
@@ -129,18 +134,18 @@ func (c *conversation) addInput(input []dataset.Message, next *prepared) error {
 		if err := c.add(m, pieces[from:].Tokens(), false); err != nil {
 			return err
 		}
-		if preamble == from && isSystem(m.Role) {
+		if preamble == from && llmapi.IsSystem(m.Role) {
 			preamble = len(pieces)
 		}
 	}
-	next.newTokens, next.leastAdded = c.added.Count(pieces, opening), h.least-least
+	next.newTokens, next.minNewTokens = c.added.Count(pieces, opening), h.minTokens-least
 	if opening {
 		next.path.Mark(next.model)
 		if c.tools.text != "" {
 			next.path.Text(c.tools.text, c.tools.tokens)
 		}
 		next.path.Add(pieces[:preamble])
-		h.preamble = next.path
+		h.systemPrefix = next.path
 		next.path.Add(pieces[preamble:])
 	}
 	if c.client.config.KeepText {
@@ -152,11 +157,11 @@ func (c *conversation) addInput(input []dataset.Message, next *prepared) error {
 // asChat returns a turn's messages, which went into the history as encoded, in the form of chat
 // completions: saved text has one form for every API.
 func (c *conversation) asChat(input []dataset.Message, encoded []byte) (list []byte) {
-	if c.client.api == (chat{}) {
+	if c.client.api == llmapi.Chat {
 		return bytes.TrimPrefix(encoded, []byte(","))
 	}
 	for i, m := range input {
-		list, _ = chat{}.appendMessage(list, c.withKeys(m, i), place{first: i == 0}, c.client.maker) // add has checked it
+		list, _ = llmapi.Chat.AppendMessage(list, c.withKeys(m, i), llmapi.Place{First: i == 0}, c.client.maker) // add has checked it
 	}
 	return list
 }
@@ -176,27 +181,26 @@ func (c *conversation) withKeys(m dataset.Message, i int) dataset.Message {
 func (c *conversation) add(m dataset.Message, tokens int, live bool) (err error) {
 	client, h := c.client, &c.history
 	start := len(h.encoded)
-	if start == h.start && isSystem(m.Role) && client.api.traits().systemApart {
-		h.system, err = client.api.appendMessage(h.system, m, place{first: len(h.system) == 0, apart: true}, client.maker)
+	if start == h.start && llmapi.IsSystem(m.Role) && client.api.SystemApart {
+		h.system, err = client.api.AppendMessage(h.system, m, llmapi.Place{First: len(h.system) == 0, Apart: true}, client.maker)
 	} else {
-		h.encoded, err = client.api.appendMessage(h.encoded, m, place{first: start == h.start, live: live}, client.maker)
+		h.encoded, err = client.api.AppendMessage(h.encoded, m, llmapi.Place{First: start == h.start, Live: live}, client.maker)
 	}
 	least := 0
 	if m.Role == "assistant" && hasReasoning(m) {
 		h.reasoned = true
 	} else {
-		least = client.leastTokens(m, tokens)
+		least = client.minTokens(m, tokens)
 	}
-	h.messages, h.tokens, h.least = h.messages+1, h.tokens+tokens, h.least+least
+	h.messages, h.tokens, h.minTokens = h.messages+1, h.tokens+tokens, h.minTokens+least
 	h.endsWithUser = isUser(m.Role)
 	if client.config.TrimHistory > 0 {
-		h.spans = append(h.spans, span{role: m.Role, bytes: len(h.encoded) - start, tokens: tokens, least: least})
+		h.spans = append(h.spans, span{role: m.Role, bytes: len(h.encoded) - start, tokens: tokens, minTokens: least})
 	}
 	return err
 }
 
-// message returns the tokens of m.
-func (count counter) message(m dataset.Message) int {
+func countMessage(count llmapi.Counter, m dataset.Message) int {
 	return prefix.Pieces(nil).Append(count, m).Tokens()
 }
 
@@ -206,3 +210,33 @@ func asReply(m dataset.Message) dataset.Message {
 }
 
 func (c *conversation) Close() { c.history, c.added, c.next = history{}, prefix.NewTokens{}, nil }
+
+// Check returns an error for the first turn of src that the API cannot express. It sends nothing.
+func (c *Client) Check(ctx context.Context, src dataset.Source) error {
+	if c.api == llmapi.Chat {
+		return nil
+	}
+	var extra parsedExtra
+	for i := 0; i < src.Len() && ctx.Err() == nil; i++ {
+		s := src.At(i)
+		for n, turn := range s.Turns {
+			err := extra.parse(c, turn.Extra)
+			for _, m := range turn.Input {
+				err = cmp.Or(err, c.checkMessage(m))
+			}
+			if turn.Reply != nil {
+				err = cmp.Or(err, c.checkMessage(asReply(*turn.Reply)))
+			}
+			if err != nil {
+				return fmt.Errorf("session %q, turn %d: %w", s.ID, n+1, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Client) checkMessage(m dataset.Message) error {
+	m.Parts = nil // text always encodes
+	_, err := c.api.AppendMessage(nil, m, llmapi.Place{}, c.maker)
+	return err
+}

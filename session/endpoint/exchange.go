@@ -13,17 +13,18 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/parley/internal/llmapi"
 	"example.com/parley/internal/sse"
 	"example.com/parley/internal/wire"
 	"example.com/parley/session"
 )
 
 const (
-	maxErrorBody = 64 << 10
 	// After its last frame a response is read to its end, which frees the connection.
 	// The turn waits drainWait for that, and the connection is dropped after drainLimit.
 	drainWait  = 5 * time.Millisecond
 	drainLimit = time.Second
+	maxDrain   = 64 << 10 // bytes
 	// finishWait is how long usage and [DONE] may take to follow a finish reason.
 	finishWait = 2 * time.Second
 	// idleCloseSlack is how much longer than a round trip the close of an idle connection may take to show.
@@ -38,7 +39,7 @@ type exchange struct {
 	target  *target
 	header  http.Header // adds to the target's
 	body    []byte
-	reply   reply
+	reply   llmapi.Reply
 	attempt *attempt // the last one
 
 	sessionToken string  // from the response
@@ -82,8 +83,8 @@ func (t *target) newRequest(ctx context.Context, method string, u *url.URL, more
 	return (&http.Request{Method: method, URL: u, Header: header, Host: header.Get("Host")}).WithContext(ctx)
 }
 
-// run sends the request and reads the reply.
-func (c *Client) run(ctx context.Context, x *exchange) {
+// do sends the request and reads the reply.
+func (c *Client) do(ctx context.Context, x *exchange) {
 	ctx, cancel := context.WithTimeoutCause(ctx, c.config.Timeout, errTimeout)
 	var reusing http.RoundTripper = c.proxied
 	if x.target.pool != nil {
@@ -91,30 +92,30 @@ func (c *Client) run(ctx context.Context, x *exchange) {
 	}
 	c.requests.Add(1)
 	response, err := x.try(ctx, reusing)
-	if err != nil && ctx.Err() == nil && x.metIdleClose() {
+	if err != nil && ctx.Err() == nil && x.hitIdleClose() {
 		// Others in the pool may be closed too.
 		x.bodyInUse = !x.attempt.written.Load()
 		c.requests.Add(1)
-		response, err = x.try(ctx, c.fresh)
+		response, err = x.try(ctx, c.unpooled)
 	}
-	x.reply.onFinish = func() { x.finishTimer = time.AfterFunc(finishWait, cancel) }
+	x.reply.OnFinish = func() { x.finishTimer = time.AfterFunc(finishWait, cancel) }
 	unread := false
 	if err != nil {
 		x.failure = x.attempt.failure(err)
 	} else {
 		x.sessionToken = response.Header.Get(sessionTokenHeader)
-		unread = x.read(response, c.api.newDecoder(), &c.frames, cancel)
+		unread = x.read(response, c.api, &c.frames, cancel)
 	}
 	x.secrets = c.secrets.with(sessionTokenHeader, x.header.Get(sessionTokenHeader), x.sessionToken)
 	if x.finishTimer != nil {
 		x.finishTimer.Stop()
 	}
-	x.noteTimes()
+	x.setTimes()
 	if x.failure != nil {
-		if interrupted := c.interruption(ctx); interrupted != nil && x.failure.HTTPStatus == 0 {
+		if interrupted := c.contextFailure(ctx); interrupted != nil && x.failure.HTTPStatus == 0 {
 			x.failure = interrupted
 		}
-		x.failure.Message = x.secrets.clean(c.withCure(x.failure.Message, x.body))
+		x.failure.Message = x.secrets.clean(c.withHint(x.failure.Message, x.body))
 	}
 	if unread {
 		drain(response.Body, cancel)
@@ -133,7 +134,7 @@ func (x *exchange) try(ctx context.Context, transport http.RoundTripper) (*http.
 		began = x.attempt.began // the lost try is part of getting a connection, not of Parley's own lag
 	}
 	x.attempt = &attempt{began: began}
-	request := x.target.newRequest(x.attempt.trace(ctx), http.MethodPost, x.target.generate, x.header)
+	request := x.target.newRequest(x.attempt.trace(ctx), http.MethodPost, x.target.generateURL, x.header)
 	// net/http sends the headers in a packet of their own unless the body has just this type.
 	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(x.body)), int64(len(x.body))
 	response, err := transport.RoundTrip(request)
@@ -143,9 +144,9 @@ func (x *exchange) try(ctx context.Context, transport http.RoundTripper) (*http.
 	return response, err
 }
 
-// metIdleClose reports whether the attempt failed because the server was closing the connection for being idle.
+// hitIdleClose reports whether the attempt failed because the server was closing the connection for being idle.
 // That shows within a round trip. A later close is a request that the server took and dropped, and a second try would hide it.
-func (x *exchange) metIdleClose() bool {
+func (x *exchange) hitIdleClose() bool {
 	a, roundTrip := x.attempt, time.Duration(x.target.connectTime.Load())
 	return a.reused && !a.answered.Load() && time.Since(a.began) <= roundTrip+idleCloseSlack
 }
@@ -158,38 +159,37 @@ func (a *attempt) failure(err error) *session.Failure {
 	case !a.answered.Load():
 		return fail(session.KindConnect, "the connection closed before any answer: %v", err)
 	case errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, new(*os.SyscallError)):
-		return brokenOff(err)
+		return fromAPI(llmapi.ReadFailure(err))
 	}
 	return fail(session.KindBadResponse, "%v", err)
 }
 
-// read reports whether the reply is whole and the response has yet to end.
-func (x *exchange) read(response *http.Response, d decoder, frames *atomic.Int64, cancel context.CancelFunc) (unread bool) {
+// read reads the reply, and reports whether it is complete while the response has yet to end.
+func (x *exchange) read(response *http.Response, api *llmapi.API, frames *atomic.Int64, cancel context.CancelFunc) (unread bool) {
 	if response.StatusCode/100 != 2 {
-		defer time.AfterFunc(drainLimit, cancel).Stop() // the status is the news, and the body may never end
-		x.failure = refusal(response)
-		return false
+		defer time.AfterFunc(drainLimit, cancel).Stop() // The body of an error may never end.
 	}
-	var body io.Reader
-	if body, x.failure = content(response); x.failure != nil {
+	body, f := llmapi.Body(response)
+	if f != nil {
+		x.failure = fromAPI(f)
 		return false
 	}
 	lines := sse.NewReader(body)
 	defer lines.Release()
-	x.reply.onMerge = x.attempt.watch.Merged
-	x.failure = x.reply.read(lines, d, func() time.Time {
+	x.reply.OnMerge = x.attempt.watch.Merged
+	x.failure = fromAPI(x.reply.Read(api, lines, func() time.Time {
 		frames.Add(1)
 		return x.attempt.watch.Arrived()
-	})
+	}))
 	return x.failure == nil && !lines.Ended()
 }
 
-func (x *exchange) noteTimes() {
+func (x *exchange) setTimes() {
 	var written bool
 	if x.sent, written = x.attempt.watch.Sent(); !written {
 		x.sent = x.attempt.began.Add(x.attempt.connect)
 	}
-	x.ended = x.reply.ended
+	x.ended = x.reply.Ended
 	if x.failure != nil {
 		x.ended = time.Now()
 	}
@@ -202,7 +202,7 @@ func drain(body io.ReadCloser, cancel context.CancelFunc) {
 		defer close(done)
 		defer cancel()
 		defer time.AfterFunc(drainLimit, cancel).Stop()
-		_, _ = io.CopyN(io.Discard, body, maxErrorBody) // an error only costs the connection
+		_, _ = io.CopyN(io.Discard, body, maxDrain) // an error only costs the connection
 		_ = body.Close()
 	}()
 	select {

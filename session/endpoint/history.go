@@ -4,25 +4,27 @@ import (
 	"bytes"
 	"math"
 	"slices"
+	"strings"
 
 	"example.com/parley/dataset"
+	"example.com/parley/internal/llmapi"
 	"example.com/parley/internal/prefix"
 )
 
 // history is the conversation so far.
 type history struct {
-	encoded   []byte // the start of a body; the rest of a request goes in its spare capacity
-	start     int    // where the first message lies in encoded
-	separator string // see traits
-	system    []byte // the messages that are encoded apart
-	messages  int
-	tokens    int               // our own count, without chat template or uncounted
-	uncounted []dataset.Message // recorded replies, counted only if the server gives no usage
-	reuse     reuse
-	preamble  prefix.Path // the system messages that open it, which no trim changes
-	spans     []span      // one for each message, kept only for trimming
+	encoded      []byte // the start of a body; the rest of a request goes in its spare capacity
+	start        int    // where the first message lies in encoded
+	separator    string // see llmapi.API
+	system       []byte // the messages that are encoded apart
+	messages     int
+	tokens       int               // our own count, without chat template or uncounted
+	uncounted    []dataset.Message // recorded replies, counted only if the server gives no usage
+	reuse        reuse
+	systemPrefix prefix.Path // the system messages that open it, which no trim changes
+	spans        []span      // one for each message, kept only for trimming
 
-	least        int  // the fewest tokens that any server could make of it
+	minTokens    int  // the fewest tokens that any server could make of it
 	reasoned     bool // some reply holds reasoning, which a chat template may drop
 	endsWithUser bool
 	unanswered   int // stand-ins for replies that were all reasoning
@@ -31,32 +33,31 @@ type history struct {
 
 // span is a message as it lies in the encoded history, with the separator before it.
 type span struct {
-	role                 string
-	bytes, tokens, least int
-	unanswered           bool
+	role                     string
+	bytes, tokens, minTokens int
+	unanswered               bool
 }
 
 // serverCount is the server's count of the latest prompt, and ours at that time.
 type serverCount struct {
-	prompt                  int // 0 is unknown
-	tokens, messages, least int
-	comparable              bool // the next prompt holds all of this one
-	truncated               bool
+	prompt                      int // 0 is unknown
+	tokens, messages, minTokens int
+	comparable                  bool // the next prompt holds all of this one
+	truncated                   bool
 }
 
-func isSystem(role string) bool { return role == "system" || role == "developer" }
-func isUser(role string) bool   { return role == "user" || role == "" }
+func isUser(role string) bool { return role == "user" || role == "" }
 
-func (h *history) count(count counter) int {
+func (h *history) count(count llmapi.Counter) int {
 	for _, m := range h.uncounted {
-		h.tokens += count.message(m)
+		h.tokens += countMessage(count, m)
 	}
 	h.uncounted = nil
 	return h.tokens
 }
 
-// noteUnanswered marks the last message as standing for a reply that was all reasoning.
-func (h *history) noteUnanswered() {
+// markUnanswered marks the last message as standing for a reply that was all reasoning.
+func (h *history) markUnanswered() {
 	h.unanswered++
 	if len(h.spans) > 0 {
 		h.spans[len(h.spans)-1].unanswered = true
@@ -67,10 +68,10 @@ func (h *history) noteUnanswered() {
 // the newest exchange are left. The first older messages are those from before this turn.
 // An exchange runs from one user's turn to the next, so a tool result goes with its call.
 func (h *history) trim(limit, older, toolTokens int) (trimmed bool) {
-	for h.expected(h.tokens+toolTokens) > limit {
-		from := slices.IndexFunc(h.spans, func(s span) bool { return !isSystem(s.role) })
+	for h.estimateServerCount(h.tokens+toolTokens) > limit {
+		from := slices.IndexFunc(h.spans, func(s span) bool { return !llmapi.IsSystem(s.role) })
 		to := h.nextExchange(from)
-		if to < 0 || to > older && slices.ContainsFunc(h.spans[older:to], func(s span) bool { return !isSystem(s.role) }) {
+		if to < 0 || to > older && slices.ContainsFunc(h.spans[older:to], func(s span) bool { return !llmapi.IsSystem(s.role) }) {
 			break
 		}
 		older -= h.drop(from, to)
@@ -87,7 +88,7 @@ func (h *history) nextExchange(from int) int {
 		switch role := h.spans[i].role; {
 		case isUser(role) && answered:
 			return i
-		case !isUser(role) && !isSystem(role):
+		case !isUser(role) && !llmapi.IsSystem(role):
 			answered = true
 		}
 	}
@@ -105,8 +106,8 @@ func (h *history) drop(from, to int) (dropped int) {
 	for i, s := range h.spans[from:] {
 		message := h.encoded[read : read+s.bytes]
 		read += s.bytes
-		if from+i < to && !isSystem(s.role) {
-			h.tokens, h.least, dropped = h.tokens-s.tokens, h.least-s.least, dropped+1
+		if from+i < to && !llmapi.IsSystem(s.role) {
+			h.tokens, h.minTokens, dropped = h.tokens-s.tokens, h.minTokens-s.minTokens, dropped+1
 			if s.unanswered {
 				h.unanswered--
 			}
@@ -123,10 +124,10 @@ func (h *history) drop(from, to int) (dropped int) {
 	return dropped
 }
 
-// expected returns what the server will make of a prompt in which we count so many tokens: its last
+// estimateServerCount returns what the server will make of a prompt in which we count so many tokens: its last
 // count plus the change since. What it counted beyond us is put down first to the template
 // around each message, and then to its tokenizer.
-func (h *history) expected(tokens int) int {
+func (h *history) estimateServerCount(tokens int) int {
 	const (
 		dearestMessage = 8   // tokens of template
 		fairSample     = 256 // tokens: the surplus of a shorter prompt says little of the tokenizer
@@ -139,4 +140,65 @@ func (h *history) expected(tokens int) int {
 	perMessage := min(max(surplus/float64(last.messages), 0), dearestMessage)
 	perToken := 1 + (surplus-perMessage*float64(last.messages))/float64(max(last.tokens, fairSample))
 	return last.prompt + int(math.Ceil(perToken*float64(tokens-last.tokens)+perMessage*float64(h.messages-last.messages)))
+}
+
+// recordUsage takes the server's count of the prompt just sent, and reports whether the server cut it.
+// window is that of the server's context, or 0.
+func (h *history) recordUsage(u llmapi.Usage, toolTokens, window int) (truncated bool) {
+	const slack = 8 // tokens
+	last, prompt := h.last, u.Prompt
+	if prompt == 0 || u.Cached != nil && *u.Cached > prompt { // no count of the whole prompt
+		h.last = serverCount{}
+		return false
+	}
+	farBelow := prompt+slack < h.minTokens
+	stalled := last.comparable && h.minTokens > last.minTokens && prompt-last.prompt <= max(h.minTokens-last.minTokens-slack, 0)
+	atWindow := prompt <= window && prompt+slack > window && h.tokens > prompt+slack
+	if last.truncated || farBelow || stalled || atWindow {
+		h.last = serverCount{truncated: true} // a longer prompt will be cut too
+		return true
+	}
+	h.last = serverCount{
+		prompt: prompt, tokens: h.tokens + toolTokens, messages: h.messages, minTokens: h.minTokens,
+		// Templates keep the reasoning of a tool loop only until the user speaks again.
+		comparable: h.endsWithUser || !h.reasoned,
+	}
+	return false
+}
+
+// minTokens returns a floor under what any tokenizer makes of m, in which we count so many tokens.
+// It rests on words, since tokenizers differ widely but all take about a token or more for each.
+func (c *Client) minTokens(m dataset.Message, tokens int) int {
+	const (
+		perWord  = 0.75
+		perToken = 0.2 // for text without spaces
+	)
+	var words, madeUp float64
+	visible := 0 // bytes; a reply may count tokens that have no text
+	for _, part := range m.Parts {
+		if part.Text == "" {
+			madeUp += float64(max(part.Tokens, 0))
+		}
+		for word := range strings.FieldsSeq(part.Text) {
+			words, visible = words+1, visible+len(word)
+		}
+	}
+	if c.wordCostIsExact() {
+		words = words*min(c.tokensPerWord, 1) + madeUp
+	} else {
+		words = (words + madeUp/c.tokensPerWord) * min(c.tokensPerWord, 1)
+	}
+	return int(max(perWord*words, perToken*float64(min(tokens, visible/2))))
+}
+
+// wordCostIsExact reports whether the one server and model in use weighed the made-up words.
+func (c *Client) wordCostIsExact() bool {
+	return c.calibrated && len(c.targets) == 1 && len(c.config.Models) == 1
+}
+
+func hasReasoning(m dataset.Message) bool {
+	return bytes.Contains(m.Extra, []byte(`"reasoning`)) || bytes.Contains(m.Extra, []byte(`"thinking`)) ||
+		slices.ContainsFunc(m.Parts, func(part dataset.Part) bool {
+			return strings.Contains(part.Text, "think>") || strings.Contains(part.Text, "[/THINK]") || strings.Contains(part.Text, "<|channel|>")
+		})
 }

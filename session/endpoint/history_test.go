@@ -89,7 +89,7 @@ func TestTruncation(t *testing.T) {
 	}
 }
 
-func TestConstantUsageIsNotBelieved(t *testing.T) {
+func TestConstantUsageIsIgnored(t *testing.T) {
 	m := serve(t, Config{}, counting(func(request) int { return 7 }))
 	server, err := m.Preflight(t.Context())
 	must(t, err)

@@ -75,7 +75,7 @@ func TestCertificates(t *testing.T) {
 		must(t, err)
 	}
 	plain := strings.Replace(listen(t, http.NotFound).URL, "http", "https", 1)
-	equal(t, fmt.Sprint(connect(t, Config{URLs: []string{plain}}).Reach(t.Context())), plain+": "+notTLS)
+	equal(t, fmt.Sprint(connect(t, Config{URLs: []string{plain}}).Reach(t.Context())), plain+": "+notTLSMessage)
 }
 
 // TestProxy runs in a process of its own, because net/http reads the proxy variables only once.
@@ -145,7 +145,7 @@ func TestRedirectIsNotFollowed(t *testing.T) {
 	equal(t, visits.Load(), 0)
 }
 
-func TestEveryURLMeetsEveryModel(t *testing.T) {
+func TestEveryURLIsPairedWithEveryModel(t *testing.T) {
 	for _, size := range [][2]int{{2, 2}, {2, 3}, {4, 2}, {2, 4}, {1, 3}} {
 		names := []string{"a", "b", "c", "d"}
 		c, pairs := connect(t, Config{URLs: names[:size[0]], Models: names[:size[1]]}), map[string]bool{}

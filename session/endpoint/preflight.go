@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"example.com/parley/dataset"
+	"example.com/parley/internal/llmapi"
 	"example.com/parley/internal/wire"
 	"example.com/parley/session"
 )
@@ -40,9 +40,9 @@ func (c *Client) Preflight(ctx context.Context) (Server, error) {
 	}
 	server := Server{ForcesOutput: true, ReportsUsage: true}
 	for i, t := range c.targets {
-		p := &prober{client: c, target: t, left: maxProbes, opening: rand.Text()[:8] + ". Reply with only the word OK."}
-		stop := c.announceWait(t)
-		err := p.examine(ctx, &server, i == 0)
+		p := &prober{client: c, target: t, requestsLeft: maxProbes, prompt: rand.Text()[:8] + ". Reply with only the word OK."}
+		stop := c.logWaiting(t)
+		err := p.run(ctx, &server, i == 0)
 		stop()
 		if ctx.Err() != nil {
 			return Server{}, ctx.Err()
@@ -56,12 +56,12 @@ func (c *Client) Preflight(ctx context.Context) (Server, error) {
 		c.count("load") // a tokenizer that loads on first use would hold up the first replies
 	}
 	server.TokensPerWord = c.tokensPerWord
-	server.Models, server.LimitField = slices.Clone(c.config.Models), c.targets[0].dialect.limitField
+	server.Models, server.LimitField = slices.Clone(c.config.Models), c.targets[0].dialect.LimitField
 	return server, nil
 }
 
-// announceWait tells the user that Preflight is waiting for t, until stop is called.
-func (c *Client) announceWait(t *target) (stop func()) {
+// logWaiting tells the user that Preflight is waiting for t, until stop is called.
+func (c *Client) logWaiting(t *target) (stop func()) {
 	const first, further = 3 * time.Second, 30 * time.Second
 	began, stopped := time.Now(), make(chan struct{})
 	var announcer sync.WaitGroup
@@ -84,15 +84,15 @@ func (c *Client) announceWait(t *target) (stop func()) {
 
 // prober examines one server.
 type prober struct {
-	client  *Client
-	target  *target
-	left    int    // requests
-	opening string // of every prompt: random, so that a run finds nothing of it in a cache
-	listed  []listedModel
-	notes   []string
+	client       *Client
+	target       *target
+	requestsLeft int    // requests
+	prompt       string // of every prompt: random, so that a run finds nothing of it in a cache
+	listed       []listedModel
+	notes        []string
 }
 
-func (p *prober) examine(ctx context.Context, server *Server, calibrate bool) error {
+func (p *prober) run(ctx context.Context, server *Server, calibrate bool) error {
 	if err := p.findModel(ctx); err != nil {
 		return err
 	}
@@ -100,17 +100,17 @@ func (p *prober) examine(ctx context.Context, server *Server, calibrate bool) er
 	if err != nil {
 		return err
 	}
-	if p.client.firstDialect().cacheControl && !p.target.dialect.cacheControl {
+	if p.client.api.DefaultDialect(nil).CacheControl && !p.target.dialect.CacheControl {
 		p.note("refuses cache_control, so it is not asked to cache prompts")
 	}
-	server.ForcesOutput = p.forces(baseline) && server.ForcesOutput
+	server.ForcesOutput = p.forcesOutput(baseline) && server.ForcesOutput
 	window := p.client.contextWindow(ctx, p.target, p.listed) // only now has Ollama loaded the model
 	p.target.setWindow(window)
-	server.ContextWindow = leastKnown(server.ContextWindow, window)
+	server.ContextWindow = minKnown(server.ContextWindow, window)
 	if calibrate {
-		p.calibrate(ctx, baseline.usage.prompt, window)
+		p.calibrate(ctx, baseline.Usage.Prompt, window)
 	}
-	server.ReportsUsage = server.ReportsUsage && baseline.usage.prompt > 0 && baseline.usage.prompt != p.client.fakePrompt
+	server.ReportsUsage = server.ReportsUsage && baseline.Usage.Prompt > 0 && baseline.Usage.Prompt != p.client.constantUsage
 	return p.checkUnlisted(ctx)
 }
 
@@ -118,94 +118,25 @@ func (p *prober) note(format string, args ...any) {
 	p.notes = append(p.notes, p.target.name+" "+fmt.Sprintf(format, args...))
 }
 
-// findModel reads the server's list of models, which only matters if none was named.
-func (p *prober) findModel(ctx context.Context) error {
-	c := p.client
-	var f *session.Failure
-	p.listed, f = c.listModels(ctx, p.target)
-	switch {
-	case len(c.config.Models) > 0:
-	case len(p.listed) == 1:
-		c.config.Models = []string{p.listed[0].ID}
-	case len(p.listed) > 1:
-		return fmt.Errorf("%s has several models: choose with -m from %s", p.target.name, p.modelNames())
-	case f == nil:
-		return fmt.Errorf("%s lists no model: load one, or name it with -m", p.target.name)
-	case f.Kind == session.KindConnect || denied(f) || p.target.wantsCertificate(f):
-		return p.explain(f, "")
-	default:
-		return fmt.Errorf("%s does not list its models (%s): check the URL, or name one with -m", p.target.name, describe(f))
-	}
-	return nil
-}
-
-func (p *prober) unlisted(model string) bool {
-	return len(p.listed) > 0 && !slices.ContainsFunc(p.listed, func(m listedModel) bool { return sameModel(m.ID, model) })
-}
-
-// checkUnlisted tries the further models that the server does not list, while requests are left.
-func (p *prober) checkUnlisted(ctx context.Context) error {
-	for i, model := range p.client.config.Models {
-		if !p.unlisted(model) {
-			continue
-		}
-		if i > 0 && p.left > 0 {
-			if x := p.send(ctx, "", options{model: model, output: briefOutput}); x.failure != nil {
-				return p.explain(x.failure, model)
-			}
-		}
-		p.note("does not list the model %q; it lists %s", model, p.modelNames())
-	}
-	return nil
-}
-
-func (p *prober) modelNames() string {
-	const most = 8
-	var names []string
-	for _, m := range p.listed[:min(most, len(p.listed))] {
-		names = append(names, p.client.secrets.clean(m.ID))
-	}
-	if len(p.listed) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(p.listed)-most))
-	}
-	return strings.Join(names, ", ")
-}
-
 // send spends one request on the opening followed by text.
-func (p *prober) send(ctx context.Context, text string, o options) *exchange {
-	p.left--
+func (p *prober) send(ctx context.Context, text string, o llmapi.Options) *exchange {
+	p.requestsLeft--
 	c, d := p.client, p.target.dialect
-	o.model, o.output = cmp.Or(o.model, c.config.Models[0]), max(o.output, c.api.traits().leastOutput)
-	m := dataset.Message{Role: "user", Parts: []dataset.Part{{Text: p.opening}, {Text: text}}}
-	body, _ := c.api.appendMessage(c.api.openBody(nil, d), m, place{first: true}, c.maker) // only an Extra can fail
-	f := c.bodyFields(d, o)
-	if bytes.Contains(f.get("thinking"), []byte("budget_tokens")) { // it would be above a probe's limit
-		f.remove("thinking")
+	o.Model, o.Output = cmp.Or(o.Model, c.config.Models[0]), max(o.Output, c.api.MinOutput)
+	m := dataset.Message{Role: "user", Parts: []dataset.Part{{Text: p.prompt}, {Text: text}}}
+	body, _ := c.api.AppendMessage(c.api.OpenBody(nil, d), m, llmapi.Place{First: true}, c.maker) // only an Extra can fail
+	f := c.api.BodyFields(d, c.extra, o)
+	if bytes.Contains(f.Get("thinking"), []byte("budget_tokens")) { // it would be above a probe's limit
+		f.Remove("thinking")
 	}
-	if c.extra.hasAny("min_tokens") { // the user's minimum may be above a probe's limit
-		f.set("min_tokens", f.get(d.limitField))
+	if c.extra.HasAny("min_tokens") { // the user's minimum may be above a probe's limit
+		f.Set("min_tokens", f.Get(d.LimitField))
 	}
-	x := &exchange{target: p.target, header: http.Header{"X-Request-Id": {newUUID()}}, body: c.api.closeBody(body, nil, f, d)}
-	x.reply.maxChunks = 2 * probeOutput
-	c.run(ctx, x)
+	x := &exchange{target: p.target, header: http.Header{"X-Request-Id": {newUUID()}}, body: c.api.CloseBody(body, nil, f, d)}
+	x.reply.MaxChunks = 2 * probeOutput
+	c.do(ctx, x)
 	c.loadTokenizer(&x.reply)
 	return x
-}
-
-func denied(f *session.Failure) bool {
-	return f.HTTPStatus == http.StatusUnauthorized || f.HTTPStatus == http.StatusForbidden
-}
-
-// wantsCertificate reports whether f refuses the client's certificate over HTTP, after the handshake, as nginx does.
-func (t *target) wantsCertificate(f *session.Failure) bool {
-	return t.asksCertificate && f.Kind == session.KindHTTP && strings.Contains(f.Message, "certificate")
-}
-
-func describe(f *session.Failure) string {
-	if f.HTTPStatus != 0 {
-		return fmt.Sprintf("HTTP %d: %s", f.HTTPStatus, f.Message)
-	}
-	return f.Message
 }
 
 // explain turns the failure of a request for model into an error with a cure.
@@ -218,15 +149,23 @@ func (p *prober) explain(f *session.Failure, model string) error {
 		return fmt.Errorf("%s: %s (HTTP %d)", name, wire.NeedsCertificate, f.HTTPStatus)
 	case f.Kind == session.KindTimeout:
 		return fmt.Errorf("%s took a trial request but gave %s: check that its model is loaded, or raise --request-timeout", name, f.Message)
-	case denied(f) && p.client.config.APIKey != "":
+	case isAuthFailure(f) && p.client.config.APIKey != "":
 		return fmt.Errorf("%s refused the API key (%s): check --api-key or %s; if the server wants the key in a header of its own, "+
-			"send it as in -H api-key:KEY", name, describe(f), KeyVariable(p.client.config.API))
-	case denied(f):
-		return fmt.Errorf("%s refused access (%s): give a valid API key with --api-key or %s", name, describe(f), KeyVariable(p.client.config.API))
+			"send it as in -H api-key:KEY", name, describe(f), p.client.api.KeyVariable)
+	case isAuthFailure(f):
+		return fmt.Errorf("%s refused access (%s): give a valid API key with --api-key or %s", name, describe(f), p.client.api.KeyVariable)
 	case f.Kind == session.KindHTTP && p.unlisted(model):
 		return fmt.Errorf("%s refused the model %q (%s): choose with -m from %s", name, model, describe(f), p.modelNames())
 	case f.HTTPStatus == http.StatusNotFound:
-		return fmt.Errorf("%s has no %s for the model %q (%s): check --url, --endpoint-type and -m", name, p.target.generate.Path, model, describe(f))
+		return fmt.Errorf("%s has no %s for the model %q (%s): check --url, --endpoint-type and -m", name, p.target.generateURL.Path, model, describe(f))
 	}
 	return fmt.Errorf("%s failed a trial request (%s): mend that, or go on regardless with --no-preflight", name, describe(f))
+}
+
+// loadTokenizer loads the tokenizer if replies like this one of the preflight need it. During the run,
+// that would make turns late.
+func (c *Client) loadTokenizer(r *llmapi.Reply) {
+	if r.Chunks > 0 && (r.Usage.Prompt == 0 || r.Usage.Output == 0) || r.Reasoned() {
+		c.count("load")
+	}
 }

@@ -7,38 +7,38 @@ import "bytes"
 // the reasoning that followed the user's last message, and a cache can serve nothing after the gap.
 type reuse struct {
 	processed int // tokens that the server has seen in this order
-	settled   int // those of them up to the user's last message
-	thought   int // tokens of reasoning within the content of the replies since
+	stable    int // those of them up to the user's last message
+	reasoning int // tokens of reasoning within the content of the replies since
 }
 
-// notePrompt takes the count of the prompt just sent, and returns how much of it was reusable.
+// addPrompt takes the count of the prompt just sent, and returns how much of it was reusable.
 // fromUser says that the prompt ends with the user's message, and counted that the count is the server's.
-func (r *reuse) notePrompt(prompt int, sent *prepared, fromUser, counted bool) (reusable int) {
+func (r *reuse) addPrompt(prompt int, sent *prepared, fromUser, counted bool) (reusable int) {
 	const (
 		slack        = 8  // tokens
 		leastVisible = 32 // tokens of reasoning; less is lost among those that the template adds
 	)
-	dropped := counted && prompt+slack < r.processed+sent.leastAdded
-	if r.thought > 0 && fromUser {
+	dropped := counted && prompt+slack < r.processed+sent.minNewTokens
+	if r.reasoning > 0 && fromUser {
 		// Most templates drop reasoning, so it stays only if the count shows that.
-		kept := counted && r.thought >= leastVisible && prompt > r.processed+sent.newTokens-r.thought/2
+		kept := counted && r.reasoning >= leastVisible && prompt > r.processed+sent.newTokens-r.reasoning/2
 		dropped = dropped || !kept
 	}
 	reusable = r.processed
 	if dropped {
-		reusable = r.settled
+		reusable = r.stable
 	}
-	if r.processed = prompt; fromUser || dropped || r.settled == 0 {
-		r.settled, r.thought = prompt, 0
+	if r.processed = prompt; fromUser || dropped || r.stable == 0 {
+		r.stable, r.reasoning = prompt, 0
 	}
 	return reusable
 }
 
-// noteReply takes a live reply's content, of so many tokens, that the server generated right after the prompt.
-func (r *reuse) noteReply(content []byte, tokens int) {
+// addReply takes a live reply's content, of so many tokens, that the server generated right after the prompt.
+func (r *reuse) addReply(content []byte, tokens int) {
 	r.processed += tokens
 	if n := inlineReasoning(content); n > 0 {
-		r.thought += max(tokens*n/len(content), 1)
+		r.reasoning += max(tokens*n/len(content), 1)
 	}
 }
 

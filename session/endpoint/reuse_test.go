@@ -55,7 +55,7 @@ func TestOtherToolsOrModelLoseTheHistory(t *testing.T) {
 	}
 }
 
-func TestReplyWithoutTextGetsAStandIn(t *testing.T) {
+func TestReplyWithoutTextGetsAPlaceholder(t *testing.T) {
 	for reply, missing := range map[string]int{
 		frame(`{"reasoning":"hm"}`):                            2,
 		frame(`{"reasoning":"hm"}`) + say(`\n`):                2,

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"example.com/parley/internal/address"
+	"example.com/parley/internal/llmapi"
 )
 
 const (
@@ -125,7 +126,7 @@ func (s *secrets) add(name, value string) {
 		}
 		return
 	}
-	inJSON := string(appendEscaped(nil, value))
+	inJSON := string(llmapi.AppendEscaped(nil, value))
 	for _, form := range []string{value, url.QueryEscape(value), inJSON, strings.ReplaceAll(inJSON, "/", `\/`)} {
 		*s = append(*s, secret{form, "***"})
 	}

@@ -1,11 +1,16 @@
 package endpoint
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"net/http"
 	"slices"
+	"time"
 
+	"example.com/parley/dataset"
+	"example.com/parley/internal/llmapi"
+	"example.com/parley/internal/millis"
 	"example.com/parley/session"
 )
 
@@ -21,53 +26,113 @@ func (c *conversation) Send(ctx context.Context) session.Result {
 	if c.sessionToken != "" {
 		x.header.Set(sessionTokenHeader, c.sessionToken)
 	}
-	x.reply.onFirstToken = func() { client.index.Add(next.path) }
+	x.reply.OnFirstToken = func() { client.index.Add(next.path) }
 	shared := client.index.Shared(next.path)
 
-	client.run(ctx, x)
+	client.do(ctx, x)
 
 	c.sessionToken = cmp.Or(x.sessionToken, c.sessionToken)
 	if x.bodyInUse {
 		c.history.encoded = slices.Clone(c.history.encoded)
 	}
-	if client.api.traits().hidesLength && x.reply.finish == "stop" && next.limit != nil && x.reply.usage.output >= *next.limit {
-		x.reply.finish = "length"
+	if client.api.HidesLength && x.reply.Finish == "stop" && next.limit != nil && x.reply.Usage.Output >= *next.limit {
+		x.reply.Finish = "length"
 	}
 	result := x.timings()
-	result.StampsMerged = x.reply.merged || !client.dialer.KernelStamps()
+	result.StampsMerged = x.reply.Merged || !client.dialer.KernelStamps()
 	result.RequestID, result.URL, result.Model = requestID, c.target.name, next.model
-	result.ResponseID, result.FinishReason = x.secrets.clean(x.reply.id), x.secrets.clean(x.reply.finish)
+	result.ResponseID, result.FinishReason = x.secrets.clean(x.reply.ID), x.secrets.clean(x.reply.Finish)
 	result.NewTokens, result.MaxTokens, result.Capped = new(next.newTokens), next.limit, next.capped
 	result.Error, result.Text = x.failure, next.text
 	if result.Text != nil {
-		result.Text.Reply = x.secrets.hide(string(x.reply.content))
+		result.Text.Reply = x.secrets.hide(string(x.reply.Content))
 	}
 	if x.failure == nil {
-		if client.fakePrompt > 0 && x.reply.usage.prompt == client.fakePrompt {
-			x.reply.usage = usage{}
+		if client.constantUsage > 0 && x.reply.Usage.Prompt == client.constantUsage {
+			x.reply.Usage = llmapi.Usage{}
 		}
-		output := x.reply.count(client.count)
-		result.Truncated = c.history.noteCount(x.reply.usage, c.tools.tokens, c.target.window)
+		output := x.reply.Count(client.count)
+		result.Truncated = c.history.recordUsage(x.reply.Usage, c.tools.tokens, c.target.window)
 		c.setCounts(&result, &x.reply, output)
-		own := c.history.reuse.notePrompt(*result.PromptTokens, next, c.history.endsWithUser, x.reply.usage.prompt > 0)
+		own := c.history.reuse.addPrompt(*result.PromptTokens, next, c.history.endsWithUser, x.reply.Usage.Prompt > 0)
 		result.ReusableTokens, result.MissingAnswers = new(min(max(own, shared), *result.PromptTokens)), c.history.unanswered
 		c.addReply(next.recorded, &x.reply, output)
 	}
 	return result
 }
 
-func (c *conversation) setCounts(result *session.Result, r *reply, output outputCount) {
-	prompt := r.usage.prompt
+// timings returns a Result with the times of x, as far as it came.
+func (x *exchange) timings() session.Result {
+	result := session.Result{Sent: x.sent, Ended: x.ended, Resent: x.resent, EndMS: ms(x.ended.Sub(x.sent))}
+	if x.attempt.connect > 0 {
+		result.ConnectMS = ms(x.attempt.connect)
+	}
+	lag, read := x.attempt.watch.Lag()
+	if read {
+		result.ReadLagMS = ms(lag)
+	}
+	r := &x.reply
+	if x.failure == nil || r.Chunks > 0 {
+		result.Chunks = new(r.Chunks)
+	}
+	if r.Chunks > 0 && x.failure == nil {
+		result.LatencyMS = ms(r.LastToken().Sub(x.sent))
+	}
+	if r.Chunks > 0 && !r.Whole {
+		result.TTFTMS = ms(r.FirstToken().Sub(x.sent))
+	}
+	if r.Chunks > 1 {
+		result.SecondTokenMS, result.MaxGapMS = ms(r.SecondGap), ms(r.MaxGap)
+		result.Buffered = r.Buffered(x.sent, lag)
+	}
+	return result
+}
+
+func ms(d time.Duration) *float64 { return new(millis.Of(d)) }
+
+func (c *conversation) setCounts(result *session.Result, r *llmapi.Reply, output llmapi.OutputCount) {
+	prompt := r.Usage.Prompt
 	result.TokenSource = session.CountedByServer
-	if prompt == 0 || output.estimated {
+	if prompt == 0 || output.Estimated {
 		result.TokenSource = session.CountedByTokenizer
 	}
 	if prompt == 0 {
 		prompt = c.history.count(c.client.count) + c.tools.tokens
 	}
-	result.PromptTokens, result.CachedTokens = &prompt, r.usage.cached
-	result.OutputTokens, result.ReasoningTokens = new(output.total), output.reasoning
+	result.PromptTokens, result.CachedTokens = &prompt, r.Usage.Cached
+	result.OutputTokens, result.ReasoningTokens = new(output.Total), output.Reasoning
 	if !result.Buffered {
-		result.ITLMS, result.TextlessMS = r.pace(output, c.client.count)
+		result.ITLMS, result.TextlessMS = r.ITL(output, c.client.count)
+	}
+}
+
+// emptyReplyText takes the place of a reply without text, at about one token. Some servers refuse an empty
+// assistant message, and some templates two user messages in a row.
+const emptyReplyText = "..."
+
+// addReply puts the recorded reply in the history or, without one, the live reply.
+func (c *conversation) addReply(recorded *dataset.Message, live *llmapi.Reply, output llmapi.OutputCount) {
+	h := &c.history
+	if recorded != nil {
+		tokens := 0
+		if c.client.config.TrimHistory > 0 {
+			tokens = countMessage(c.client.count, *recorded)
+		} else {
+			h.uncounted = append(h.uncounted, *recorded)
+		}
+		_ = c.add(asReply(*recorded), tokens, false) // Prepare has checked it
+		return
+	}
+	text, tokens := string(live.Content), output.Content
+	blank, reasoned := len(bytes.TrimSpace(live.Content)) == 0, live.Reasoned()
+	switch {
+	case blank && c.client.api != llmapi.Completions:
+		text, tokens = emptyReplyText, 1
+	case !reasoned: // else the server has seen the answer only after reasoning that is not sent back
+		h.reuse.addReply(live.Content, tokens)
+	}
+	_ = c.add(dataset.Message{Role: "assistant", Parts: []dataset.Part{{Text: text}}}, tokens, true) // text always encodes
+	if blank && reasoned && len(live.ToolCall) == 0 {
+		h.markUnanswered()
 	}
 }

@@ -220,7 +220,7 @@ func TestWaitIsAnnounced(t *testing.T) {
 		var said strings.Builder
 		c := &Client{config: Config{Timeout: time.Minute, Log: &said}}
 		for _, wait := range []time.Duration{2 * time.Second, 40 * time.Second} {
-			stop := c.announceWait(&target{name: "http://h"})
+			stop := c.logWaiting(&target{name: "http://h"})
 			time.Sleep(wait)
 			stop()
 		}

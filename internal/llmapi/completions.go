@@ -1,4 +1,4 @@
-package endpoint
+package llmapi
 
 import (
 	"cmp"
@@ -12,55 +12,50 @@ import (
 // completions is OpenAI's text completions API. The prompt is the messages' texts, one to a line.
 type completions struct{ bearer }
 
-var completionsTraits = traits{
-	path: "/completions", historyField: "prompt", separator: `\n`,
-	limitFields: []string{"max_tokens"}, dialect: dialect{streamOptions: true, listPrompt: true},
-}
-
-func (completions) traits() *traits { return &completionsTraits }
+const promptSeparator = `\n`
 
 func (completions) newDecoder() decoder {
-	return &patterned{decoder: new(completionFrame), key: `"text":"`}
+	return &patternDecoder{decoder: new(completionFrame), key: `"text":"`}
 }
 
-func (completions) adapt(f *fields) error {
+func (completions) translateFields(f *Fields) error {
 	f.rename("max_completion_tokens", "max_tokens")
-	return f.refuse("tools", "functions")
+	return f.reject("tools", "functions")
 }
 
-func (completions) openBody(dst []byte, d dialect) []byte {
-	if d.listPrompt {
+func (completions) OpenBody(dst []byte, d Dialect) []byte {
+	if d.ListPrompt {
 		return append(dst, `{"prompt":["`...)
 	}
 	return append(dst, `{"prompt":"`...)
 }
 
-func (completions) closeBody(dst, _ []byte, f fields, d dialect) []byte {
+func (completions) CloseBody(dst, _ []byte, f Fields, d Dialect) []byte {
 	dst = append(dst, '"')
-	if d.listPrompt {
+	if d.ListPrompt {
 		dst = append(dst, ']')
 	}
 	return append(f.appendTo(dst), '}')
 }
 
-func (completions) appendMessage(dst []byte, m dataset.Message, at place, maker words.Maker) ([]byte, error) {
+func (completions) AppendMessage(dst []byte, m dataset.Message, at Place, maker words.Maker) ([]byte, error) {
 	p, err := readMessage(m)
 	if err != nil {
 		return dst, err
 	}
 	if len(p.calls) > 0 || p.role == "tool" {
-		return dst, untranslatable("a tool call or its result")
+		return dst, unsupported("a tool call or its result")
 	}
-	if !at.first && !at.live { // a live reply goes on from its prompt, as it does in the server's cache
-		dst = append(dst, completionsTraits.separator...)
+	if !at.First && !at.Live { // a live reply goes on from its prompt, as it does in the server's cache
+		dst = append(dst, promptSeparator...)
 	}
 	return appendParts(dst, p.parts, maker), nil
 }
 
 // completionFrame is a frame of a stream or a whole reply.
 type completionFrame struct {
-	ID      text   `json:"id"`
-	Object  string `json:"object"`
+	ID      looseText `json:"id"`
+	Object  string    `json:"object"`
 	Choices []struct {
 		Index        int        `json:"index"`
 		Text         string     `json:"text"`
@@ -78,7 +73,7 @@ func (f *completionFrame) decode(data []byte) (delta, error) {
 		return delta{}, err
 	}
 	d := delta{id: string(f.ID)}
-	if present(f.Error) || f.Object == "error" {
+	if Present(f.Error) || f.Object == "error" {
 		d.failure = data
 	}
 	for _, choice := range f.Choices {

@@ -1,8 +1,7 @@
-package endpoint
+package llmapi
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,37 +14,7 @@ import (
 
 // Sessions are written in the terms of chat completions. This file reads them for the other APIs.
 
-// Check returns an error for the first turn of src that the API cannot express. It sends nothing.
-func (c *Client) Check(ctx context.Context, src dataset.Source) error {
-	if c.api == (chat{}) {
-		return nil
-	}
-	var extra parsedExtra
-	for i := 0; i < src.Len() && ctx.Err() == nil; i++ {
-		s := src.At(i)
-		for n, turn := range s.Turns {
-			err := extra.parse(c, turn.Extra)
-			for _, m := range turn.Input {
-				err = cmp.Or(err, c.checkMessage(m))
-			}
-			if turn.Reply != nil {
-				err = cmp.Or(err, c.checkMessage(asReply(*turn.Reply)))
-			}
-			if err != nil {
-				return fmt.Errorf("session %q, turn %d: %w", s.ID, n+1, err)
-			}
-		}
-	}
-	return nil
-}
-
-func (c *Client) checkMessage(m dataset.Message) error {
-	m.Parts = nil // text always encodes
-	_, err := c.api.appendMessage(nil, m, place{}, c.maker)
-	return err
-}
-
-func untranslatable(what string) error {
+func unsupported(what string) error {
 	return fmt.Errorf("this endpoint type cannot carry %s: remove that, or use --endpoint-type chat", what)
 }
 
@@ -66,7 +35,7 @@ type recordedCall struct {
 }
 
 func (c recordedCall) arguments() string {
-	return cmp.Or(strings.TrimSpace(unquote(c.Function.Arguments)), "{}")
+	return cmp.Or(strings.TrimSpace(Unquote(c.Function.Arguments)), "{}")
 }
 
 // readMessage leaves out a speaker's name, recorded reasoning and cache marks.
@@ -76,23 +45,23 @@ func readMessage(m dataset.Message) (plainMessage, error) {
 	if err != nil {
 		return p, err
 	}
-	if !isSystem(p.role) && !slices.Contains([]string{"user", "assistant", "tool"}, p.role) {
-		return p, untranslatable(fmt.Sprintf("a message with the role %q", p.role))
+	if !IsSystem(p.role) && !slices.Contains([]string{"user", "assistant", "tool"}, p.role) {
+		return p, unsupported(fmt.Sprintf("a message with the role %q", p.role))
 	}
-	if err := extra.refuse("function_call", "audio"); err != nil {
+	if err := extra.reject("function_call", "audio"); err != nil {
 		return p, err
 	}
-	if calls := extra.get("tool_calls"); present(calls) {
+	if calls := extra.Get("tool_calls"); Present(calls) {
 		if json.Unmarshal(calls, &p.calls) != nil ||
 			slices.ContainsFunc(p.calls, func(c recordedCall) bool { return c.ID == "" || c.Function.Name == "" }) {
-			return p, untranslatable("a tool call without an id and a function's name")
+			return p, unsupported("a tool call without an id and a function's name")
 		}
 	}
-	if p.callID = unquote(extra.get("tool_call_id")); p.role == "tool" && p.callID == "" {
-		return p, untranslatable("a tool's result without a tool_call_id")
+	if p.callID = Unquote(extra.Get("tool_call_id")); p.role == "tool" && p.callID == "" {
+		return p, unsupported("a tool's result without a tool_call_id")
 	}
 	for _, name := range []string{"refusal", "content"} {
-		if content := extra.get(name); present(content) {
+		if content := extra.Get(name); Present(content) {
 			text, err := contentText(content)
 			if err != nil {
 				return p, err
@@ -106,19 +75,19 @@ func readMessage(m dataset.Message) (plainMessage, error) {
 // contentText reads a string, or a list of text parts.
 func contentText(content json.RawMessage) (string, error) {
 	if content[0] != '[' {
-		return unquote(content), nil
+		return Unquote(content), nil
 	}
 	var parts []struct {
 		Type string  `json:"type"`
 		Text *string `json:"text"`
 	}
 	if json.Unmarshal(content, &parts) != nil {
-		return "", untranslatable("content that is neither text nor a list of parts")
+		return "", unsupported("content that is neither text nor a list of parts")
 	}
 	texts := make([]string, len(parts))
 	for i, part := range parts {
 		if part.Text == nil {
-			return "", untranslatable(fmt.Sprintf("a content part of the type %q", part.Type))
+			return "", unsupported(fmt.Sprintf("a content part of the type %q", part.Type))
 		}
 		texts[i] = *part.Text
 	}
@@ -131,11 +100,11 @@ func (p plainMessage) blank() bool {
 	})
 }
 
-// refuse names the first of these fields that is set. A server might ignore it without a word.
-func (f fields) refuse(names ...string) error {
+// reject names the first of these fields that is set. A server might ignore it without a word.
+func (f Fields) reject(names ...string) error {
 	for _, name := range names {
-		if value := f.get(name); present(value) && string(value) != "[]" {
-			return untranslatable(fmt.Sprintf("the field %q", name))
+		if value := f.Get(name); Present(value) && string(value) != "[]" {
+			return unsupported(fmt.Sprintf("the field %q", name))
 		}
 	}
 	return nil
@@ -157,19 +126,19 @@ func functionIn(value json.RawMessage) *function {
 	if json.Unmarshal(value, &tool) != nil || tool.Function == nil {
 		return nil
 	}
-	if !present(tool.Function.Parameters) {
+	if !Present(tool.Function.Parameters) {
 		tool.Function.Parameters = json.RawMessage(`{"type":"object","properties":{}}`)
 	}
 	return tool.Function
 }
 
 // rewriteTools puts each function among the tools in another form. Other tools stay as they are.
-func rewriteTools[T any](f *fields, form func(function) T) error {
-	if !present(f.get("tools")) {
+func rewriteTools[T any](f *Fields, form func(function) T) error {
+	if !Present(f.Get("tools")) {
 		return nil
 	}
 	var tools []json.RawMessage
-	if json.Unmarshal(f.get("tools"), &tools) != nil {
+	if json.Unmarshal(f.Get("tools"), &tools) != nil {
 		return errors.New(`the field "tools" is no list: make it one`)
 	}
 	for i, tool := range tools {
@@ -177,7 +146,7 @@ func rewriteTools[T any](f *fields, form func(function) T) error {
 			tools[i] = encode(form(*fn))
 		}
 	}
-	f.set("tools", encode(tools))
+	f.Set("tools", encode(tools))
 	return nil
 }
 
@@ -194,3 +163,6 @@ func comma(dst []byte, first bool) []byte {
 	}
 	return append(dst, ',')
 }
+
+// IsSystem reports whether role is that of a system message.
+func IsSystem(role string) bool { return role == "system" || role == "developer" }

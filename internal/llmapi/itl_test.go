@@ -1,4 +1,4 @@
-package endpoint
+package llmapi
 
 import (
 	"fmt"
@@ -22,24 +22,24 @@ func steps(n int, text string, tokens int) []step { return slices.Repeat([]step{
 const unsent = "unsent"
 
 // streamOf plays a model that makes a token every 10 ms.
-func streamOf(steps []step, finish string, running bool) *reply {
-	r, made := new(reply), 0
+func streamOf(steps []step, finish string, running bool) *Reply {
+	r, made := new(Reply), 0
 	now := func() time.Time { return time.UnixMilli(int64(10 * made)) }
 	for _, s := range steps {
 		made += s.tokens
 		d := delta{content: s.text}
 		if running {
-			d.usage.output = made
+			d.usage.Output = made
 		}
 		if s.text != unsent {
 			r.add(d, now())
 		}
 	}
-	r.add(delta{finish: finish, usage: usage{output: made}}, now())
+	r.add(delta{finish: finish, usage: Usage{Output: made}}, now())
 	return r
 }
 
-func TestITLCoversTheSameStretchAsItsTokens(t *testing.T) {
+func TestITLCoversTheSameIntervalAsItsTokens(t *testing.T) {
 	const four = " one two three four"
 	word, join := func(n int) []step { return steps(n, " word", 1) }, slices.Concat[[]step]
 	for _, tc := range []struct {
@@ -72,10 +72,10 @@ func TestITLCoversTheSameStretchAsItsTokens(t *testing.T) {
 	} {
 		for _, running := range []bool{false, true} {
 			r, want := streamOf(tc.steps, tc.finish, running), tc.want
-			if running && r.chunks > 1 {
+			if running && r.Chunks > 1 {
 				want = strings.Replace(want, "- ", "10 ", 1)
 			}
-			itl, textless := r.pace(r.count(tokens.Count), tokens.Count)
+			itl, textless := r.ITL(r.Count(tokens.Count), tokens.Count)
 			if got := fmt.Sprint(orDash(itl), " ", orDash(textless)); got != want {
 				t.Errorf("%s, running usage %t: got %s, want %s", tc.name, running, got, want)
 			}
@@ -85,38 +85,38 @@ func TestITLCoversTheSameStretchAsItsTokens(t *testing.T) {
 
 func TestITLLeavesOutTheFirstBurst(t *testing.T) {
 	for _, tc := range []struct{ chunks, burst int }{{40, 5}, {12, 4}, {9, 2}} {
-		r := new(reply)
+		r := new(Reply)
 		for i := range tc.chunks { // a token takes 10 ms, and a burst is passed on once its last one is made
 			made := min((i/tc.burst+1)*tc.burst, tc.chunks)
 			r.add(delta{content: " word"}, time.UnixMilli(int64(10*made)))
 		}
-		r.add(delta{finish: "length", usage: usage{output: tc.chunks}}, r.last.at)
-		itl, _ := r.pace(r.count(tokens.Count), tokens.Count)
+		r.add(delta{finish: "length", usage: Usage{Output: tc.chunks}}, r.last.at)
+		itl, _ := r.ITL(r.Count(tokens.Count), tokens.Count)
 		equal(t, orDash(itl), "10")
 	}
 }
 
 func TestUsualRepliesNeedNoTokenizer(t *testing.T) {
 	never := func(string) int { t.Error("the tokenizer ran"); return 0 }
-	for _, r := range []*reply{
+	for _, r := range []*Reply{
 		streamOf(steps(30, " word", 1), "length", false),
 		streamOf(append(steps(30, "ing", 1), step{unsent, 1}), "stop", false),
 		streamOf(steps(30, " one two three", 4), "stop", false),
 	} {
-		itl, _ := r.pace(r.count(never), never)
+		itl, _ := r.ITL(r.Count(never), never)
 		equal(t, orDash(itl), "10")
 	}
 }
 
 func TestALateFinishIsNoToken(t *testing.T) {
-	for _, r := range []*reply{streamOf(steps(30, " word", 1), "stop", false), streamOf(steps(30, " one two", 2), "stop", false)} {
+	for _, r := range []*Reply{streamOf(steps(30, " word", 1), "stop", false), streamOf(steps(30, " one two", 2), "stop", false)} {
 		r.finished.at = r.finished.at.Add(time.Second)
-		itl, textless := r.pace(r.count(tokens.Count), tokens.Count)
+		itl, textless := r.ITL(r.Count(tokens.Count), tokens.Count)
 		equal(t, orDash(itl)+" "+orDash(textless), "10 -")
 	}
 	r := streamOf(append(steps(30, " word", 1), step{unsent, 1}), "stop", false)
 	r.finished.at = r.finished.at.Add(time.Second)
-	itl, textless := r.pace(r.count(tokens.Count), tokens.Count)
+	itl, textless := r.ITL(r.Count(tokens.Count), tokens.Count)
 	equal(t, orDash(itl)+" "+orDash(textless), "10 10")
 }
 
@@ -140,13 +140,54 @@ func TestBuffered(t *testing.T) {
 		{"read late", 100 * milli, 10 * milli, 170 * milli, 60, 18, false},
 		{"read late, once", 600 * milli, 10 * milli, 90 * milli, 10, 10, false},
 	} {
-		sent, r := time.UnixMilli(0), new(reply)
+		sent, r := time.UnixMilli(0), new(Reply)
 		for i := range tc.chunks {
 			last := min((i/tc.burst+1)*tc.burst, tc.chunks) - 1
 			r.add(delta{content: " a"}, sent.Add(tc.ttft+time.Duration(last)*tc.itl+time.Duration(i%tc.burst)*20*time.Microsecond))
 		}
-		if got := r.buffered(sent, tc.lag); got != tc.want {
+		if got := r.Buffered(sent, tc.lag); got != tc.want {
 			t.Errorf("%s: got %t", tc.name, got)
+		}
+	}
+}
+
+func orDash[T any](v *T) string {
+	if v == nil {
+		return "-"
+	}
+	return fmt.Sprint(*v)
+}
+
+// The model makes a token every 5 ms: 100 of reasoning, and then 40 of answer.
+func TestITLWhateverIsShownOfReasoning(t *testing.T) {
+	words := func(text string) int { return len(strings.Fields(text)) }
+	for _, tc := range []struct {
+		name  string
+		shown int // the last so many tokens of reasoning
+		usage Usage
+		want  string // ITL, reasoning, content
+	}{
+		{"streamed", 100, Usage{Output: 140, Reasoning: new(100)}, "5 100 40"},
+		{"streamed, not counted", 100, Usage{Output: 140}, "5 100 40"},
+		{"streamed, not in the total", 100, Usage{Output: 40, Reasoning: new(100)}, "5 100 40"},
+		{"summarised", 10, Usage{Output: 140, Reasoning: new(100)}, "5 100 40"},
+		{"summarised, not counted", 10, Usage{Output: 140}, "- - 40"},
+		{"hidden", 0, Usage{Output: 140, Reasoning: new(100)}, "5 100 40"},
+		{"hidden, not in the total", 0, Usage{Output: 40, Reasoning: new(100), reasoningApart: true}, "5 100 40"},
+		{"hidden, not counted", 0, Usage{Output: 140, reasoned: true}, "- - 40"},
+	} {
+		r := Reply{Usage: tc.usage}
+		for i := 100 - tc.shown; i < 140; i++ {
+			d := delta{content: " a"}
+			if i < 100 {
+				d = delta{reasoning: " r"}
+			}
+			r.add(d, time.UnixMilli(int64(5*i)))
+		}
+		n := r.Count(words)
+		itl, _ := r.ITL(n, words)
+		if got := fmt.Sprintf("%s %s %d", orDash(itl), orDash(n.Reasoning), n.Content); got != tc.want {
+			t.Errorf("%s: got %s, want %s", tc.name, got, tc.want)
 		}
 	}
 }

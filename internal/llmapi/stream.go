@@ -1,4 +1,4 @@
-package endpoint
+package llmapi
 
 import (
 	"bytes"
@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"example.com/parley/internal/sse"
-	"example.com/parley/session"
 )
 
 // maxPartial is the most bytes of an event that may be no frame yet: each further line means parsing it all again.
@@ -17,19 +16,19 @@ const maxPartial = 64 << 10
 // stream turns server-sent events into a reply. A data line counts as soon as it is whole JSON:
 // the blank line that should follow may come late or never.
 type stream struct {
-	reply   *reply
+	reply   *Reply
 	decoder decoder
 	arrived func() time.Time
 
-	partial    []byte // data that is no frame yet, and may go on in the next line
-	partialErr error
-	errorEvent bool
-	skipped    int    // bytes of keep-alive data in this event
-	stray      string // the first line that was skipped for holding no frame
-	done       bool
+	partial      []byte // data that is no frame yet, and may go on in the next line
+	partialErr   error
+	errorEvent   bool
+	skipped      int    // bytes of keep-alive data in this event
+	firstSkipped string // the first line that was skipped for holding no frame
+	done         bool
 }
 
-func (s *stream) read(lines *sse.Reader) (f *session.Failure) {
+func (s *stream) read(lines *sse.Reader) (f *Failure) {
 	err := lines.Each(func(line []byte) bool {
 		f = s.line(line)
 		return f == nil && !s.done
@@ -37,10 +36,10 @@ func (s *stream) read(lines *sse.Reader) (f *session.Failure) {
 	if f != nil {
 		return f
 	}
-	return s.verdict(err)
+	return s.end(err)
 }
 
-func (s *stream) line(line []byte) *session.Failure {
+func (s *stream) line(line []byte) *Failure {
 	if len(line) == 0 {
 		s.errorEvent, s.skipped = false, 0
 		return s.malformed()
@@ -51,7 +50,7 @@ func (s *stream) line(line []byte) *session.Failure {
 	case "event":
 		s.errorEvent = string(value) == "error"
 	case "error": // older llama.cpp
-		return reported(value)
+		return inBandFailure(value)
 	case "", "id", "retry":
 	default:
 		s.skip(line)
@@ -60,24 +59,24 @@ func (s *stream) line(line []byte) *session.Failure {
 }
 
 func (s *stream) skip(line []byte) {
-	if s.stray == "" {
-		s.stray = string(line)
+	if s.firstSkipped == "" {
+		s.firstSkipped = string(line)
 	}
 }
 
-// keepAlive reports whether data that is no frame cannot be a piece of one either, such as a date or a comment.
-func keepAlive(data []byte) bool {
+// isKeepAlive reports whether data that is no frame cannot be a piece of one either, such as a date or a comment.
+func isKeepAlive(data []byte) bool {
 	return data[0] == ':' || !bytes.ContainsAny(data, `{}"`) || data[0] == '"' && json.Valid(data)
 }
 
-func (s *stream) data(value []byte) *session.Failure {
+func (s *stream) data(value []byte) *Failure {
 	switch {
 	case s.errorEvent:
-		return reported(value)
+		return inBandFailure(value)
 	case len(value) == 0:
 		return nil
 	case string(value) == "[DONE]":
-		s.done, s.reply.ended = true, s.arrived()
+		s.done, s.reply.Ended = true, s.arrived()
 		return s.malformed()
 	}
 	continued := len(s.partial) > 0
@@ -85,7 +84,7 @@ func (s *stream) data(value []byte) *session.Failure {
 		value = append(append(s.partial, '\n'), value...)
 	}
 	d, err := s.decoder.decode(value)
-	if err != nil && !continued && keepAlive(value) && s.skipped < maxPartial {
+	if err != nil && !continued && isKeepAlive(value) && s.skipped < maxPartial {
 		s.skipped += len(value)
 		s.skip(value)
 		return nil
@@ -102,28 +101,28 @@ func (s *stream) data(value []byte) *session.Failure {
 }
 
 // malformed returns a failure if an event ends with data that is no frame.
-func (s *stream) malformed() *session.Failure {
+func (s *stream) malformed() *Failure {
 	if len(s.partial) == 0 {
 		return nil
 	}
-	return fail(session.KindBadResponse, "a frame of the reply is malformed (%v): %s", s.partialErr, s.partial)
+	return fail(kindBadResponse, "a frame of the reply is malformed (%v): %s", s.partialErr, s.partial)
 }
 
-// verdict judges a stream that ended with err, or with its last frame. Only a finish reason shows that a
+// end judges a stream that ended with err, or with its last frame. Only a finish reason shows that a
 // reply is whole: there are servers that send [DONE] after cutting one, and servers that never do.
-func (s *stream) verdict(err error) *session.Failure {
+func (s *stream) end(err error) *Failure {
 	switch {
 	case errors.Is(err, sse.ErrTooLong):
-		return brokenOff(err)
-	case s.reply.finish != "":
+		return ReadFailure(err)
+	case s.reply.Finish != "":
 		if !s.done {
-			s.reply.ended = time.Now() // only now is it plain that no more will come
+			s.reply.Ended = time.Now() // only now is it plain that no more will come
 		}
 		return nil
-	case s.reply.frames == 0 && s.stray != "":
-		return fail(session.KindBadResponse, "the reply is neither JSON nor a stream of JSON events: %s", s.stray)
+	case s.reply.frames == 0 && s.firstSkipped != "":
+		return fail(kindBadResponse, "the reply is neither JSON nor a stream of JSON events: %s", s.firstSkipped)
 	case s.done || errors.Is(err, io.EOF):
-		return fail(session.KindStreamCut, "the stream ended without a finish reason")
+		return fail(kindStreamCut, "the stream ended without a finish reason")
 	}
-	return brokenOff(err)
+	return ReadFailure(err)
 }

@@ -1,4 +1,4 @@
-package endpoint
+package llmapi
 
 import (
 	"encoding/json"
@@ -12,8 +12,14 @@ import (
 
 	"example.com/parley/internal/sse"
 	"example.com/parley/internal/tokens"
-	"example.com/parley/session"
 )
+
+func equal[T comparable](t *testing.T, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
 
 const (
 	stop = `data: {"choices":[{"delta":{},"finish_reason":"stop"}]}` + "\n\n"
@@ -27,11 +33,11 @@ func used(prompt, output int) string {
 	return fmt.Sprintf(`data: {"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\n", prompt, output)
 }
 
-func parse(body io.Reader) (*reply, session.Kind) {
+func parse(body io.Reader) (*Reply, Kind) {
 	lines := sse.NewReader(body)
 	defer lines.Release()
-	r := new(reply)
-	if f := r.read(lines, chat{}.newDecoder(), time.Now); f != nil {
+	r := new(Reply)
+	if f := r.Read(Chat, lines, time.Now); f != nil {
 		return r, f.Kind
 	}
 	return r, ""
@@ -40,7 +46,7 @@ func parse(body io.Reader) (*reply, session.Kind) {
 var bodies = map[string]struct {
 	body, content string
 	chunks        int
-	kind          session.Kind
+	kind          Kind
 }{
 	"plain":              {say("a") + say(" é😀") + stop + done, "a é😀", 2, ""},
 	"empty frames":       {frame(`{"role":"assistant","content":null}`) + say("") + frame("null") + "data:\n\n" + say("a") + stop, "a", 1, ""},
@@ -60,29 +66,29 @@ var bodies = map[string]struct {
 	"megabyte":           {say(strings.Repeat("a", 1<<20)) + stop, strings.Repeat("a", 1<<20), 1, ""},
 	"whole":              {"\n{\n\"choices\":[{\"message\":{\"content\":\"a\"},\"finish_reason\":\"stop\"}]}", "a", 1, ""},
 	"loose types":        {`data: {"id":7,"error":{},"choices":[{"delta":{"content":[{"type":"text","text":"a"}]}}],"usage":{"prompt_tokens":24.0}}` + "\n\n" + stop, "a", 1, ""},
-	"whole, cut":         {`{"choices":[{"mess`, "", 0, session.KindStreamCut},
-	"no finish":          {say("a") + done, "a", 1, session.KindStreamCut},
-	"torn":               {say("a") + `data: {"choi`, "a", 1, session.KindStreamCut},
-	"nothing":            {"", "", 0, session.KindStreamCut},
-	"malformed":          {"data: {oops\n\n" + stop, "", 0, session.KindBadResponse},
-	"end of a frame":     {say("a") + `data: tent":"b"}}]}` + "\n\n" + stop, "a", 1, session.KindBadResponse},
-	"text as events":     {"data: Hello\n\n" + done, "", 0, session.KindBadResponse},
-	"web page":           {"<html>log in", "", 0, session.KindBadResponse},
-	"prose":              {"It works!\n", "", 0, session.KindBadResponse},
-	"other JSON":         {`{"status":"up"}`, "", 0, session.KindBadResponse},
-	"error":              {say("a") + `data: {"error":{"code":500,"message":"boom"}}` + "\n\n" + done, "a", 1, session.KindServerError},
-	"flat error":         {`data: {"object":"error","message":"boom"}` + "\n\n", "", 0, session.KindServerError},
-	"error event":        {"event: error\ndata: boom\n\n", "", 0, session.KindServerError},
-	"Groq's error":       {`data: {"x_groq":{"error":"over capacity"}}` + "\n\n", "", 0, session.KindServerError},
-	"abort":              {strings.Replace(stop, "stop", "abort", 1), "", 0, session.KindServerError},
-	"overflow":           {`data: {"error":"inputs + max_new_tokens must be <= 9"}` + "\n\n", "", 0, session.KindContextOverflow},
+	"whole, cut":         {`{"choices":[{"mess`, "", 0, kindStreamCut},
+	"no finish":          {say("a") + done, "a", 1, kindStreamCut},
+	"torn":               {say("a") + `data: {"choi`, "a", 1, kindStreamCut},
+	"nothing":            {"", "", 0, kindStreamCut},
+	"malformed":          {"data: {oops\n\n" + stop, "", 0, kindBadResponse},
+	"end of a frame":     {say("a") + `data: tent":"b"}}]}` + "\n\n" + stop, "a", 1, kindBadResponse},
+	"text as events":     {"data: Hello\n\n" + done, "", 0, kindBadResponse},
+	"web page":           {"<html>log in", "", 0, kindBadResponse},
+	"prose":              {"It works!\n", "", 0, kindBadResponse},
+	"other JSON":         {`{"status":"up"}`, "", 0, kindBadResponse},
+	"error":              {say("a") + `data: {"error":{"code":500,"message":"boom"}}` + "\n\n" + done, "a", 1, kindServerError},
+	"flat error":         {`data: {"object":"error","message":"boom"}` + "\n\n", "", 0, kindServerError},
+	"error event":        {"event: error\ndata: boom\n\n", "", 0, kindServerError},
+	"Groq's error":       {`data: {"x_groq":{"error":"over capacity"}}` + "\n\n", "", 0, kindServerError},
+	"abort":              {strings.Replace(stop, "stop", "abort", 1), "", 0, kindServerError},
+	"overflow":           {`data: {"error":"inputs + max_new_tokens must be <= 9"}` + "\n\n", "", 0, kindContextOverflow},
 }
 
 func TestBodies(t *testing.T) {
 	for name, c := range bodies {
 		for _, body := range []io.Reader{strings.NewReader(c.body), iotest.OneByteReader(strings.NewReader(c.body))} {
-			if r, kind := parse(body); kind != c.kind || string(r.content) != c.content || r.chunks != c.chunks {
-				t.Errorf("%s: got %.20q in %d chunks, failure %q", name, r.content, r.chunks, kind)
+			if r, kind := parse(body); kind != c.kind || string(r.Content) != c.content || r.Chunks != c.chunks {
+				t.Errorf("%s: got %.20q in %d chunks, failure %q", name, r.Content, r.Chunks, kind)
 			}
 		}
 	}
@@ -98,8 +104,8 @@ func FuzzBodyInPieces(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string) {
 		a, kindA := parse(strings.NewReader(body))
 		b, kindB := parse(iotest.OneByteReader(strings.NewReader(body)))
-		if kindA != kindB || string(a.content) != string(b.content) {
-			t.Errorf("at once %q, %q; in pieces %q, %q", a.content, kindA, b.content, kindB)
+		if kindA != kindB || string(a.Content) != string(b.Content) {
+			t.Errorf("at once %q, %q; in pieces %q, %q", a.Content, kindA, b.Content, kindB)
 		}
 	})
 }
@@ -114,8 +120,8 @@ func FuzzTextSurvives(f *testing.F) {
 		if !utf8.ValidString(escaped) || json.Unmarshal([]byte(`"`+escaped+`"`), &want) != nil {
 			t.Skip()
 		}
-		if r, kind := parse(strings.NewReader(say(escaped) + stop)); kind != "" || string(r.content) != want {
-			t.Errorf("got %q and failure %q, want %q", r.content, kind, want)
+		if r, kind := parse(strings.NewReader(say(escaped) + stop)); kind != "" || string(r.Content) != want {
+			t.Errorf("got %q and failure %q, want %q", r.Content, kind, want)
 		}
 	})
 }
@@ -131,33 +137,19 @@ func TestUsageOnAnyFrame(t *testing.T) {
 	} {
 		r, kind := parse(strings.NewReader(body))
 		equal(t, kind, "")
-		equal(t, r.usage, usage{prompt: 7, output: 3})
+		equal(t, r.Usage, Usage{Prompt: 7, Output: 3})
 	}
 }
 
-func TestOutgrownUsageIsNotBelieved(t *testing.T) {
+func TestStaleRunningUsageIsIgnored(t *testing.T) {
 	r, _ := parse(strings.NewReader(say("a") + used(9, 1) + say(" b") + say(" c") + stop))
-	n := r.count(tokens.Count)
-	equal(t, n.total, 3)
-	equal(t, n.estimated, true)
-}
-
-func TestTimings(t *testing.T) {
-	x := &exchange{attempt: new(attempt), sent: time.Now()}
-	at := func(n time.Duration) time.Time { return x.sent.Add(n * time.Millisecond) }
-	x.reply.add(delta{}, at(5))
-	x.reply.add(delta{content: "a"}, at(100))
-	x.reply.add(delta{content: " b"}, at(110))
-	x.reply.add(delta{content: " c d e"}, at(160))
-	x.reply.add(delta{finish: "stop", usage: usage{output: 25, reasoning: new(20)}}, at(170))
-	x.ended = x.reply.ended
-	r := x.timings()
-	itl, _ := x.reply.pace(x.reply.count(tokens.Count), tokens.Count) // 5 tokens: the reasoning was hidden
-	equal(t, [...]float64{*r.TTFTMS, *r.SecondTokenMS, *r.MaxGapMS, *r.LatencyMS, *r.EndMS, *itl}, [...]float64{100, 10, 50, 160, 170, 15})
+	n := r.Count(tokens.Count)
+	equal(t, n.Total, 3)
+	equal(t, n.Estimated, true)
 }
 
 func TestStreamedReasoningIsNotResent(t *testing.T) {
 	r, _ := parse(strings.NewReader(frame(`{"reasoning":"one two three"}`) + say("four") + stop + used(9, 8) + used(0, 0)))
-	n := r.count(tokens.Count)
-	equal(t, [...]int{n.total, n.streamed, *n.reasoning, n.content}, [...]int{8, 8, 6, 2})
+	n := r.Count(tokens.Count)
+	equal(t, [...]int{n.Total, n.streamed, *n.Reasoning, n.Content}, [...]int{8, 8, 6, 2})
 }

@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"io"
@@ -8,7 +9,54 @@ import (
 	"net/http/httptrace"
 	"sync"
 	"time"
+
+	"example.com/parley/internal/wire"
 )
+
+// Reach checks that each URL, or its proxy, accepts a connection, and that the certificate of a
+// server reached directly is trusted. It sends no request.
+func (c *Client) Reach(ctx context.Context) error {
+	for _, t := range c.targets {
+		if err := c.dial(ctx, t); err != nil {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return t.connectError(c.secrets.clean(connectFailure(err).Message))
+		}
+	}
+	return nil
+}
+
+func (c *Client) dial(ctx context.Context, t *target) error {
+	proxy, err := c.proxied.Proxy(&http.Request{URL: t.generateURL})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	defer cancel()
+	conn, err := c.dialer.DialContext(ctx, "tcp", wire.Address(cmp.Or(proxy, t.generateURL)))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	if proxy != nil || t.generateURL.Scheme != "https" {
+		return nil
+	}
+	security := cmp.Or(c.proxied.TLSClientConfig, new(tls.Config)).Clone()
+	security.ServerName = cmp.Or(security.ServerName, t.generateURL.Hostname())
+	if own := security.GetClientCertificate; own != nil || len(security.Certificates) == 0 {
+		security.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			if t.asksCertificate = true; own != nil {
+				return own(request)
+			}
+			return new(tls.Certificate), nil
+		}
+	}
+	if err := tls.Client(conn, security).HandshakeContext(ctx); ctx.Err() == nil {
+		return err
+	}
+	return nil // a slow handshake is for the requests to time
+}
 
 // Route is what it takes to reach a server, in milliseconds. Nil is a step that did not happen or failed.
 // Behind a proxy, DNS and connect times are those of the proxy.
@@ -32,7 +80,7 @@ func (c *Client) TimeRoute(ctx context.Context) Route {
 	for _, path := range []string{t.base.Path + "/models", t.root() + "/health", t.base.Path + "/models"} {
 		ctx, cancel := context.WithTimeout(httptrace.WithClientTrace(ctx, timer.trace()), reachTimeout)
 		c.requests.Add(1)
-		if response, err := transport.RoundTrip(t.newRequest(ctx, http.MethodGet, t.at(path), nil)); err == nil {
+		if response, err := transport.RoundTrip(t.newRequest(ctx, http.MethodGet, t.urlFor(path), nil)); err == nil {
 			_, _ = io.CopyN(io.Discard, response.Body, maxDescription) // an error only costs the connection
 			_ = response.Body.Close()
 		}

@@ -1,4 +1,4 @@
-package endpoint
+package llmapi
 
 import (
 	"cmp"
@@ -12,34 +12,28 @@ import (
 // chat is OpenAI's chat completions API.
 type chat struct{ bearer }
 
-var chatTraits = traits{
-	path: "/chat/completions", historyField: "messages", separator: ",",
-	limitFields: []string{"max_tokens", "max_completion_tokens"}, dialect: dialect{streamOptions: true},
-}
+func (chat) translateFields(*Fields) error { return nil }
+func (chat) newDecoder() decoder           { return &patternDecoder{decoder: new(chatFrame), key: `"content":"`} }
 
-func (chat) traits() *traits     { return &chatTraits }
-func (chat) adapt(*fields) error { return nil }
-func (chat) newDecoder() decoder { return &patterned{decoder: new(chatFrame), key: `"content":"`} }
+func (chat) OpenBody(dst []byte, _ Dialect) []byte { return append(dst, `{"messages":[`...) }
 
-func (chat) openBody(dst []byte, _ dialect) []byte { return append(dst, `{"messages":[`...) }
-
-func (chat) closeBody(dst, _ []byte, f fields, _ dialect) []byte {
+func (chat) CloseBody(dst, _ []byte, f Fields, _ Dialect) []byte {
 	return append(f.appendTo(append(dst, ']')), '}')
 }
 
-func (chat) appendMessage(dst []byte, m dataset.Message, at place, maker words.Maker) ([]byte, error) {
+func (chat) AppendMessage(dst []byte, m dataset.Message, at Place, maker words.Maker) ([]byte, error) {
 	extra, err := parseFields(m.Extra)
 	if err != nil {
 		return dst, err
 	}
-	dst = comma(dst, at.first)
-	role := extra.get("role")
+	dst = comma(dst, at.First)
+	role := extra.Get("role")
 	if role == nil {
 		role = quote(cmp.Or(m.Role, "user"))
 	}
-	extra.remove("role")
+	extra.Remove("role")
 	dst = append(append(dst, `{"role":`...), role...)
-	if extra.get("content") == nil && (len(m.Parts) > 0 || len(extra) == 0) {
+	if extra.Get("content") == nil && (len(m.Parts) > 0 || len(extra) == 0) {
 		dst = appendContent(append(dst, `,"content":`...), m.Parts, maker)
 	}
 	return append(extra.appendTo(dst), '}'), nil
@@ -47,8 +41,8 @@ func (chat) appendMessage(dst []byte, m dataset.Message, at place, maker words.M
 
 // chatFrame is a frame of a stream or a whole reply.
 type chatFrame struct {
-	ID      text   `json:"id"`
-	Object  string `json:"object"`
+	ID      looseText `json:"id"`
+	Object  string    `json:"object"`
 	Choices []struct {
 		Index        int         `json:"index"`
 		Delta        chatMessage `json:"delta"`
@@ -78,17 +72,17 @@ type chatMessage struct {
 }
 
 type chatUsage struct {
-	Prompt        number  `json:"prompt_tokens"`
-	Completion    number  `json:"completion_tokens"`
-	Total         number  `json:"total_tokens"`
-	Reasoning     *number `json:"reasoning_tokens"`
-	Cached        *number `json:"cached_tokens"`           // Moonshot
-	CacheHits     *number `json:"prompt_cache_hit_tokens"` // DeepSeek
+	Prompt        tokenCount  `json:"prompt_tokens"`
+	Completion    tokenCount  `json:"completion_tokens"`
+	Total         tokenCount  `json:"total_tokens"`
+	Reasoning     *tokenCount `json:"reasoning_tokens"`
+	Cached        *tokenCount `json:"cached_tokens"`           // Moonshot
+	CacheHits     *tokenCount `json:"prompt_cache_hit_tokens"` // DeepSeek
 	PromptDetails struct {
-		Cached *number `json:"cached_tokens"`
+		Cached *tokenCount `json:"cached_tokens"`
 	} `json:"prompt_tokens_details"`
 	CompletionDetails struct {
-		Reasoning *number `json:"reasoning_tokens"`
+		Reasoning *tokenCount `json:"reasoning_tokens"`
 	} `json:"completion_tokens_details"`
 }
 
@@ -97,10 +91,10 @@ func (u *chatUsage) addTo(d *delta) {
 	if u == nil {
 		return
 	}
-	d.usage.update(usage{
-		prompt: int(u.Prompt), output: int(u.Completion),
-		cached:    cmp.Or(u.PromptDetails.Cached, u.Cached, u.CacheHits).known(),
-		reasoning: cmp.Or(u.CompletionDetails.Reasoning, u.Reasoning).known(),
+	d.usage.update(Usage{
+		Prompt: int(u.Prompt), Output: int(u.Completion),
+		Cached:    cmp.Or(u.PromptDetails.Cached, u.Cached, u.CacheHits).known(),
+		Reasoning: cmp.Or(u.CompletionDetails.Reasoning, u.Reasoning).known(),
 	}.withTotal(u.Total))
 }
 
@@ -112,9 +106,9 @@ func (f *chatFrame) decode(data []byte) (delta, error) {
 	}
 	d := delta{id: string(f.ID)}
 	switch {
-	case present(f.Error) || f.Object == "error":
+	case Present(f.Error) || f.Object == "error":
 		d.failure = data
-	case present(f.Groq.Error):
+	case Present(f.Groq.Error):
 		d.failure = f.Groq.Error
 	}
 	for i := range f.Choices {
@@ -136,7 +130,7 @@ func (m *chatMessage) addTo(d *delta) bool {
 	d.content += cmp.Or(m.Content.text, m.Refusal)
 	d.reasoning += cmp.Or(m.Reasoning, m.ReasoningContent, m.Content.thinking) // some servers send the same text twice
 	for _, call := range m.ToolCalls {
-		d.toolCall += call.Function.Name + unquote(call.Function.Arguments)
+		d.toolCall += call.Function.Name + Unquote(call.Function.Arguments)
 	}
 	return d.hasText()
 }

@@ -1,4 +1,4 @@
-package endpoint
+package llmapi
 
 import (
 	"bytes"
@@ -16,31 +16,24 @@ import (
 // messages is Anthropic's Messages API.
 type messages struct{}
 
-var messagesTraits = traits{
-	path: "/messages", historyField: "messages", separator: ",", systemApart: true,
-	limitFields: []string{"max_tokens"}, dialect: dialect{cacheControl: true, defaultLimit: 4096},
-}
-
-func (messages) traits() *traits { return &messagesTraits }
-
 func (messages) newDecoder() decoder {
-	return &patterned{decoder: new(messageDecoder), key: `"text":"`}
+	return &patternDecoder{decoder: new(messageDecoder), key: `"text":"`}
 }
 
-func (messages) setHeaders(header http.Header, apiKey string) {
+func (messages) SetHeaders(header http.Header, apiKey string) {
 	header.Set("Anthropic-Version", "2023-06-01")
 	if apiKey != "" {
 		header.Set("X-Api-Key", apiKey)
 	}
 	if !strings.HasPrefix(apiKey, "sk-ant-") { // other servers guard all their routes with a bearer token
-		bearer{}.setHeaders(header, apiKey)
+		bearer{}.SetHeaders(header, apiKey)
 	}
 }
 
-func (messages) adapt(f *fields) error {
+func (messages) translateFields(f *Fields) error {
 	f.rename("max_completion_tokens", "max_tokens")
-	if stop := f.get("stop"); present(stop) && stop[0] == '"' {
-		f.set("stop", encode([]json.RawMessage{stop}))
+	if stop := f.Get("stop"); Present(stop) && stop[0] == '"' {
+		f.Set("stop", encode([]json.RawMessage{stop}))
 	}
 	f.rename("stop", "stop_sequences")
 	adaptToolChoice(f)
@@ -50,14 +43,14 @@ func (messages) adapt(f *fields) error {
 		Schema      json.RawMessage `json:"input_schema"`
 	}
 	return cmp.Or(
-		f.refuse("functions", "response_format", "reasoning_effort"),
+		f.reject("functions", "response_format", "reasoning_effort"),
 		rewriteTools(f, func(fn function) tool { return tool{fn.Name, fn.Description, fn.Parameters} }),
 	)
 }
 
-func adaptToolChoice(f *fields) {
-	given, serial := f.get("tool_choice"), string(f.get("parallel_tool_calls")) == "false"
-	f.remove("parallel_tool_calls")
+func adaptToolChoice(f *Fields) {
+	given, serial := f.Get("tool_choice"), string(f.Get("parallel_tool_calls")) == "false"
+	f.Remove("parallel_tool_calls")
 	choice := struct {
 		Type   string `json:"type"`
 		Name   string `json:"name,omitempty"`
@@ -75,30 +68,30 @@ func adaptToolChoice(f *fields) {
 	default:
 		return
 	}
-	f.set("tool_choice", encode(choice))
+	f.Set("tool_choice", encode(choice))
 }
 
-func (messages) openBody(dst []byte, _ dialect) []byte { return append(dst, `{"messages":[`...) }
+func (messages) OpenBody(dst []byte, _ Dialect) []byte { return append(dst, `{"messages":[`...) }
 
-// closeBody asks for caching in two places: the whole prompt, for the session's next turn,
+// CloseBody asks for caching in two places: the whole prompt, for the session's next turn,
 // and the system messages, for other sessions.
-func (messages) closeBody(dst, system []byte, f fields, d dialect) []byte {
-	if d.cacheControl && !f.hasAny("cache_control") {
-		f.set("cache_control", json.RawMessage(`{"type":"ephemeral"}`))
+func (messages) CloseBody(dst, system []byte, f Fields, d Dialect) []byte {
+	if d.CacheControl && !f.HasAny("cache_control") {
+		f.Set("cache_control", json.RawMessage(`{"type":"ephemeral"}`))
 	}
-	if !present(f.get("cache_control")) {
-		f.remove("cache_control")
+	if !Present(f.Get("cache_control")) {
+		f.Remove("cache_control")
 	}
 	dst = append(dst, ']')
 	if len(system) > 0 {
 		dst = append(dst, `,"system":[`...)
-		if own := f.get("system"); present(own) { // the user's field comes first
+		if own := f.Get("system"); Present(own) { // the user's field comes first
 			text, _ := contentText(own) // it can hold only text
-			dst = append(appendEscaped(append(dst, `{"type":"text","text":"`...), text), `"},`...)
+			dst = append(AppendEscaped(append(dst, `{"type":"text","text":"`...), text), `"},`...)
 		}
-		f.remove("system")
+		f.Remove("system")
 		dst = append(dst, system[:len(system)-1]...) // the last block stays open
-		if mark := f.get("cache_control"); mark != nil {
+		if mark := f.Get("cache_control"); mark != nil {
 			dst = append(append(dst, `,"cache_control":`...), mark...)
 		}
 		dst = append(dst, "}]"...)
@@ -112,7 +105,7 @@ var notInID = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 // toolResultEnd ends a message of tool results and no other: text ends in "} and tool calls end in }}]}.
 const toolResultEnd = `"}]}`
 
-func (messages) appendMessage(dst []byte, m dataset.Message, at place, maker words.Maker) ([]byte, error) {
+func (messages) AppendMessage(dst []byte, m dataset.Message, at Place, maker words.Maker) ([]byte, error) {
 	p, err := readMessage(m)
 	switch {
 	case err != nil:
@@ -121,21 +114,21 @@ func (messages) appendMessage(dst []byte, m dataset.Message, at place, maker wor
 		if bytes.HasSuffix(dst, []byte(toolResultEnd)) { // the results of parallel calls share a message
 			dst = append(dst[:len(dst)-len("]}")], ',')
 		} else {
-			dst = append(comma(dst, at.first), `{"role":"user","content":[`...)
+			dst = append(comma(dst, at.First), `{"role":"user","content":[`...)
 		}
 		dst = append(dst, `{"type":"tool_result","tool_use_id":"`...)
 		dst = append(append(dst, notInID.ReplaceAllString(p.callID, "_")...), `","content":`...)
 		return append(appendContent(dst, p.parts, maker), "}]}"...), nil
 	case len(p.calls) > 0:
-		return appendToolUse(comma(dst, at.first), p, maker)
+		return appendToolUse(comma(dst, at.First), p, maker)
 	case p.blank() && p.role != "user": // Anthropic refuses it, and joins the messages around the gap
 		return dst, nil
-	case at.apart:
-		dst = append(comma(dst, at.first), `{"type":"text","text":`...)
+	case at.Apart:
+		dst = append(comma(dst, at.First), `{"type":"text","text":`...)
 	case p.role == "assistant":
-		dst = append(comma(dst, at.first), `{"role":"assistant","content":`...)
+		dst = append(comma(dst, at.First), `{"role":"assistant","content":`...)
 	default: // a later system message too: in the system field it would change the start of the prompt
-		dst = append(comma(dst, at.first), `{"role":"user","content":`...)
+		dst = append(comma(dst, at.First), `{"role":"user","content":`...)
 	}
 	return append(appendContent(dst, p.parts, maker), '}'), nil
 }
@@ -148,10 +141,10 @@ func appendToolUse(dst []byte, p plainMessage, maker words.Maker) ([]byte, error
 	for i, call := range p.calls {
 		input := call.arguments()
 		if input[0] != '{' || !json.Valid([]byte(input)) {
-			return dst, untranslatable("a tool call whose arguments are no JSON object")
+			return dst, unsupported("a tool call whose arguments are no JSON object")
 		}
 		dst = append(append(comma(dst, i == 0), `{"type":"tool_use","id":"`...), notInID.ReplaceAllString(call.ID, "_")...)
-		dst = appendEscaped(append(dst, `","name":"`...), call.Function.Name)
+		dst = AppendEscaped(append(dst, `","name":"`...), call.Function.Name)
 		dst = append(append(append(dst, `","input":`...), input...), '}')
 	}
 	return append(dst, "]}"...), nil
@@ -160,7 +153,7 @@ func appendToolUse(dst []byte, p plainMessage, maker words.Maker) ([]byte, error
 // messageFrame is an event of a stream or a whole reply.
 type messageFrame struct {
 	Type       string          `json:"type"`
-	ID         text            `json:"id"`
+	ID         looseText       `json:"id"`
 	Content    []messageBlock  `json:"content"`
 	StopReason string          `json:"stop_reason"`
 	Block      messageBlock    `json:"content_block"`
@@ -184,23 +177,23 @@ type messageBlock struct {
 func (b *messageBlock) addTo(d *delta) {
 	d.content += b.Text
 	d.reasoning += b.Thinking
-	d.toolCall += b.Name + unquote(b.Input) + b.PartialJSON
-	d.usage.thought = d.usage.thought || b.Type == "thinking" || b.Type == "redacted_thinking"
+	d.toolCall += b.Name + Unquote(b.Input) + b.PartialJSON
+	d.usage.reasoned = d.usage.reasoned || b.Type == "thinking" || b.Type == "redacted_thinking"
 }
 
 // messageUsage splits the prompt in three: Input is only what the cache neither gave nor took.
 type messageUsage struct {
-	Input         *number `json:"input_tokens"`
-	CacheRead     *number `json:"cache_read_input_tokens"`
-	CacheWritten  *number `json:"cache_creation_input_tokens"`
-	Output        number  `json:"output_tokens"`
+	Input         *tokenCount `json:"input_tokens"`
+	CacheRead     *tokenCount `json:"cache_read_input_tokens"`
+	CacheWritten  *tokenCount `json:"cache_creation_input_tokens"`
+	Output        tokenCount  `json:"output_tokens"`
 	OutputDetails struct {
-		Thinking *number `json:"thinking_tokens"`
+		Thinking *tokenCount `json:"thinking_tokens"`
 	} `json:"output_tokens_details"`
 }
 
 func (u messageUsage) prompt() (total int) {
-	for _, n := range []*number{u.Input, u.CacheRead, u.CacheWritten} {
+	for _, n := range []*tokenCount{u.Input, u.CacheRead, u.CacheWritten} {
 		if n != nil {
 			total += max(int(*n), 0)
 		}
@@ -225,9 +218,9 @@ func (m *messageDecoder) decode(data []byte) (d delta, err error) {
 		return d, err
 	}
 	switch {
-	case f.Type == "error" || present(f.Error):
+	case f.Type == "error" || Present(f.Error):
 		return delta{failure: data}, nil
-	case f.Type == "message_start" && present(f.Message):
+	case f.Type == "message_start" && Present(f.Message):
 		if err := json.Unmarshal(f.Message, f); err != nil {
 			return d, err
 		}
@@ -240,10 +233,10 @@ func (m *messageDecoder) decode(data []byte) (d delta, err error) {
 	}
 	f.Block.addTo(&d)
 	f.Delta.addTo(&d)
-	d.usage.output, d.usage.reasoning = int(f.Usage.Output), f.Usage.OutputDetails.Thinking.known()
+	d.usage.Output, d.usage.Reasoning = int(f.Usage.Output), f.Usage.OutputDetails.Thinking.known()
 	if later, u := f.Usage, &m.usage; later.prompt() > 0 {
 		u.Input, u.CacheRead, u.CacheWritten = cmp.Or(later.Input, u.Input), cmp.Or(later.CacheRead, u.CacheRead), cmp.Or(later.CacheWritten, u.CacheWritten)
-		d.usage.prompt, d.usage.cached = u.prompt(), u.CacheRead.known()
+		d.usage.Prompt, d.usage.Cached = u.prompt(), u.CacheRead.known()
 	}
 	return d, nil
 }

@@ -1,4 +1,4 @@
-package endpoint
+package llmapi
 
 import (
 	"encoding/json"
@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 )
 
-const contentFrame = `{"id":"r1","choices":[{"index":0,"delta":{"content":"@"},"finish_reason":null}]}`
-
 func fill(frame, content string) []byte { return []byte(strings.ReplaceAll(frame, "@", content)) }
+
+const contentFrame = `{"id":"r1","choices":[{"index":0,"delta":{"content":"@"},"finish_reason":null}]}`
 
 type countingDecoder struct {
 	chatFrame
@@ -24,7 +24,7 @@ func (c *countingDecoder) decode(data []byte) (delta, error) {
 
 func TestPatternSavesParsing(t *testing.T) {
 	inner := new(countingDecoder)
-	p := &patterned{decoder: inner, key: `"content":"`}
+	p := &patternDecoder{decoder: inner, key: `"content":"`}
 	for _, word := range []string{"one", " two", " três", "4", "}]"} {
 		d, err := p.decode(fill(contentFrame, word))
 		if err != nil || d.id != "r1" || d.content != word {
@@ -36,11 +36,11 @@ func TestPatternSavesParsing(t *testing.T) {
 
 func TestPatternGivesUpOnFramesThatAllDiffer(t *testing.T) {
 	inner := new(countingDecoder)
-	p := &patterned{decoder: inner, key: `"content":"`}
+	p := &patternDecoder{decoder: inner, key: `"content":"`}
 	for n := range 20 {
 		_, _ = p.decode(fill(strings.Replace(contentFrame, "r1", strings.Repeat("r", n), 1), "a"))
 	}
-	equal(t, inner.parses, 20+maxFruitless)
+	equal(t, inner.parses, 20+maxMisses)
 }
 
 // FuzzPatternAgreesWithEncodingJSON learns from a frame with one content, and then decodes it with another.
@@ -60,7 +60,7 @@ func FuzzPatternAgreesWithEncodingJSON(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, frame, first, second string) {
-		p := chat{}.newDecoder().(*patterned)
+		p := chat{}.newDecoder().(*patternDecoder)
 		taught, data := fill(frame, first), fill(frame, second)
 		_, _ = p.decode(taught)
 		content, framed := p.between(data)
@@ -70,7 +70,7 @@ func FuzzPatternAgreesWithEncodingJSON(f *testing.F) {
 			t.Fatalf("%s gave %+v, %v; parsed, it gives %+v, %v", data, got, err, want, wantErr)
 		}
 		var standard chatFrame
-		if !framed || !literal(content) || !utf8.Valid(taught) || json.Unmarshal(taught, new(chatFrame)) != nil {
+		if !framed || !isLiteral(content) || !utf8.Valid(taught) || json.Unmarshal(taught, new(chatFrame)) != nil {
 			return
 		}
 		if err := json.Unmarshal(data, &standard); err != nil {
@@ -84,4 +84,25 @@ func FuzzPatternAgreesWithEncodingJSON(f *testing.F) {
 		}
 		equal(t, got.content, d.content)
 	})
+}
+
+const (
+	completionText = `{"id":"c","choices":[{"text":"@","index":0,"finish_reason":null}]}`
+	responseText   = `{"type":"response.output_text.delta","sequence_number":7,"item_id":"i","delta":"@"}`
+	messageText    = `{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"@"}}`
+)
+
+func TestChunksOfEveryAPIAllocateNothing(t *testing.T) {
+	for api, frame := range map[*API]string{Chat: contentFrame, Completions: completionText, Responses: responseText, Messages: messageText} {
+		d := api.newDecoder()
+		_, err := d.decode(fill(frame, "first"))
+		equal(t, err, nil)
+		next := fill(strings.Replace(frame, ":7,", ":12,", 1), " next")
+		allocations := testing.AllocsPerRun(10, func() {
+			if got, _ := d.decode(next); got.content != " next" {
+				t.Errorf("%s: got %+v", api.Name, got)
+			}
+		})
+		equal(t, allocations, 0)
+	}
 }

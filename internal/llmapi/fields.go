@@ -1,4 +1,4 @@
-package endpoint
+package llmapi
 
 import (
 	"errors"
@@ -11,15 +11,15 @@ import (
 	"example.com/parley/internal/words"
 )
 
-// fields are the members of a JSON object, in order and each name once.
-type fields []field
+// Fields are the members of a JSON object, in order and each name once.
+type Fields []field
 
 type field struct {
 	name  string
 	value json.RawMessage
 }
 
-func parseFields(object json.RawMessage) (fields, error) {
+func parseFields(object json.RawMessage) (Fields, error) {
 	if len(object) == 0 {
 		return nil, nil
 	}
@@ -27,15 +27,15 @@ func parseFields(object json.RawMessage) (fields, error) {
 	if !json.Valid(object) || json.Unmarshal(object, &members) != nil {
 		return nil, errors.New(`extra fields must be one JSON object, such as {"temperature": 0}`)
 	}
-	f := make(fields, 0, len(members))
+	f := make(Fields, 0, len(members))
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		f = append(f, field{name, members[name]})
 	}
 	return f, nil
 }
 
-// get returns nil if there is no such field.
-func (f fields) get(name string) json.RawMessage {
+// Get returns nil if there is no such field.
+func (f Fields) Get(name string) json.RawMessage {
 	for _, member := range f {
 		if member.name == name {
 			return member.value
@@ -44,37 +44,37 @@ func (f fields) get(name string) json.RawMessage {
 	return nil
 }
 
-func (f fields) hasAny(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return f.get(name) != nil })
+func (f Fields) HasAny(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return f.Get(name) != nil })
 }
 
-func (f *fields) remove(names ...string) {
+func (f *Fields) Remove(names ...string) {
 	*f = slices.DeleteFunc(*f, func(member field) bool { return slices.Contains(names, member.name) })
 }
 
-func (f *fields) set(name string, value json.RawMessage) {
-	f.remove(name)
+func (f *Fields) Set(name string, value json.RawMessage) {
+	f.Remove(name)
 	*f = append(*f, field{name, value})
 }
 
 // rename moves a field to a new name, unless that is taken.
-func (f *fields) rename(from, to string) {
-	if value := f.get(from); value != nil && !f.hasAny(to) {
-		f.set(to, value)
+func (f *Fields) rename(from, to string) {
+	if value := f.Get(from); value != nil && !f.HasAny(to) {
+		f.Set(to, value)
 	}
-	f.remove(from)
+	f.Remove(from)
 }
 
-func (f *fields) setAll(later fields) {
+func (f *Fields) setAll(later Fields) {
 	for _, member := range later {
-		f.set(member.name, member.value)
+		f.Set(member.name, member.value)
 	}
 }
 
 // appendTo appends each field after a comma.
-func (f fields) appendTo(dst []byte) []byte {
+func (f Fields) appendTo(dst []byte) []byte {
 	for _, member := range f {
-		dst = append(appendEscaped(append(dst, `,"`...), member.name), `":`...)
+		dst = append(AppendEscaped(append(dst, `,"`...), member.name), `":`...)
 		dst = append(dst, member.value...)
 	}
 	return dst
@@ -96,7 +96,7 @@ func appendParts(dst []byte, parts []dataset.Part, maker words.Maker) []byte {
 			dst = append(dst, ' ')
 		}
 		if part.Text != "" {
-			dst = appendEscaped(dst, part.Text)
+			dst = AppendEscaped(dst, part.Text)
 		} else {
 			// Grow once, with room for the body's close: word by word it leaves several times the garbage.
 			const wordBytes, closeBytes = 7, 256
@@ -106,8 +106,8 @@ func appendParts(dst []byte, parts []dataset.Part, maker words.Maker) []byte {
 	return dst
 }
 
-// appendEscaped appends text as the inside of a JSON string.
-func appendEscaped(dst []byte, text string) []byte {
+// AppendEscaped appends text as the inside of a JSON string.
+func AppendEscaped(dst []byte, text string) []byte {
 	for i := range len(text) {
 		if b := text[i]; b < ' ' || b > '~' || b == '"' || b == '\\' {
 			quoted, _ := json.MarshalWithOption(text, json.DisableHTMLEscape()) // a string always encodes
@@ -118,20 +118,20 @@ func appendEscaped(dst []byte, text string) []byte {
 }
 
 func quote(text string) json.RawMessage {
-	return append(appendEscaped(append(make([]byte, 0, len(text)+2), '"'), text), '"')
+	return append(AppendEscaped(append(make([]byte, 0, len(text)+2), '"'), text), '"')
 }
 
-// unquote returns the text of a JSON string, or any other value as it is written.
-func unquote(value json.RawMessage) string {
+// Unquote returns the text of a JSON string, or any other value as it is written.
+func Unquote(value json.RawMessage) string {
 	var text string
-	if present(value) && json.Unmarshal(value, &text) != nil {
+	if Present(value) && json.Unmarshal(value, &text) != nil {
 		return string(value)
 	}
 	return text
 }
 
-// present reports whether value is there and not null, false or an empty string.
-func present(value json.RawMessage) bool {
+// Present reports whether value is there and not null, false or an empty string.
+func Present(value json.RawMessage) bool {
 	switch string(value) {
 	case "", "null", "false", `""`, "{}":
 		return false

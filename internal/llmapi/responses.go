@@ -1,4 +1,4 @@
-package endpoint
+package llmapi
 
 import (
 	"bytes"
@@ -13,45 +13,38 @@ import (
 // responses is OpenAI's Responses API, without its state: each request holds the whole history.
 type responses struct{ bearer }
 
-var responsesTraits = traits{
-	path: "/responses", historyField: "input", separator: ",",
-	limitFields: []string{"max_output_tokens"}, leastOutput: 16, hidesLength: true,
-}
-
-func (responses) traits() *traits { return &responsesTraits }
-
 func (responses) newDecoder() decoder {
-	return &unnumbered{patterned: patterned{decoder: new(responseDecoder), key: `"delta":"`}}
+	return &sequenceDecoder{patternDecoder: patternDecoder{decoder: new(responseDecoder), key: `"delta":"`}}
 }
 
-func (responses) adapt(f *fields) error {
+func (responses) translateFields(f *Fields) error {
 	f.rename("max_completion_tokens", "max_output_tokens")
 	f.rename("max_tokens", "max_output_tokens")
-	if effort := f.get("reasoning_effort"); effort != nil {
-		f.set("reasoning_effort", json.RawMessage(`{"effort":`+string(effort)+`}`))
+	if effort := f.Get("reasoning_effort"); effort != nil {
+		f.Set("reasoning_effort", json.RawMessage(`{"effort":`+string(effort)+`}`))
 		f.rename("reasoning_effort", "reasoning")
 	}
-	if chosen := functionIn(f.get("tool_choice")); chosen != nil {
-		f.set("tool_choice", json.RawMessage(`{"type":"function","name":`+string(quote(chosen.Name))+`}`))
+	if chosen := functionIn(f.Get("tool_choice")); chosen != nil {
+		f.Set("tool_choice", json.RawMessage(`{"type":"function","name":`+string(quote(chosen.Name))+`}`))
 	}
 	type tool struct {
 		Type string `json:"type"`
 		function
 	}
-	return cmp.Or(f.refuse("functions", "response_format"), rewriteTools(f, func(fn function) tool { return tool{"function", fn} }))
+	return cmp.Or(f.reject("functions", "response_format"), rewriteTools(f, func(fn function) tool { return tool{"function", fn} }))
 }
 
-func (responses) openBody(dst []byte, _ dialect) []byte { return append(dst, `{"input":[`...) }
+func (responses) OpenBody(dst []byte, _ Dialect) []byte { return append(dst, `{"input":[`...) }
 
-func (responses) closeBody(dst, _ []byte, f fields, _ dialect) []byte {
+func (responses) CloseBody(dst, _ []byte, f Fields, _ Dialect) []byte {
 	dst = f.appendTo(append(dst, ']'))
-	if !f.hasAny("store") { // or OpenAI keeps every reply of the run
+	if !f.HasAny("store") { // or OpenAI keeps every reply of the run
 		dst = append(dst, `,"store":false`...)
 	}
 	return append(dst, '}')
 }
 
-func (responses) appendMessage(dst []byte, m dataset.Message, at place, maker words.Maker) ([]byte, error) {
+func (responses) AppendMessage(dst []byte, m dataset.Message, at Place, maker words.Maker) ([]byte, error) {
 	p, err := readMessage(m)
 	if err != nil {
 		return dst, err
@@ -59,27 +52,27 @@ func (responses) appendMessage(dst []byte, m dataset.Message, at place, maker wo
 	start := len(dst)
 	switch {
 	case p.role == "tool":
-		dst = appendEscaped(append(comma(dst, at.first), `{"type":"function_call_output","call_id":"`...), p.callID)
+		dst = AppendEscaped(append(comma(dst, at.First), `{"type":"function_call_output","call_id":"`...), p.callID)
 		dst = append(appendContent(append(dst, `","output":`...), p.parts, maker), '}')
 	case len(p.calls) == 0 || !p.blank():
-		dst = append(append(comma(dst, at.first), `{"type":"message","role":"`...), p.role...)
+		dst = append(append(comma(dst, at.First), `{"type":"message","role":"`...), p.role...)
 		dst = append(appendContent(append(dst, `","content":`...), p.parts, maker), '}')
 	}
 	for _, call := range p.calls {
-		dst = appendEscaped(append(comma(dst, at.first && len(dst) == start), `{"type":"function_call","call_id":"`...), call.ID)
-		dst = appendEscaped(append(dst, `","name":"`...), call.Function.Name)
-		dst = append(appendEscaped(append(dst, `","arguments":"`...), call.arguments()), `"}`...)
+		dst = AppendEscaped(append(comma(dst, at.First && len(dst) == start), `{"type":"function_call","call_id":"`...), call.ID)
+		dst = AppendEscaped(append(dst, `","name":"`...), call.Function.Name)
+		dst = append(AppendEscaped(append(dst, `","arguments":"`...), call.arguments()), `"}`...)
 	}
 	return dst, nil
 }
 
-// unnumbered zeroes each frame's sequence number, which would keep any pattern from matching.
-type unnumbered struct {
-	patterned
+// sequenceDecoder zeroes each frame's sequence number, which would keep any pattern from matching.
+type sequenceDecoder struct {
+	patternDecoder
 	frame []byte
 }
 
-func (u *unnumbered) decode(data []byte) (delta, error) {
+func (u *sequenceDecoder) decode(data []byte) (delta, error) {
 	const key = `"sequence_number":`
 	if before, after, found := bytes.Cut(data, []byte(key)); found && len(data) <= maxPattern {
 		if rest := bytes.TrimLeft(after, "0123456789"); len(rest) < len(after) {
@@ -87,7 +80,7 @@ func (u *unnumbered) decode(data []byte) (delta, error) {
 			data = u.frame
 		}
 	}
-	return u.patterned.decode(data)
+	return u.patternDecoder.decode(data)
 }
 
 // responseFrame is an event of a stream or a whole reply.
@@ -100,7 +93,7 @@ type responseFrame struct {
 }
 
 type responseObject struct {
-	ID         text            `json:"id"`
+	ID         looseText       `json:"id"`
 	Status     string          `json:"status"`
 	Output     []responseItem  `json:"output"`
 	Error      json.RawMessage `json:"error"`
@@ -108,14 +101,14 @@ type responseObject struct {
 		Reason string `json:"reason"`
 	} `json:"incomplete_details"`
 	Usage struct {
-		Input        number `json:"input_tokens"`
-		Output       number `json:"output_tokens"`
-		Total        number `json:"total_tokens"`
+		Input        tokenCount `json:"input_tokens"`
+		Output       tokenCount `json:"output_tokens"`
+		Total        tokenCount `json:"total_tokens"`
 		InputDetails struct {
-			Cached *number `json:"cached_tokens"`
+			Cached *tokenCount `json:"cached_tokens"`
 		} `json:"input_tokens_details"`
 		OutputDetails struct {
-			Reasoning *number `json:"reasoning_tokens"`
+			Reasoning *tokenCount `json:"reasoning_tokens"`
 		} `json:"output_tokens_details"`
 	} `json:"usage"`
 }
@@ -124,8 +117,8 @@ type responseItem struct {
 	Type      string          `json:"type"`
 	Name      string          `json:"name"`
 	Arguments json.RawMessage `json:"arguments"`
-	Content   text            `json:"content"`
-	Summary   text            `json:"summary"`
+	Content   looseText       `json:"content"`
+	Summary   looseText       `json:"summary"`
 }
 
 type responseDecoder struct {
@@ -142,20 +135,20 @@ func (r *responseDecoder) decode(data []byte) (d delta, err error) {
 	d.id = string(f.Response.ID)
 	switch f.Type {
 	case "response.output_text.delta", "response.refusal.delta":
-		d.content = unquote(f.Delta)
+		d.content = Unquote(f.Delta)
 	case "response.reasoning_text.delta", "response.reasoning_summary_text.delta", "response.reasoning.delta":
-		d.reasoning = unquote(f.Delta)
+		d.reasoning = Unquote(f.Delta)
 	case "response.function_call_arguments.delta", "response.custom_tool_call_input.delta":
-		d.toolCall = unquote(f.Delta)
+		d.toolCall = Unquote(f.Delta)
 	case "response.output_item.added":
-		d.toolCall, d.usage.thought = f.Item.Name, f.Item.Type == "reasoning"
+		d.toolCall, d.usage.reasoned = f.Item.Name, f.Item.Type == "reasoning"
 	case "response.completed", "response.incomplete", "response.failed":
 		f.Response.Status = cmp.Or(f.Response.Status, f.Type[len("response."):])
 		d = r.end(&f.Response)
 	case "":
 		d = r.end(&f.responseObject)
 	}
-	if f.Type == "error" || present(f.Error) {
+	if f.Type == "error" || Present(f.Error) {
 		d.failure = data
 	}
 	r.streamed, r.called = r.streamed || d.hasText(), r.called || d.toolCall != ""
@@ -165,20 +158,20 @@ func (r *responseDecoder) decode(data []byte) (d delta, err error) {
 // end reads a finished response. Its text is news only if none was streamed.
 func (r *responseDecoder) end(o *responseObject) delta {
 	u := o.Usage
-	d := delta{id: string(o.ID), usage: usage{
-		prompt: int(u.Input), output: int(u.Output), cached: u.InputDetails.Cached.known(), reasoning: u.OutputDetails.Reasoning.known(),
+	d := delta{id: string(o.ID), usage: Usage{
+		Prompt: int(u.Input), Output: int(u.Output), Cached: u.InputDetails.Cached.known(), Reasoning: u.OutputDetails.Reasoning.known(),
 	}.withTotal(u.Total)}
 	for _, item := range o.Output {
 		switch {
 		case r.streamed:
 		case item.Type == "reasoning":
-			d.reasoning, d.usage.thought = d.reasoning+string(cmp.Or(item.Content, item.Summary)), true
+			d.reasoning, d.usage.reasoned = d.reasoning+string(cmp.Or(item.Content, item.Summary)), true
 		default:
-			d.content, d.toolCall = d.content+string(item.Content), d.toolCall+item.Name+unquote(item.Arguments)
+			d.content, d.toolCall = d.content+string(item.Content), d.toolCall+item.Name+Unquote(item.Arguments)
 		}
 	}
 	switch {
-	case present(o.Error):
+	case Present(o.Error):
 		d.failure = o.Error
 	case o.Status == "failed" || o.Status == "cancelled":
 		d.finish = "error"
