@@ -33,7 +33,7 @@ func TestUserRowsStayTurns(t *testing.T) {
 	want := Sessions{{ID: "a", Turns: []Turn{{Input: user(Part{Text: "q1"})}, {Input: user(Part{Text: "q1"})}}}}
 	wantSessions(t, mustGuess(t, first+first, Options{}), want)
 	wantSessions(t, mustGuess(t, strings.ReplaceAll(first+first, "text", "content"), Options{}), want)
-	if file := mustGuess(t, strings.Repeat(first, 3*maxHeld), Options{}); file.Format != "native" || file.Turns() != 3*maxHeld {
+	if file := mustGuess(t, strings.Repeat(first, 3*maxBuffered), Options{}); file.Format != "native" || file.Turns() != 3*maxBuffered {
 		t.Errorf("got %s with %d turns", file.Format, file.Turns())
 	}
 	want[0].Turns[1].Think = ms(5)

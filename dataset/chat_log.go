@@ -5,20 +5,22 @@ import (
 	"fmt"
 	"hash/maphash"
 	"slices"
+
+	"example.com/parley/dataset/internal/rows"
 )
 
 // In a log each request repeats its conversation so far. Read as conversations, early turns would be played many times.
 
-const isLog = "the file is a log of requests, not a set of conversations"
+const logError = "the file is a log of requests, not a set of conversations"
 
-const logCure = "write a row for each request, with session_id, timestamp, messages and output_length, " +
+const logHint = "write a row for each request, with session_id, timestamp, messages and output_length, " +
 	"and give --input-format mooncake_trace"
 
 // logKey returns the key of rec that holds the server's answer or timing, or "".
-func logKey(rec record) string {
-	for _, f := range rec.fields {
-		if f.key() == "response" && f.value[0] == '{' || !f.isNull() && slices.Contains(callKeys, f.key()) {
-			return string(f.name)
+func logKey(rec rows.Record) string {
+	for _, f := range rec.Fields {
+		if f.Key() == "response" && f.Value[0] == '{' || !f.IsNull() && slices.Contains(callKeys, f.Key()) {
+			return string(f.Name)
 		}
 	}
 	return ""
@@ -30,19 +32,19 @@ var callKeys = []string{"usage", "choices", "starttime", "start_time", "endtime"
 // logCheck finds the conversations that another repeats and goes on from, in whichever order they come.
 type logCheck struct {
 	hash     maphash.Hash
-	wholes   map[uint64]whole // by a hash of the messages
-	openings []opening
+	full     map[uint64]fullConversation // by a hash of the messages
+	prefixes []conversationPrefix
 }
 
-// whole is a conversation that another may repeat. Scripted conversations often share their first exchanges,
+// fullConversation is a conversation that another may repeat. Scripted conversations often share their first exchanges,
 // so that shows a log only if this one looks like a request, or the two have the same id.
-type whole struct {
+type fullConversation struct {
 	id        string
 	isRequest bool
 }
 
-// opening is a conversation up to a reply after which it goes on.
-type opening struct {
+// conversationPrefix is a conversation up to a reply after which it goes on.
+type conversationPrefix struct {
 	request, answered uint64 // hashes, without that reply and with it
 	id                string
 	line              int
@@ -52,13 +54,13 @@ type opening struct {
 const logCheckBytes = 40
 
 // add takes the conversation of rec. It refuses a request that has the server's answer beside it.
-func (l *logCheck) add(rec record, c chat) error {
+func (l *logCheck) add(rec rows.Record, c chat) error {
 	if len(c.messages) == 0 {
 		return nil
 	}
 	key, answered := logKey(rec), c.messages[len(c.messages)-1].Role == "assistant"
 	if key != "" && !answered {
-		return fmt.Errorf("%s: the row has %q beside its messages; %s", isLog, key, logCure)
+		return fmt.Errorf("%s: the row has %q beside its messages; %s", logError, key, logHint)
 	}
 	l.hash.Reset()
 	for i, m := range c.messages {
@@ -69,26 +71,26 @@ func (l *logCheck) add(rec record, c chat) error {
 		}
 		_, _ = l.hash.Write(m.Extra)
 		if m.Role == "assistant" && i < len(c.messages)-1 {
-			l.openings = append(l.openings, opening{before, l.hash.Sum64(), c.id, c.line})
+			l.prefixes = append(l.prefixes, conversationPrefix{before, l.hash.Sum64(), c.id, c.line})
 		}
 	}
-	if l.wholes == nil {
-		l.wholes = map[uint64]whole{}
+	if l.full == nil {
+		l.full = map[uint64]fullConversation{}
 	}
-	l.wholes[l.hash.Sum64()] = whole{c.id, key != "" || !answered}
+	l.full[l.hash.Sum64()] = fullConversation{c.id, key != "" || !answered}
 	return nil
 }
 
 // finish refuses a file in which a tenth of the conversations are repeated requests. Other repeats get a note.
 func (l *logCheck) finish(conversations int) (notes []string, err error) {
 	var repeated, requests, line int
-	for _, o := range l.openings {
+	for _, o := range l.prefixes {
 		for _, hash := range []uint64{o.request, o.answered} {
-			w, found := l.wholes[hash]
+			w, found := l.full[hash]
 			if !found {
 				continue
 			}
-			delete(l.wholes, hash)
+			delete(l.full, hash)
 			if repeated++; w.isRequest || w.id != "" && w.id == o.id {
 				requests, line = requests+1, cmp.Or(line, o.line)
 			}
@@ -101,6 +103,6 @@ func (l *logCheck) finish(conversations int) (notes []string, err error) {
 		return []string{fmt.Sprintf("conversations that another repeats and goes on from: %d; "+
 			"if the file is a log of requests, keep only the last row of each conversation", repeated)}, nil
 	}
-	return nil, lineError{line, fmt.Errorf("%s: this row repeats another and goes on from it (%d of %d rows are repeated); "+
-		"keep only the last row of each conversation, or %s", isLog, repeated, conversations, logCure)}
+	return nil, rows.AtLine(line, fmt.Errorf("%s: this row repeats another and goes on from it (%d of %d rows are repeated); "+
+		"keep only the last row of each conversation, or %s", logError, repeated, conversations, logHint))
 }

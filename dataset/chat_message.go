@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"example.com/parley/dataset/internal/rows"
 )
 
 // roles gives the role of each name for a speaker.
@@ -25,60 +27,56 @@ var messageKeys = []string{
 }
 
 // messages reads a list of messages, with OpenAI's keys or ShareGPT's.
-func (r *chats) messages(v value, what string) ([]Message, error) {
+func (r *chatBuilder) messages(v rows.Value, what string) ([]Message, error) {
 	calls := toolCalls{messages: []Message{}}
-	items, err := list(v, what, func(v value) (value, error) { return v, nil })
+	items, err := v.Elements(what)
 	if err != nil {
 		return nil, err
 	}
 	for i, item := range items {
-		m, err := r.message(item)
+		var m Message
+		fields, err := item.AppendFields(nil, "it")
+		if err == nil {
+			m, err = r.message(fields)
+		}
 		if err == nil {
 			err = calls.add(m)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s, message %d: %w", what, i+1, item.blame(err))
+			return nil, fmt.Errorf("%s, message %d: %w", what, i+1, item.Locate(err))
 		}
 	}
-	return r.paired(&calls), nil
+	return r.finishToolCalls(&calls), nil
 }
 
-// paired ends a conversation, and returns its messages.
-func (r *chats) paired(calls *toolCalls) []Message {
+// finishToolCalls ends a conversation, and returns its messages.
+func (r *chatBuilder) finishToolCalls(calls *toolCalls) []Message {
 	calls.answerRest()
-	r.tally.orphans += calls.orphans
-	r.tally.unanswered += calls.unanswered
+	r.counts.orphans += calls.orphans
+	r.counts.unanswered += calls.unanswered
 	return calls.messages
 }
 
-func (r *chats) message(v value) (m Message, err error) {
-	fields, err := v.appendFields(nil, "it")
-	if err != nil {
-		return m, err
-	}
-	return r.messageOf(fields)
-}
-
-func (r *chats) messageOf(fields []field) (m Message, err error) {
-	var content value
-	var extra []field
+func (r *chatBuilder) message(fields []rows.Field) (m Message, err error) {
+	var content rows.Value
+	var extra []rows.Field
 	for _, f := range fields {
-		switch key := f.key(); {
-		case f.isNull():
+		switch key := f.Key(); {
+		case f.IsNull():
 			if key == "content" && content == nil {
-				content = f.value
+				content = f.Value
 			}
 		case key == "role" || key == "from":
 			err = m.setRole(f)
 		case key == "content" || key == "value":
-			if content != nil && !content.isNull() {
+			if content != nil && !content.IsNull() {
 				return m, errors.New("it gives its content twice; keep one")
 			}
-			content = f.value
+			content = f.Value
 		case slices.Contains(messageKeys, key):
-			extra = append(extra, newField([]byte(key), f.value))
+			extra = append(extra, rows.NewField([]byte(key), f.Value))
 		default:
-			r.ignore(string(f.name))
+			r.ignored[string(f.Name)] = true
 		}
 		if err != nil {
 			return m, err
@@ -96,23 +94,23 @@ func (r *chats) messageOf(fields []field) (m Message, err error) {
 }
 
 // readParts checks a list of content parts. LLaMA-Factory's, which have a value, become a text and its reasoning.
-func readParts(content value, extra []field) (value, []field, error) {
-	parts, err := list(content, "its content", func(v value) (value, error) { return v, nil })
+func readParts(content rows.Value, extra []rows.Field) (rows.Value, []rows.Field, error) {
+	parts, err := content.Elements("its content")
 	if err != nil {
 		return nil, nil, err
 	}
-	hasValues := slices.ContainsFunc(parts, func(part value) bool { return part.member("value") != nil })
+	hasValues := slices.ContainsFunc(parts, func(part rows.Value) bool { return part.Member("value") != nil })
 	var text, reasoning strings.Builder
 	for _, part := range parts {
-		kind, v := part.member("type").plain(), part.member("value")
+		kind, v := part.Member("type").Plain(), part.Member("value")
 		switch {
-		case !hasValues && (part.member("text") != nil || kind != "" && kind != "text"):
-		case kind == "text" && v != nil && v.isString():
-			text.WriteString(v.plain())
-		case kind == "reasoning" && v != nil && v.isString():
-			reasoning.WriteString(v.plain())
+		case !hasValues && (part.Member("text") != nil || kind != "" && kind != "text"):
+		case kind == "text" && v != nil && v.IsString():
+			text.WriteString(v.Plain())
+		case kind == "reasoning" && v != nil && v.IsString():
+			reasoning.WriteString(v.Plain())
 		default:
-			return nil, nil, part.faultf(`its content has the part %v, which servers do not take; `+
+			return nil, nil, part.Errorf(`its content has the part %v, which servers do not take; `+
 				`write a text as {"type": "text", "text": "…"}, and a call under tool_calls`, part)
 		}
 	}
@@ -120,24 +118,24 @@ func readParts(content value, extra []field) (value, []field, error) {
 		return content, extra, nil
 	}
 	if reasoning.Len() > 0 {
-		extra = slices.DeleteFunc(extra, func(f field) bool { return f.key() == "reasoning_content" })
-		extra = append(extra, newField([]byte("reasoning_content"), quoted(reasoning.String())))
+		extra = slices.DeleteFunc(extra, func(f rows.Field) bool { return f.Key() == "reasoning_content" })
+		extra = append(extra, rows.NewField([]byte("reasoning_content"), rows.Quote(reasoning.String())))
 	}
-	return quoted(text.String()), extra, nil
+	return rows.Quote(text.String()), extra, nil
 }
 
-func (m *Message) setRole(f field) error {
-	name, err := f.text(string(f.name))
+func (m *Message) setRole(f rows.Field) error {
+	name, err := f.Text(string(f.Name))
 	if err != nil {
 		return err
 	}
 	role := roleNamed(name)
 	switch {
 	case role == "":
-		return fmt.Errorf("%s is %v; write system, user (or human), assistant (or gpt) or tool", f.name, f.value)
+		return fmt.Errorf("%s is %v; write system, user (or human), assistant (or gpt) or tool", f.Name, f.Value)
 	case m.Role != "" && m.Role != role:
 		return errors.New("its role and from disagree; keep one")
-	case role == "tool" && f.key() == "from":
+	case role == "tool" && f.Key() == "from":
 		role = "observation"
 	}
 	m.Role = role
@@ -145,67 +143,26 @@ func (m *Message) setRole(f field) error {
 }
 
 // setContent makes a text the message's part. Other content goes with the extra fields, as it is.
-func (m *Message) setContent(content value, extra []field) error {
-	asItIs := content != nil
+func (m *Message) setContent(content rows.Value, extra []rows.Field) error {
+	verbatim := content != nil
 	switch {
-	case content == nil || content.isNull():
+	case content == nil || content.IsNull():
 		if m.Role != "assistant" || len(extra) == 0 {
 			return errors.New(`it has no content; give it a text, or "" for none`)
 		}
 	case content[0] != '[':
-		text, err := content.text("its content")
+		text, err := content.Text("its content")
 		if err != nil {
 			return err
 		}
 		if text != "" {
 			m.Parts = []Part{{Text: text}}
 		}
-		asItIs = text == "" && len(extra) > 0
+		verbatim = text == "" && len(extra) > 0
 	}
-	if asItIs {
-		extra = slices.Insert(extra, 0, newField([]byte("content"), content))
+	if verbatim {
+		extra = slices.Insert(extra, 0, rows.NewField([]byte("content"), content))
 	}
-	m.Extra = object(extra)
+	m.Extra = rows.Object(extra)
 	return nil
-}
-
-// member returns the value of a key of v, or nil if v is no object or has none.
-func (v value) member(name string) value {
-	if len(v) == 0 || v[0] != '{' {
-		return nil
-	}
-	fields, _ := v.appendFields(nil, "") // an object with a faulty key has no members
-	for _, f := range fields {
-		if string(f.name) == name && !f.isNull() {
-			return f.value
-		}
-	}
-	return nil
-}
-
-// items returns the elements of a list, any other value alone, and nothing for nil.
-func (v value) items() []value {
-	switch {
-	case len(v) == 0:
-		return nil
-	case v[0] == '[':
-		var items []value
-		for item := range v.children() {
-			if items = append(items, item); len(items) > maxItems {
-				break // no reader takes so many
-			}
-		}
-		return items
-	}
-	return []value{v}
-}
-
-// plain returns the text of a string, and any other value as it is written.
-func (v value) plain() string {
-	if len(v) > 0 && v.isString() {
-		if text, err := v.text(""); err == nil {
-			return text
-		}
-	}
-	return string(v)
 }

@@ -3,41 +3,34 @@ package dataset
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"example.com/parley/dataset/internal/rows"
 )
 
 // ShareGPT writes tools, calls and results as text. This file gives them the shape that servers take.
 
 const maxCalls = 1000 // in one reply
 
-// embedded returns the JSON value that text holds, or nil.
-func embedded(text string) value {
-	if v := bytes.TrimSpace([]byte(text)); json.Valid(v) {
-		return v
-	}
-	return nil
-}
-
 // addTools adds a conversation's tools to its requests. A list in OpenAI's shape stays as it is.
-func (r *chats) addTools(f field) error {
-	tools := f.value
-	if tools.isString() {
-		text := tools.plain()
+func (r *chatBuilder) addTools(f rows.Field) error {
+	tools := f.Value
+	if tools.IsString() {
+		text := tools.Plain()
 		if strings.TrimSpace(text) == "" {
 			return nil
 		}
-		tools = embedded(text)
+		tools = rows.ParseJSON(text)
 	}
 	if tools == nil || tools[0] != '[' {
-		return fmt.Errorf("tools is %v; write a list of tools, in [ ]", f.value)
+		return fmt.Errorf("tools is %v; write a list of tools, in [ ]", f.Value)
 	}
 	var shaped [][]byte
-	for tool := range tools.children() {
-		if tool.member("type") == nil && tool.member("name") != nil {
+	for tool := range tools.Children() {
+		if tool.Member("type") == nil && tool.Member("name") != nil {
 			tool = fmt.Appendf(nil, `{"type":"function","function":%s}`, []byte(tool))
 		}
 		shaped = append(shaped, tool)
@@ -45,19 +38,17 @@ func (r *chats) addTools(f field) error {
 	if len(shaped) == 0 {
 		return nil // servers refuse an empty list
 	}
-	f.value = jsonList(shaped)
+	f.Value = rows.Array(shaped)
 	return r.body.add(f)
 }
-
-func jsonList(items [][]byte) value { return fmt.Appendf(nil, "[%s]", bytes.Join(items, []byte(","))) }
 
 // toolCalls gathers the messages of one conversation, and pairs its calls with their results.
 type toolCalls struct {
 	messages []Message
 	made     int
-	calls    [][]byte // of the latest message, if it was made of function_calls
-	open     []value  // the ids of calls that have no result yet
-	observed bool     // an observation has answered one of the latest calls
+	calls    [][]byte     // of the latest message, if it was made of function_calls
+	open     []rows.Value // the ids of calls that have no result yet
+	observed bool         // an observation has answered one of the latest calls
 
 	orphans, unanswered int // results that had no call, and calls that were given an empty result
 }
@@ -77,8 +68,8 @@ func (t *toolCalls) add(m Message) error {
 		return nil
 	case "assistant":
 		t.open = nil
-		for _, call := range value(m.Extra).member("tool_calls").items() {
-			if id := call.member("id"); id != nil {
+		for _, call := range rows.Value(m.Extra).Member("tool_calls").Items() {
+			if id := call.Member("id"); id != nil {
 				t.open = append(t.open, id)
 			}
 		}
@@ -88,8 +79,8 @@ func (t *toolCalls) add(m Message) error {
 }
 
 func (t *toolCalls) push(m Message) {
-	if id := value(m.Extra).member("tool_call_id"); id != nil {
-		if i := slices.IndexFunc(t.open, func(open value) bool { return bytes.Equal(open, id) }); i >= 0 {
+	if id := rows.Value(m.Extra).Member("tool_call_id"); id != nil {
+		if i := slices.IndexFunc(t.open, func(open rows.Value) bool { return bytes.Equal(open, id) }); i >= 0 {
 			t.open = slices.Delete(t.open, i, i+1)
 		}
 	}
@@ -102,7 +93,7 @@ func (t *toolCalls) call(m Message) error {
 	if len(m.Parts) == 0 {
 		return malformed
 	}
-	calls := embedded(m.Parts[0].Text).items()
+	calls := rows.ParseJSON(m.Parts[0].Text).Items()
 	if len(calls) == 0 {
 		return malformed
 	}
@@ -113,24 +104,24 @@ func (t *toolCalls) call(m Message) error {
 		t.open, t.messages = nil, append(t.messages, Message{Role: "assistant"})
 	}
 	for _, call := range calls {
-		name := call.member("name")
+		name := call.Member("name")
 		if name == nil {
 			return malformed
 		}
 		t.made++
 		id := fmt.Appendf(nil, `"call%05d"`, t.made) // Mistral's templates want nine letters and digits
-		arguments := []byte(quoted(cmp.Or(call.member("arguments").plain(), call.member("parameters").plain(), "{}")))
+		arguments := []byte(rows.Quote(cmp.Or(call.Member("arguments").Plain(), call.Member("parameters").Plain(), "{}")))
 		t.open = append(t.open, id)
 		t.calls = append(t.calls, fmt.Appendf(nil, `{"id":%s,"type":"function","function":{"name":%s,"arguments":%s}}`, id, []byte(name), arguments))
 	}
-	t.messages[len(t.messages)-1].Extra = object([]field{newField([]byte("tool_calls"), jsonList(t.calls))})
+	t.messages[len(t.messages)-1].Extra = rows.Object([]rows.Field{rows.NewField([]byte("tool_calls"), rows.Array(t.calls))})
 	return nil
 }
 
 func (t *toolCalls) observe(m Message) {
 	m.Role = "tool"
 	switch {
-	case value(m.Extra).member("tool_call_id") != nil:
+	case rows.Value(m.Extra).Member("tool_call_id") != nil:
 		t.push(m)
 	case len(t.open) == 0:
 		m.Role = "user"
@@ -144,14 +135,14 @@ func (t *toolCalls) observe(m Message) {
 
 // answer adds m as the result of the first open call.
 func (t *toolCalls) answer(m Message) {
-	var fields []field
+	var fields []rows.Field
 	switch {
 	case len(m.Extra) > 0:
-		fields, _ = value(m.Extra).appendFields(nil, "") // it was made from fields
+		fields = rows.Value(m.Extra).Members()
 	case len(m.Parts) == 0:
-		fields = []field{newField([]byte("content"), value(`""`))}
+		fields = []rows.Field{rows.NewField([]byte("content"), rows.Value(`""`))}
 	}
-	m.Extra, t.open = object(append(fields, newField([]byte("tool_call_id"), t.open[0]))), t.open[1:]
+	m.Extra, t.open = rows.Object(append(fields, rows.NewField([]byte("tool_call_id"), t.open[0]))), t.open[1:]
 	t.messages = append(t.messages, m)
 }
 

@@ -1,6 +1,15 @@
 package dataset
 
-import "io"
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/parley/dataset/internal/rows"
+)
 
 // Options says how to read a file. The zero value suits most files.
 type Options struct {
@@ -45,4 +54,45 @@ func Open(path string, o Options) (*File, error) {
 		return nil, err
 	}
 	return l.finish(path)
+}
+
+// Skipped counts the rows of a file that are not replayed, and sums their lengths.
+type Skipped struct {
+	Rows, Input, Output int
+}
+
+// HasHashIDs reports whether some turn's text is built from hash_ids.
+func (f *File) HasHashIDs() bool {
+	for r := range f.table.rows.all() {
+		if len(r.blocks) > 0 && r.blockSize != wholePromptBlock {
+			return true
+		}
+	}
+	return false
+}
+
+// noteNames adds a note that lists a set of names in order, unless the set is empty. A long list is cut short.
+func noteNames(notes []string, what string, set map[string]bool) []string {
+	if len(set) == 0 {
+		return notes
+	}
+	const most = 20
+	names := slices.Sorted(maps.Keys(set))
+	shown := names[:min(most, len(names))]
+	for i, name := range shown {
+		shown[i] = rows.Value(strconv.Quote(name)).String()
+	}
+	note := what + ": " + strings.Join(shown, ", ")
+	if len(names) > most {
+		note += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return append(notes, note)
+}
+
+// noteCount adds a note that ends with count, unless that is 0.
+func noteCount(notes []string, what string, count int) []string {
+	if count == 0 {
+		return notes
+	}
+	return append(notes, fmt.Sprintf("%s: %d", what, count))
 }

@@ -3,12 +3,14 @@ package dataset
 import (
 	"fmt"
 	"strings"
+
+	"example.com/parley/dataset/internal/rows"
 )
 
 // reader turns the records of one format into the rows of a table.
 type reader interface {
 	// read takes the next record. The caller adds the file and line to an error.
-	read(record) error
+	read(rows.Record) error
 	// finish follows the last record. It may return a lineError.
 	finish() (notes []string, err error)
 }
@@ -17,7 +19,7 @@ type reader interface {
 type format struct {
 	name      string
 	about     string // a few words that tell a user what the file was taken for
-	matches   func(first record) bool
+	matches   func(first rows.Record) bool
 	newReader func(t *table, o Options) reader
 }
 
@@ -27,15 +29,15 @@ var formats = []format{
 	{"bailian", "Bailian trace: whole prompts, chained by parent_chat_id", matchesBailian, newBailianReader},
 	{"weka", "WEKA coding-agent trace: whole prompts, a session for each agent", matchesWEKA, newWEKAReader},
 	{"azure", "Azure trace: single requests with dates", matchesAzure, newAzureReader},
-	{"burstgpt", "BurstGPT trace: whole prompts, times in seconds", matchesBurstGPT, newBurstReader},
+	{"burstgpt", "BurstGPT trace: whole prompts, times in seconds", matchesBurstGPT, newBurstGPTReader},
 	{"mooncake", "Mooncake trace: whole prompts from hash_ids", matchesMooncake, newMooncakeReader},
 	{"multi_turn", "AIPerf sessions, one a row", matchesMultiTurn, newMultiTurnReader},
 	{"mooncake_trace", "AIPerf turns, one a row", matchesMooncakeTrace, newMooncakeTraceReader},
-	{"openai_batch", "OpenAI Batch API requests", isBatch, newBatchReader},
-	{"openai_messages", "conversations as OpenAI messages", isMessages, newMessagesReader},
-	{"sharegpt", "ShareGPT conversations", isShareGPT, newShareGPTReader},
-	{"mtbench", "MT-Bench questions", isMTBench, newMTBenchReader},
-	{"flat_messages", "conversations, one message a row", isFlatMessages, newFlatMessagesReader},
+	{"openai_batch", "OpenAI Batch API requests", matchesBatch, newBatchReader},
+	{"openai_messages", "conversations as OpenAI messages", matchesMessages, newMessagesReader},
+	{"sharegpt", "ShareGPT conversations", matchesShareGPT, newShareGPTReader},
+	{"mtbench", "MT-Bench questions", matchesMTBench, newMTBenchReader},
+	{"flat_messages", "conversations, one message a row", matchesFlatMessages, newFlatMessagesReader},
 	{"native", "one turn a row", matchesNative, newNativeReader},
 }
 
@@ -58,7 +60,7 @@ func formatNamed(name string) (*format, error) {
 }
 
 // guessFormat returns the format that r looks like, or nil.
-func guessFormat(r record) *format {
+func guessFormat(r rows.Record) *format {
 	for i := range formats {
 		if formats[i].matches(r) {
 			return &formats[i]
@@ -67,10 +69,10 @@ func guessFormat(r record) *format {
 	return nil
 }
 
-// admits reports whether a file of format f may hold r, which by itself looks like other.
+// allows reports whether a file of format f may hold r, which by itself looks like other.
 // The formats with one turn a row differ in how a whole file is meant, not in each row.
-func (f *format) admits(other *format, r record) bool {
-	_, inSession := r.get("session_id")
+func (f *format) allows(other *format, r rows.Record) bool {
+	_, inSession := r.Get("session_id")
 	switch f.name {
 	case "native":
 		return other.name == "mooncake_trace" || other.name == "flat_messages"
@@ -82,4 +84,11 @@ func (f *format) admits(other *format, r record) bool {
 		return (other.name == "native" || other.name == "mooncake_trace") && !inSession
 	}
 	return false
+}
+
+// csvHints tells the CSV reader what the formats know about columns.
+var csvHints = rows.Hints{
+	MatchesFormat: func(header rows.Record) bool { return guessFormat(header) != nil },
+	IsInput:       isOtherFormatKey,
+	TextColumns:   []string{"text", "text_input", "content"},
 }

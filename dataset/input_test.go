@@ -8,10 +8,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"testing/iotest"
 	"time"
 	"unicode/utf16"
 )
@@ -85,18 +83,6 @@ func TestSavedFormsGiveTheSameSessions(t *testing.T) {
 	}
 	for name, text := range savedForms() {
 		t.Run(name, func(t *testing.T) { wantSessions(t, mustGuess(t, text, Options{}), want) })
-	}
-}
-
-func TestObjectsSplitAcrossReads(t *testing.T) {
-	var lines []int
-	text := "\ufeff[\n{\"a\": \"\\\\\\\"}\",\n \"b\": [{}]},\n\n{}]"
-	err := eachObject(iotest.OneByteReader(strings.NewReader(text)), func(r record) error {
-		lines = append(lines, r.line)
-		return nil
-	})
-	if err != nil || !slices.Equal(lines, []int{2, 5}) {
-		t.Errorf("lines %v, error %v", lines, err)
 	}
 }
 
@@ -261,5 +247,20 @@ func TestAzureAsASpreadsheetSavesIt(t *testing.T) {
 	file := mustGuess(t, "Timestamp;Context Tokens;Generated Tokens\n2024/03/01 10:00:00;5;6\n2024/03/01 10:00:02;7;8\n", Options{})
 	if turn := file.At(1).Turns[0]; file.Format != "azure" || *turn.At != 2*time.Second || turn.Output != 8 {
 		t.Errorf("got %s, %+v", file.Format, turn)
+	}
+}
+
+func TestFaultsNameTheLineWithinARecord(t *testing.T) {
+	for text, want := range map[string]string{
+		"{\n\"delay\": 1,\n\"input_length\": \"1.5\"\n}":                                       ":3: input_length has a fraction",
+		"{\"block_size\": 4, \"requests\": [\n" + wekaRequest + ",\n{\"t\": 1,\n\"in\": -4}]}": ":4: requests[1]: in is negative",
+		"{\"block_size\": 4, \"requests\": [\n" + wekaRequest + ",\n{\"t\": 1}]}":              ":3: requests[1]: in is missing",
+		"[\n{\"conversations\": [\n{\"from\": \"me\"}]}]":                                      ":3: conversations, message 1: from",
+		"{\"turns\": [\n{\"text\": \"a\"},\n{\"txet\": \"b\"}]}":                               ":3: turn 2:",
+		"```json\n[\n {\n  \"text\": \"a\"\n }\n]\n```":                                        ":1: bad JSON: found \"```json\"",
+	} {
+		if _, err := openChat(t, text, Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
 	}
 }

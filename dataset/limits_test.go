@@ -5,6 +5,8 @@ import (
 	"io"
 	"strings"
 	"testing"
+
+	"example.com/parley/dataset/internal/rows"
 )
 
 func TestMemoryLimit(t *testing.T) {
@@ -33,7 +35,7 @@ func TestFileFarPastTheLimitIsRefusedEarly(t *testing.T) {
 		t.Error(err)
 	}
 	_, err := openChat(t, strings.Repeat(row, 400), Options{MaxMemory: 2 << 20})
-	if placed, ok := errors.AsType[lineError](err); !ok || placed.line > 50 {
+	if located, ok := errors.AsType[rows.LineError](err); !ok || located.Line > 50 {
 		t.Errorf("got %v, want a refusal within 50 rows", err)
 	}
 }

@@ -10,18 +10,20 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"example.com/parley/dataset/internal/rows"
 )
 
 // loader passes the records of one file, or of a folder's files, to one reader.
 type loader struct {
-	options Options
-	table   *table
-	format  *format
-	reader  reader
-	notes   []string
-	isCSV   bool
-	held    []record // the first records, while they fit two formats
-	size    footprint
+	options  Options
+	table    *table
+	format   *format
+	reader   reader
+	notes    []string
+	isCSV    bool
+	buffered []rows.Record // the first records, while they fit two formats
+	memory   memoryUse
 
 	files    []loadedFile
 	lastLine int // of the latest record
@@ -34,7 +36,7 @@ type loadedFile struct {
 }
 
 func newLoader(o Options) (l *loader, err error) {
-	l = &loader{options: o, table: newTable()}
+	l = &loader{options: o, table: new(table)}
 	if o.Format != "" {
 		l.format, err = formatNamed(o.Format)
 	}
@@ -77,9 +79,7 @@ func (l *loader) readPath(path string) error {
 	if len(l.files) == 0 {
 		return locate(path, errors.New("the folder has no .json, .jsonl, .csv or .tsv file; give one that has, or a file"))
 	}
-	if len(others) > 0 {
-		l.notes = append(l.notes, "left out of the folder, as they are not .json, .jsonl, .csv or .tsv files: "+listNames(others))
-	}
+	l.notes = noteNames(l.notes, "left out of the folder, as they are not .json, .jsonl, .csv or .tsv files", others)
 	return nil
 }
 
@@ -102,14 +102,14 @@ func (l *loader) readFile(path string) error {
 func (l *loader) read(path string, in io.Reader) error {
 	offset := l.lastLine
 	l.files = append(l.files, loadedFile{path, offset})
-	isCSV, notes, err := eachRecord(l.size.watch(in), func(r record) error {
-		if r.line += offset; r.line >= maxLines {
-			return errTooManyLines
+	isCSV, notes, err := rows.Read(l.memory.watch(in), csvHints, func(r rows.Record) error {
+		if r.Line += offset; r.Line >= rows.MaxLines {
+			return rows.ErrTooManyLines
 		}
-		l.lastLine = r.line
-		err := l.take(r)
-		if placed, ok := errors.AsType[lineError](err); ok {
-			return l.place(placed)
+		l.lastLine = r.Line
+		err := l.readRecord(r)
+		if located, ok := errors.AsType[rows.LineError](err); ok {
+			return l.locateLine(located)
 		}
 		return err
 	})
@@ -130,50 +130,48 @@ func (l *loader) read(path string, in io.Reader) error {
 
 var errNoTurns = errors.New(`the file has no turns; write one a line, such as {"input_length": 50}`)
 
-// maxHeld is how many records may go by before the format is settled.
-const maxHeld = 100
+// maxBuffered is how many records may go by before the format is settled.
+const maxBuffered = 100
 
-func (l *loader) take(r record) error {
+func (l *loader) readRecord(r rows.Record) error {
 	if l.format == nil {
-		if isTurnOrMessage(r) && len(l.held) < maxHeld {
-			l.held = append(l.held, r.clone())
+		if isTurnOrMessage(r) && len(l.buffered) < maxBuffered {
+			l.buffered = append(l.buffered, r.Clone())
 			return nil
 		}
-		if err := l.settleFormat(r); err != nil {
+		if err := l.detectFormat(r); err != nil {
 			return err
 		}
 	}
-	switch {
-	case l.options.Format != "":
-	case !l.format.matches(r):
-		if other := guessFormat(r); other != nil && !l.format.admits(other, r) {
+	if l.options.Format == "" && !l.format.matches(r) {
+		if other := guessFormat(r); other != nil && !l.format.allows(other, r) {
 			return fmt.Errorf("the row looks like the format %s (keys found: %s), but those before it are %s; "+
-				"keep one format to a file, or name it with --input-format", other.name, r.keyList(), l.format.name)
+				"keep one format to a file, or name it with --input-format", other.name, r.KeyList(), l.format.name)
 		}
 	}
 	if l.reader == nil {
-		l.reader = keepingRows(l.format.newReader(l.table, l.options), l.format, l.table, l.options)
+		l.reader = withRowKeeper(l.format.newReader(l.table, l.options), l.format, l.table, l.options)
 	}
 	if err := l.reader.read(r); err != nil {
 		return err
 	}
-	return l.size.check(l.table, l.options.MaxMemory)
+	return l.memory.check(l.table, l.options.MaxMemory)
 }
 
-// settleFormat takes the format from r, and reads the records that were held back.
-func (l *loader) settleFormat(r record) error {
+// detectFormat takes the format from r, and reads the records that were held back.
+func (l *loader) detectFormat(r rows.Record) error {
 	if err := checkNotColumns(r); err != nil {
-		return lineError{r.line, err}
+		return rows.AtLine(r.Line, err)
 	}
 	if l.format = guessFormat(r); l.format == nil {
-		return lineError{r.line, unknownFormat(r)}
+		return rows.AtLine(r.Line, unknownFormat(r))
 	}
-	for _, held := range l.held {
-		if err := l.take(held); err != nil {
-			return lineError{held.line, err}
+	for _, held := range l.buffered {
+		if err := l.readRecord(held); err != nil {
+			return rows.AtLine(held.Line, err)
 		}
 	}
-	l.held = nil
+	l.buffered = nil
 	return nil
 }
 
@@ -184,13 +182,13 @@ func (l *loader) finish(path string) (*File, error) {
 	var notes []string
 	var err error
 	if l.format == nil {
-		err = l.settleFormat(l.held[0])
+		err = l.detectFormat(l.buffered[0])
 	}
 	if err == nil {
 		notes, err = l.reader.finish()
 	}
-	if placed, ok := errors.AsType[lineError](err); ok {
-		return nil, l.place(placed)
+	if located, ok := errors.AsType[rows.LineError](err); ok {
+		return nil, l.locateLine(located)
 	}
 	if err == nil && l.table.rows.len() == 0 {
 		err = errNoTurns
@@ -200,7 +198,7 @@ func (l *loader) finish(path string) (*File, error) {
 	}
 	notes = append(notes, applyHistory(l.table, l.options.History)...)
 	notes = append(notes, unusedTraceOptions(l.table, l.options)...)
-	if l.options.DelayPosition != "" && !slices.Contains([]string{"native", "multi_turn", "mooncake_trace", "mooncake"}, l.format.name) {
+	if l.options.DelayPosition != "" && !l.table.allowsDelays {
 		notes = append(notes, "--delay-position has no effect: the format "+l.format.name+" has no delay")
 	}
 	if l.table.delaysBefore && l.format.name == "native" && l.options.Format == "" {
@@ -215,39 +213,57 @@ func (l *loader) finish(path string) (*File, error) {
 	return &File{Format: l.format.name, About: about, Notes: append(l.notes, notes...), Skipped: l.table.skipped, table: l.table}, nil
 }
 
-// place finds the file of a line that is counted through all the files.
-func (l *loader) place(e lineError) error {
+// locateLine finds the file of a line that is counted through all the files.
+func (l *loader) locateLine(e rows.LineError) error {
 	f := l.files[0]
 	for _, next := range l.files {
-		if next.offset < e.line {
+		if next.offset < e.Line {
 			f = next
 		}
 	}
-	return placedError{fmt.Errorf("%s:%d: %w", f.path, e.line-f.offset, e.err)}
+	return locatedError{fmt.Errorf("%s:%d: %w", f.path, e.Line-f.offset, e.Err)}
 }
 
-// lineError is a fault on one line of a file.
-type lineError struct {
-	line int
-	err  error
-}
-
-func (e lineError) Error() string { return fmt.Sprintf("%d: %v", e.line, e.err) }
-func (e lineError) Unwrap() error { return e.err }
-
-// placedError is a fault that names its file and line already.
-type placedError struct{ error }
+// locatedError is a fault that names its file and line already.
+type locatedError struct{ error }
 
 // locate puts the file's name before err.
 func locate(path string, err error) error {
-	if placed, ok := errors.AsType[placedError](err); ok {
-		return placed.error
+	if located, ok := errors.AsType[locatedError](err); ok {
+		return located.error
 	}
-	if _, ok := errors.AsType[lineError](err); ok {
+	if _, ok := errors.AsType[rows.LineError](err); ok {
 		return fmt.Errorf("%s:%w", path, err)
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("%s: %w; give the path of a readable file", path, pathErr.Err)
 	}
 	return fmt.Errorf("%s: %w", path, err)
+}
+
+// checkTraceOptions refuses a unit or a block size that there cannot be.
+func checkTraceOptions(o Options) error {
+	if _, known := rows.TimeUnitNamed(o.TimeUnit); !known && o.TimeUnit != "" {
+		return fmt.Errorf("--time-unit %q is unknown; use s, ms, us or ns", o.TimeUnit)
+	}
+	if o.BlockSize < 0 || o.BlockSize >= wholePromptBlock {
+		return fmt.Errorf("--block-size is %d; give 1 to %d tokens", o.BlockSize, wholePromptBlock-1)
+	}
+	return nil
+}
+
+// unusedTraceOptions returns a note for each of those options that no row of t went by.
+func unusedTraceOptions(t *table, o Options) (notes []string) {
+	if o.TimeUnit != "" && earliestTime(&t.rows) == unset {
+		notes = append(notes, "--time-unit has no effect: the file has no timestamps, and delays keep their unit")
+	}
+	if o.BlockSize == 0 {
+		return notes
+	}
+	for r := range t.rows.all() {
+		if len(r.blocks) > 0 && int(r.blockSize) == o.BlockSize {
+			return notes
+		}
+	}
+	return append(notes, "--block-size has no effect: the file has no hash_ids, or gives their size itself")
 }

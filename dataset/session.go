@@ -1,4 +1,3 @@
-// Package dataset defines sessions and their turns, and reads and writes them as files.
 package dataset
 
 import (

@@ -13,12 +13,12 @@ const (
 	unset       = time.Duration(-1) // a time that a row does not give
 )
 
-// row is a turn in compact form. Every format is read into rows.
+// row is a turn in compact form. Every format is read into these.
 type row struct {
-	text   string
-	blocks []uint64 // the key of each block of the input
-	extra  string   // a JSON object, or empty
-	more   *additions
+	text    string
+	blocks  []uint64 // the key of each block of the input
+	extra   string   // a JSON object, or empty
+	details *rowDetails
 
 	think, at     time.Duration
 	input, output int32 // tokens; 0 if not given
@@ -28,8 +28,8 @@ type row struct {
 	reset         bool  // the input is the whole prompt
 }
 
-// additions is what few rows have, kept apart so that the others stay small.
-type additions struct {
+// rowDetails is what few rows have, kept apart so that the others stay small.
+type rowDetails struct {
 	system     string
 	prefix     *Part
 	prefixRole string
@@ -43,8 +43,8 @@ type additions struct {
 	noDelay    bool // the row lacks a delay on purpose
 }
 
-// chain is a session: a list of rows linked by next.
-type chain struct {
+// sessionRows is a session: a list of rows linked by next.
+type sessionRows struct {
 	id                 string
 	first, last, turns int32
 }
@@ -52,22 +52,16 @@ type chain struct {
 // table holds a file's rows, grouped into sessions.
 type table struct {
 	rows     chunked[row]
-	sessions chunked[chain]
+	sessions chunked[sessionRows]
 	byID     idIndex
 	latest   int32 // the session of the latest row
 	skipped  Skipped
 	pending  int64 // bytes that a reader holds until the file ends
 
+	allowsDelays bool              // the format has a delay key
 	delaysBefore bool              // flat rows turned out to be AIPerf's
-	kept         []json.RawMessage // each native row as written, with Options.KeepRows
+	originals    []json.RawMessage // each native row as written, with Options.KeepRows
 }
-
-// Skipped counts the rows of a file that are not replayed, and sums their lengths.
-type Skipped struct {
-	Rows, Input, Output int
-}
-
-func newTable() *table { return new(table) }
 
 // add appends r to the session id, or makes it a session of its own if id is empty.
 // It reports whether r is its session's first row.
@@ -100,7 +94,7 @@ func (t *table) start(id string, r row) int32 {
 
 // open starts a session with a row that is stored already.
 func (t *table) open(id string, at int32) int32 {
-	t.latest = t.sessions.push(chain{id: id, first: at, last: at, turns: 1})
+	t.latest = t.sessions.push(sessionRows{id: id, first: at, last: at, turns: 1})
 	return t.latest
 }
 
@@ -139,18 +133,8 @@ func (t *table) freeID(id string) string {
 	}
 }
 
-// HasHashIDs reports whether some turn's text is built from hash_ids.
-func (f *File) HasHashIDs() bool {
-	for r := range f.table.rows.all() {
-		if len(r.blocks) > 0 && r.blockSize != oneRecipe {
-			return true
-		}
-	}
-	return false
-}
-
 // rowsOf yields the rows of s in order.
-func (t *table) rowsOf(s *chain) iter.Seq[*row] {
+func (t *table) rowsOf(s *sessionRows) iter.Seq[*row] {
 	return func(yield func(*row) bool) {
 		// Counted, since rows that were linked out of file order may lead to row 0.
 		r := t.rows.at(s.first)
@@ -180,9 +164,9 @@ func (r *row) turn() Turn {
 	if r.extra != "" {
 		turn.Extra = json.RawMessage(r.extra)
 	}
-	if more := r.more; more != nil {
-		turn.Input = more.input(turn.Input[0])
-		turn.Reply, turn.Cap = more.historyReply(), more.cap
+	if details := r.details; details != nil {
+		turn.Input = details.input(turn.Input[0])
+		turn.Reply, turn.Cap = details.historyReply(), details.cap
 	}
 	return turn
 }
@@ -208,7 +192,7 @@ func (r *row) parts() []Part {
 }
 
 // input returns a turn's messages, given its row's own user message.
-func (a *additions) input(user Message) []Message {
+func (a *rowDetails) input(user Message) []Message {
 	var input []Message
 	if a.messages != nil {
 		return append(input, a.messages...)

@@ -164,7 +164,7 @@ func TestTraceFaults(t *testing.T) {
 
 func TestManyInterleavedSessions(t *testing.T) {
 	const sessions = 3*chunkLen + 1
-	table := newTable()
+	table := new(table)
 	for n := range 2 * sessions {
 		if first := table.add(fmt.Append(nil, n%sessions), row{at: time.Duration(n)}); first != (n < sessions) {
 			t.Fatalf("row %d: first is %v", n, first)

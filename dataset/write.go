@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"example.com/parley/dataset/internal/rows"
 )
 
 type rowJSON struct {
@@ -21,10 +23,10 @@ type rowJSON struct {
 	Text         string          `json:"text,omitempty"`
 	HashIDs      []uint64        `json:"hash_ids,omitempty"`
 	Extra        json.RawMessage `json:"extra,omitempty"`
-	Parley       additionsJSON   `json:"parley,omitzero"`
+	Parley       parleyJSON      `json:"parley,omitzero"`
 }
 
-type additionsJSON struct {
+type parleyJSON struct {
 	System    string        `json:"system,omitempty"`
 	Prefix    *partJSON     `json:"prefix,omitempty"`
 	Messages  []messageJSON `json:"messages,omitzero"`
@@ -60,8 +62,8 @@ func Write(w io.Writer, src Source) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	var err error
-	if file, ok := src.(*File); ok && file.Format == "native" && file.table.kept != nil {
-		err = writeKept(encoder, file.table)
+	if file, ok := src.(*File); ok && file.Format == "native" && file.table.originals != nil {
+		err = writeOriginals(encoder, file.table)
 	} else {
 		err = writeSessions(encoder, src)
 	}
@@ -85,7 +87,7 @@ func writeSessions(encoder *json.Encoder, src Source) error {
 			r := encodeRow(s, n, origin, hasDelays)
 			// Every such row names the unit, so that a part of the file reads the same too.
 			if at := s.Turns[n].At; at != nil && needsTimeUnit(*at) && startsLikeUnixTime() {
-				r.Parley.TimeUnit = inMillis.name
+				r.Parley.TimeUnit = rows.Milliseconds.Name
 			}
 			if err := encoder.Encode(r); err != nil {
 				return err
@@ -132,7 +134,7 @@ func encodeRow(s Session, n int, origin *row, hasDelays func() bool) rowJSON {
 	turn := s.Turns[n]
 	r := rowJSON{
 		SessionID:    s.ID,
-		Timestamp:    formatMillis(turn.At),
+		Timestamp:    rows.FormatMillis(turn.At),
 		OutputLength: turn.Output,
 		Extra:        turn.Extra,
 	}
@@ -145,14 +147,14 @@ func encodeRow(s Session, n int, origin *row, hasDelays func() bool) rowJSON {
 	r.Parley.Reset, r.Parley.Cap = turn.Reset, turn.Cap
 	if turn.Reply != nil {
 		r.Parley.Reply = new(encodeMessage(*turn.Reply))
-	} else if origin.more.hasReply() {
-		r.Parley.Recorded = new(encodeMessage(*origin.more.recorded()))
+	} else if origin.details.hasReply() {
+		r.Parley.Recorded = new(encodeMessage(*origin.details.recorded()))
 	}
 	if n == 0 {
-		r.Parley.Think = formatMillis(turn.Think)
+		r.Parley.Think = rows.FormatMillis(turn.Think)
 	}
 	if n+1 < len(s.Turns) {
-		r.Delay = formatMillis(s.Turns[n+1].Think)
+		r.Delay = rows.FormatMillis(s.Turns[n+1].Think)
 		r.Parley.NoDelay = r.Delay == "" && hasDelays()
 	}
 	return r
@@ -160,7 +162,7 @@ func encodeRow(s Session, n int, origin *row, hasDelays func() bool) rowJSON {
 
 // setBlocks writes the input as hash_ids, and reports whether that is all that origin has.
 func (r *rowJSON) setBlocks(origin *row) bool {
-	if a := origin.more; len(origin.blocks) == 0 || origin.text != "" ||
+	if a := origin.details; len(origin.blocks) == 0 || origin.text != "" ||
 		a != nil && (a.system != "" || a.prefix != nil || a.messages != nil) {
 		return false
 	}
@@ -204,7 +206,7 @@ func (r *rowJSON) setPlainInput(input []Message) bool {
 
 // setParts writes parts as text, input_length or hash_ids, and reports whether they can say it.
 func (r *rowJSON) setParts(parts []Part) bool {
-	if len(parts) == 0 || len(parts) > maxBlocks {
+	if len(parts) == 0 || len(parts) > rows.MaxTokens/blockTokens {
 		return false
 	}
 	last := len(parts) - 1

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"unicode/utf8"
+
+	"example.com/parley/dataset/internal/rows"
 )
 
 // checkWritable refuses a session that Open would refuse, or read as another.
@@ -56,8 +58,8 @@ func checkMessage(m Message) error {
 }
 
 func checkTokens(n int) error {
-	if n < 0 || n > maxTokens {
-		return fmt.Errorf("a length is %d tokens; use 0 to %d", n, maxTokens)
+	if n < 0 || n > rows.MaxTokens {
+		return fmt.Errorf("a length is %d tokens; use 0 to %d", n, rows.MaxTokens)
 	}
 	return nil
 }

@@ -1,0 +1,106 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"example.com/parley/dataset/internal/rows"
+)
+
+// blockMask turns a hash id into a Part's key and back. It keeps the id 0 off the key 0,
+// whose words are never shared.
+const blockMask = 0xb10c_b10c_b10c_b10c
+
+// blockKey reads a hash id: an integer of 64 bits, signed or not.
+func blockKey(v rows.Value) (uint64, error) {
+	v = v.Unquoted().TrimZeroFraction()
+	id, err := strconv.ParseUint(string(v), 10, 64)
+	if err != nil {
+		var signed int64
+		signed, err = strconv.ParseInt(string(v), 10, 64)
+		id = uint64(signed)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("hash_ids holds %v; write whole numbers of at most 64 bits", v)
+	}
+	if id == blockMask {
+		return 0, fmt.Errorf("hash_ids holds %v, which is reserved; use another id", v)
+	}
+	return id ^ blockMask, nil
+}
+
+// readBlocks reads hash_ids, which may or may not name a last partial block.
+func (r *row) readBlocks(v rows.Value, size int32) (err error) {
+	if r.blocks, err = rows.List(v, "hash_ids", blockKey); err != nil {
+		return err
+	}
+	r.blockSize = size
+	if n := len(r.blocks); n > 0 && (n < int(r.input/size) || n > int((r.input+size-1)/size)) {
+		return fmt.Errorf("hash_ids has %d ids for a prompt of %d tokens; %s", n, r.input, r.blockHint())
+	}
+	return nil
+}
+
+// fitBlocks checks that the input ends in the last block. With no length given, it fills them all.
+func (r *nativeRow) fitBlocks() error {
+	size := int64(cmp.Or(r.blockSize, blockTokens))
+	most := int64(len(r.blocks)) * size
+	if r.input == 0 && most > rows.MaxTokens {
+		return fmt.Errorf("hash_ids has %d ids; keep a turn within %d tokens", len(r.blocks), rows.MaxTokens)
+	}
+	r.input = cmp.Or(r.input, int32(most))
+	if input := int64(r.input); input > most || input <= most-size {
+		return fmt.Errorf("input_length is %d, but hash_ids covers %d to %d tokens; %s", input, most-size+1, most, r.blockHint())
+	}
+	return nil
+}
+
+// fitSizedBlocks checks the input of a row with parley.block_size, which may go on past its last block.
+func (r *row) fitSizedBlocks() error {
+	whole := int64(len(r.blocks)) * int64(r.blockSize)
+	switch {
+	case r.input == 0 && whole > rows.MaxTokens:
+		return fmt.Errorf("hash_ids has %d ids; keep a turn within %d tokens", len(r.blocks), rows.MaxTokens)
+	case r.input == 0:
+		r.input = int32(whole)
+	case int64(r.input) <= whole-int64(r.blockSize):
+		return fmt.Errorf("input_length is %d, which ends before the last of %d hash_ids; give one id for every %d tokens",
+			r.input, len(r.blocks), r.blockSize)
+	}
+	return nil
+}
+
+// blockHint says what to do about ids that do not fit the row's length, with the usual block size that would.
+func (r *row) blockHint() string {
+	hint := fmt.Sprintf("give one id for every %d tokens, or the tokens in a block with --block-size", cmp.Or(r.blockSize, blockTokens))
+	for size := 1; size < int(r.input); size *= 2 {
+		if (int(r.input)+size-1)/size == len(r.blocks) {
+			return fmt.Sprintf("%s (%d fits this row)", hint, size)
+		}
+	}
+	return hint
+}
+
+// wholePromptBlock is the block size of a row whose one id names a recipe of any length, not a hash of its text.
+const wholePromptBlock = rows.MaxTokens
+
+// shareSessionPrefix makes r one of the prompts of session i, which all start with the same words.
+func (r *row) shareSessionPrefix(i int) {
+	r.blocks, r.blockSize = []uint64{uint64(i) ^ blockMask}, wholePromptBlock
+}
+
+const sharedPrefixNote = "the trace does not say what prompts share, so those of one session are taken to start alike"
+
+// countRepeatedPrefixes counts the turns that add to a history, but look like whole prompts.
+func countRepeatedPrefixes(t *table) (count int) {
+	for r := range t.rows.all() {
+		if r.next == 0 || len(r.blocks) == 0 {
+			continue
+		}
+		if next := t.rows.at(r.next); !next.reset && len(next.blocks) > 0 && next.blocks[0] == r.blocks[0] {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,187 @@
+package rows
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// headBytes is how much of a file is looked at to tell how it was saved.
+const headBytes = 64 << 10
+
+// decode returns in as UTF-8 with line feeds, and a copy of the start of that text.
+func decode(in io.Reader) (text io.Reader, head []byte, err error) {
+	for _, layer := range []func(io.Reader, []byte) (io.Reader, error){decompress, toUTF8, toLineFeeds} {
+		if in, head, err = peek(in); err != nil {
+			return nil, nil, err
+		}
+		if in, err = layer(in, head); err != nil {
+			return nil, nil, err
+		}
+	}
+	return peek(in)
+}
+
+// peek returns the start of in, and a reader of all of it.
+func peek(in io.Reader) (io.Reader, []byte, error) {
+	head, err := io.ReadAll(io.LimitReader(in, headBytes))
+	if len(head) < headBytes { // a terminal would be asked for its end twice
+		return bytes.NewReader(head), head, err
+	}
+	return io.MultiReader(bytes.NewReader(head), in), head, err
+}
+
+func decompress(in io.Reader, head []byte) (io.Reader, error) {
+	if !bytes.HasPrefix(head, []byte("\x1f\x8b")) {
+		return in, nil
+	}
+	g := &gzipReader{compressed: &CountingReader{Reader: in}}
+	var err error
+	if g.Reader, err = gzip.NewReader(g.compressed); err != nil {
+		return nil, damagedGzip(err)
+	}
+	return g, nil
+}
+
+// CountingReader counts the bytes read through it.
+type CountingReader struct {
+	Reader io.Reader
+	N      int64
+}
+
+func (m *CountingReader) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	m.N += int64(n)
+	return n, err
+}
+
+// gzipReader stops a small file from unpacking to fill the memory.
+type gzipReader struct {
+	CountingReader
+	compressed *CountingReader
+}
+
+func (g *gzipReader) Read(p []byte) (int, error) {
+	if g.N > gzipFreeBytes && g.N > maxGzipRatio*g.compressed.N {
+		return 0, fmt.Errorf("the gzip data unpacks to more than %d MiB and %d times its size; if that is meant, unpack it first",
+			gzipFreeBytes>>20, maxGzipRatio)
+	}
+	n, err := g.CountingReader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = damagedGzip(err)
+	}
+	return n, err
+}
+
+func damagedGzip(err error) error {
+	return fmt.Errorf("the gzip data is damaged or cut short (%w); copy or compress the file again", err)
+}
+
+// binaryFormats lists files that are given by mistake, by their first bytes.
+var binaryFormats = []struct{ magic, what string }{
+	{"PK\x03\x04", "a zip archive or a workbook"},
+	{"\xd0\xcf\x11\xe0", "a workbook"},
+	{"PAR1\x15", "Parquet"},
+	{"\x28\xb5\x2f\xfd", "compressed with zstd"},
+	{"\xfd7zXZ", "compressed with xz"},
+	{"BZh91AY", "compressed with bzip2"},
+	{"\x1f\x8b", "compressed twice"},
+	{"\xff\xfe\x00\x00", "UTF-32"},
+	{"\x00\x00\xfe\xff", "UTF-32"},
+}
+
+const byteOrderMark = "\ufeff"
+
+func toUTF8(in io.Reader, head []byte) (io.Reader, error) {
+	const hint = "save it as JSONL or CSV in UTF-8, plain or with gzip"
+	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
+	for _, kind := range binaryFormats {
+		if starts(kind.magic) {
+			return nil, fmt.Errorf("the file is %s; %s", kind.what, hint)
+		}
+	}
+	// With no mark, UTF-16 shows by the zeros in its first two characters.
+	zeros := func(i int) bool {
+		return len(head) >= 4 && head[i] == 0 && head[i+2] == 0 && head[1-i] != 0 && head[3-i] != 0
+	}
+	switch {
+	case starts("\xff\xfe") || zeros(1):
+		return &utf16Reader{bufio.NewReader(in), binary.LittleEndian, new(bytes.Buffer)}, nil
+	case starts("\xfe\xff") || zeros(0):
+		return &utf16Reader{bufio.NewReader(in), binary.BigEndian, new(bytes.Buffer)}, nil
+	case bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0:
+		return nil, errors.New("the file is not text; " + hint)
+	}
+	return in, nil
+}
+
+// utf16Reader decodes UTF-16. Where the usual decoders put U+FFFD for a broken character,
+// it puts a byte that is not UTF-8, so that the line is refused.
+type utf16Reader struct {
+	in    *bufio.Reader
+	order binary.ByteOrder
+	out   *bytes.Buffer
+}
+
+func (u *utf16Reader) Read(p []byte) (int, error) {
+	for u.out.Len() < len(p) {
+		next, err := u.in.Peek(4)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return 0, err
+		}
+		if len(next) == 0 {
+			break
+		}
+		_, _ = u.in.Discard(u.decodeOne(next)) // they are buffered
+	}
+	return u.out.Read(p)
+}
+
+// decodeOne decodes the character that b starts with, and returns its size.
+func (u *utf16Reader) decodeOne(b []byte) int {
+	if len(b) >= 2 {
+		r := rune(u.order.Uint16(b))
+		if !utf16.IsSurrogate(r) {
+			u.out.WriteRune(r)
+			return 2
+		}
+		if len(b) == 4 {
+			if r = utf16.DecodeRune(r, rune(u.order.Uint16(b[2:]))); r != utf8.RuneError {
+				u.out.WriteRune(r)
+				return 4
+			}
+		}
+	}
+	u.out.WriteByte(0xff)
+	return min(2, len(b))
+}
+
+// toLineFeeds drops a byte order mark, and converts lines that end in a bare carriage return.
+func toLineFeeds(in io.Reader, head []byte) (io.Reader, error) {
+	marks := len(head) - len(bytes.TrimLeft(head, byteOrderMark))
+	if _, err := io.CopyN(io.Discard, in, int64(marks)); err != nil {
+		return nil, err
+	}
+	if i := bytes.IndexAny(head, "\r\n"); i >= 0 && i+2 < len(head) && head[i] == '\r' && head[i+1] != '\n' && head[i+2] != '\n' {
+		return carriageReturnReader{in}, nil
+	}
+	return in, nil
+}
+
+type carriageReturnReader struct{ in io.Reader }
+
+func (r carriageReturnReader) Read(p []byte) (int, error) {
+	n, err := r.in.Read(p)
+	for i, c := range p[:n] {
+		if c == '\r' {
+			p[i] = '\n'
+		}
+	}
+	return n, err
+}

@@ -1,0 +1,50 @@
+package rows
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+)
+
+// LineError is a fault on one line of a file.
+type LineError struct {
+	Line int
+	Err  error
+}
+
+func (e LineError) Error() string { return fmt.Sprintf("%d: %v", e.Line, e.Err) }
+func (e LineError) Unwrap() error { return e.Err }
+
+// AtLine returns err as a LineError.
+func AtLine(line int, err error) error { return LineError{line, err} }
+
+// valueError is a fault in one value, so that a record of many lines can name the right one.
+type valueError struct {
+	at  Value
+	err error
+}
+
+func (e valueError) Error() string { return e.err.Error() }
+func (e valueError) Unwrap() error { return e.err }
+
+func (v Value) Errorf(format string, args ...any) error {
+	return valueError{v, fmt.Errorf(format, args...)}
+}
+
+// Locate places err at v, unless it has a place already.
+func (v Value) Locate(err error) error {
+	if _, located := errors.AsType[valueError](err); located {
+		return err
+	}
+	return valueError{v, err}
+}
+
+// linesBeforeError counts the line ends in text before the value that err is about, if that lies in text.
+func linesBeforeError(text Value, err error) int {
+	valueErr, ok := errors.AsType[valueError](err)
+	offset := cap(text) - cap(valueErr.at) // slices of one buffer end together
+	if !ok || len(valueErr.at) == 0 || offset < 0 || offset >= len(text) || &text[offset] != &valueErr.at[0] {
+		return 0
+	}
+	return bytes.Count(text[:offset], []byte("\n"))
+}

@@ -1,0 +1,194 @@
+package rows
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"unicode/utf8"
+)
+
+var (
+	errNotUTF8 = errors.New("the line is not valid UTF-8; save the file again as UTF-8 text")
+	errTooLong = fmt.Errorf("the row is longer than %d MiB; look for a missing quote or bracket, or split the row", maxRecordBytes>>20)
+)
+
+// eachObject calls use with each object of a JSON text: one a line, pretty-printed, or in one array.
+// It holds one object at a time.
+func eachObject(in io.Reader, use func(Record) error) error {
+	s := splitter{line: 1}
+	scanner := bufio.NewScanner(in)
+	scanner.Buffer(make([]byte, headBytes), maxRecordBytes)
+	scanner.Split(s.split)
+	var r Record
+	for scanner.Scan() {
+		text := Value(scanner.Bytes())
+		r.Line = s.start
+		if !utf8.Valid(text) || !json.Valid(text) {
+			if scanner.Err() != nil { // a failed read cut the object short
+				break
+			}
+			return syntaxError(text, r.Line)
+		}
+		var err error
+		if r.Fields, err = text.AppendFields(r.Fields[:0], "the row"); err == nil {
+			err = use(r)
+		}
+		if err != nil {
+			return AtLine(r.Line+linesBeforeError(text, err), err)
+		}
+	}
+	switch err := scanner.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return AtLine(s.start, errTooLong)
+	case err != nil:
+		return AtLine(s.line, err)
+	case s.inArray:
+		return AtLine(s.line, errors.New("bad JSON: the array is not closed, so the file may be cut short; end it with ]"))
+	}
+	return nil
+}
+
+// splitter finds where objects start and end. It keeps its place between calls, so that each byte is seen once.
+type splitter struct {
+	line, start       int // the current line, and the one where the latest object began
+	inArray, hadArray bool
+
+	// Within an object:
+	seen     int // bytes
+	depth    int
+	inString bool
+	last     byte // the latest character outside strings that is not space
+}
+
+// split is a bufio.SplitFunc.
+func (s *splitter) split(data []byte, atEOF bool) (advance int, object []byte, err error) {
+	if s.seen == 0 {
+		if advance, err = s.skip(data, atEOF); err != nil || advance == len(data) || data[advance] != '{' {
+			return advance, nil, err
+		}
+		s.start, s.depth, s.inString, s.last = s.line, 0, false, ','
+		data = data[advance:]
+	}
+	end, err := s.scan(data)
+	if end == 0 && atEOF {
+		end = len(data)
+	}
+	if end == 0 || err != nil {
+		return advance, nil, err
+	}
+	s.seen = 0
+	return advance + end, data[:end], nil
+}
+
+// skip passes over what lies between objects.
+func (s *splitter) skip(data []byte, atEOF bool) (int, error) {
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case s.line >= MaxLines:
+			return 0, ErrTooManyLines
+		case c == '{':
+			return i, nil
+		case c == '\n':
+			s.line++
+		case c == ' ' || c == '\r' || c == '\t' || c == ',':
+		case c == '[' && !s.hadArray && s.start == 0:
+			s.inArray, s.hadArray = true, true
+		case c == ']' && s.inArray:
+			s.inArray = false
+		case !atEOF && !utf8.FullRune(data[i:]):
+			return i, nil
+		case bytes.HasPrefix(data[i:], []byte(byteOrderMark)): // of files that were joined
+			i += len(byteOrderMark) - 1
+		case c == '[':
+			return 0, errors.New(`bad JSON: found a list where a row should start; write each row as an object, such as {"messages": […]} for a list of messages`)
+		default:
+			rest, _, _ := bytes.Cut(data[i:], []byte("\n"))
+			return 0, fmt.Errorf("bad JSON: found %q where a row should start; write JSON objects, in { }, one a line or in one array",
+				Value(bytes.TrimSpace(rest)).String())
+		}
+	}
+	return len(data), nil
+}
+
+// scan returns the length of the object that data starts with, or 0 if it needs more.
+// It ends a broken object at the first sign, so that it does not swallow the rows below.
+func (s *splitter) scan(data []byte) (int, error) {
+	i := s.seen
+	for ; i < len(data); i++ {
+		if s.inString {
+			for i < len(data) && data[i] != '"' && data[i] != '\\' && data[i] != '\n' {
+				i++
+			}
+			if i == len(data) {
+				break
+			}
+			switch data[i] {
+			case '"':
+				s.inString = false
+			case '\\':
+				i++
+			default:
+				return i + 1, nil
+			}
+			continue
+		}
+		c := data[i]
+		switch c {
+		case '\n':
+			s.line++
+			continue
+		case ' ', '\t', '\r':
+			continue
+		case '"':
+			s.inString = true
+		case '{', '[':
+			if s.last != ',' && s.last != ':' && s.last != '[' {
+				return i + 1, nil
+			}
+			if s.depth++; s.depth > maxDepth {
+				return 0, fmt.Errorf("the JSON nests more than %d deep; flatten it", maxDepth)
+			}
+		case '}', ']':
+			if s.depth--; s.depth == 0 {
+				return i + 1, nil
+			}
+		}
+		s.last = c
+	}
+	s.seen = i
+	return 0, nil
+}
+
+var pythonValue = regexp.MustCompile(`^((NaN|Infinity|None|True|False)\b|'[^'\n]{0,40}')`)
+
+// syntaxError explains what is wrong with text, which begins on line start.
+func syntaxError(text []byte, start int) error {
+	lineOf := func(i int) int { return start + bytes.Count(text[:i], []byte("\n")) }
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRune(text[i:])
+		if r == utf8.RuneError && size == 1 {
+			return AtLine(lineOf(i), errNotUTF8)
+		}
+		i += size
+	}
+	err, at := json.Unmarshal(text, new(json.RawMessage)), len(text)-1
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		at = max(int(syntax.Offset)-1, 0)
+	}
+	before := bytes.TrimSpace(text[:at])
+	if line := lineOf(at); line > start && lineOf(len(before)) == start && text[at] == '{' {
+		return AtLine(start, errors.New("bad JSON: the object is not closed before the next begins; complete it, and end it with }"))
+	}
+	if word := pythonValue.Find(text[at:]); word != nil {
+		return AtLine(lineOf(at), fmt.Errorf("bad JSON: %s is Python's spelling; write null for an absent value, true or false, and strings in double quotes", word))
+	}
+	if text[at] <= ' ' {
+		at = len(before)
+	}
+	return AtLine(lineOf(at), fmt.Errorf("bad JSON: %w; check the quotes, commas and brackets near %q",
+		err, bytes.ToValidUTF8(text[max(at-20, 0):min(at+10, len(text))], nil)))
+}
