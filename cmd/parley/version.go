@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"runtime/debug"
 
@@ -20,10 +21,8 @@ func (versionFlag) BeforeReset(app *kong.Kong) error {
 
 // buildInfo holds what Go stamped from git: nothing, if the tree had no .git.
 func buildInfo() *debug.BuildInfo {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return info
-	}
-	return new(debug.BuildInfo)
+	info, _ := debug.ReadBuildInfo()
+	return cmp.Or(info, new(debug.BuildInfo))
 }
 
 func version() string { return versionOf(buildInfo()) }

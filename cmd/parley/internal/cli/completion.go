@@ -35,7 +35,7 @@ func (c *CompletionCmd) Run(ctx *kong.Context) error {
 	return err
 }
 
-// CompleteCmd prints what the last word may become, one a line, with any description after a tab.
+// CompleteCmd prints the completions of the last word, one to a line, with any description after a tab.
 type CompleteCmd struct {
 	Words []string `arg:"" sep:"none"`
 }
@@ -59,7 +59,7 @@ func (c *CompleteCmd) Run(ctx *kong.Context, choices Choices) error {
 	return nil
 }
 
-// candidates returns what may stand in the place of current, whether or not it starts so.
+// candidates returns the words that are valid in the place of current. The caller filters them by prefix.
 func (choices Choices) candidates(root *kong.Node, before []string, current string) []string {
 	if len(before) == 0 {
 		if strings.HasPrefix(current, "-") {

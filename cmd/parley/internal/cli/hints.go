@@ -8,7 +8,7 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-// ExpandCommand lets help and version be written as commands, as other tools have them.
+// ExpandCommand turns the commands help and version, and an empty command line, into their flags.
 func ExpandCommand(args []string) []string {
 	switch {
 	case len(args) == 0:

@@ -13,8 +13,8 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-// largestNumber is far above real use, and keeps products of flags from overflowing.
-const largestNumber = 1e9
+// maxNumber is far above real use, and keeps products of flags from overflowing.
+const maxNumber = 1e9
 
 // thousands needs a group that starts with 0, as in 1,024, since 128,256,512 is more likely a list.
 var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})*,0\d\d(,\d{3})*$`)
@@ -43,14 +43,14 @@ func popNumber(ctx *kong.DecodeContext) (float64, error) {
 		n, err = float64(d)/float64(time.Millisecond), nil
 	}
 	switch {
-	case err == nil && n >= 0 && n <= largestNumber:
+	case err == nil && n >= 0 && n <= maxNumber:
 		return n, nil
 	case text == "":
 		return 0, errors.New("a number must follow")
 	case strings.HasSuffix(text, "%"):
 		return 0, fmt.Errorf("%q is a percentage; write a plain number, such as 0.05 for 5%%", text)
 	}
-	return 0, fmt.Errorf("%q is not a number from 0 to %d", text, int(largestNumber))
+	return 0, fmt.Errorf("%q is not a number from 0 to %d", text, int(maxNumber))
 }
 
 func decodeFloat(ctx *kong.DecodeContext, target reflect.Value) error {

@@ -25,7 +25,7 @@ func RedactURL(text string) string {
 	return base
 }
 
-// withoutSecrets cleans a message about a stray argument, which may be a key that lost its quotes or its flag.
+// withoutSecrets redacts an error about an unexpected argument, which may be a key that lost its quotes or its flag.
 func withoutSecrets(message string, args []string) string {
 	stray, ok := strings.CutPrefix(message, "unexpected argument ")
 	if !ok {

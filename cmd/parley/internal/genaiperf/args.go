@@ -13,13 +13,13 @@ import (
 )
 
 // Normalize rewrites what GenAI-Perf's parser takes and kong does not: prefixes of long flags, a switch with
-// a value, and what follows "--". plain needs no second rewriting, and flags may be added at its end.
-// passed are those of its flags that stood after "--".
+// a value, and what follows "--". Normalizing plain again changes nothing, and flags may be added at its end.
+// passed holds the flags of plain that came after "--".
 func Normalize(root *kong.Node, args []string) (plain, passed, notes []string, err error) {
 	if advice, ok := unsupportedCommands[args[0]]; ok {
 		return nil, nil, nil, fmt.Errorf("GenAI-Perf's command %s is not supported; %s", args[0], advice)
 	}
-	if args[0] == "-m" || args[0] == "--model" { // the oldest scripts have no command
+	if args[0] == "-m" || args[0] == "--model" { // The oldest scripts have no command.
 		args = append([]string{"profile"}, args...)
 	}
 	at := slices.IndexFunc(root.Children, func(n *kong.Node) bool { return n.Name == args[0] })
@@ -64,7 +64,7 @@ func (names flagNames) split(args []string) (options []option, tail []string, er
 			return options, args, nil
 		}
 		name, value, hasValue := strings.Cut(arg, "=")
-		if len(name) > 2 && names["-"+name] != nil { // or -model would ask for the model "odel"
+		if len(name) > 2 && names["-"+name] != nil { // Otherwise -model would ask for the model "odel".
 			return nil, nil, fmt.Errorf("%s needs two dashes: -%[1]s", name)
 		}
 		if strings.HasPrefix(name, "--") {
@@ -92,7 +92,7 @@ func (names flagNames) split(args []string) (options []option, tail []string, er
 	return options, nil, nil
 }
 
-// complete spells out a long flag. It leaves an unknown one for kong to complain of.
+// complete spells out a long flag. It leaves an unknown one for kong to report.
 func (names flagNames) complete(prefix string) (string, error) {
 	if names[prefix] != nil {
 		return prefix, nil
@@ -129,6 +129,7 @@ func (names flagNames) matching(prefix string, candidates []string) (matches []s
 	return matches
 }
 
+// genaiFlags are the long flags that Parley shares with GenAI-Perf.
 var genaiFlags = strings.Fields(`model model-selection-strategy endpoint-type endpoint url streaming header extra-inputs
 	input-file synthetic-input-tokens-mean isl synthetic-input-tokens-stddev output-tokens-mean osl output-tokens-stddev
 	num-dataset-entries num-prompts num-prefix-prompts prefix-prompt-length random-seed num-sessions session-concurrency

@@ -16,9 +16,9 @@ type savedRun struct {
 	flags map[string]json.RawMessage
 }
 
-func open(run report.Run) savedRun {
+func savedRunOf(run report.Run) savedRun {
 	saved := savedRun{Run: run}
-	_ = json.Unmarshal(run.Settings, &saved.flags) // a run made through the library has none
+	_ = json.Unmarshal(run.Settings, &saved.flags) // A run made through the library has none.
 	return saved
 }
 
@@ -46,18 +46,18 @@ func (r savedRun) list(name string) []string {
 
 // ExportName returns how the names of GenAI-Perf's two result files begin: x_genai_perf for --profile-export-file x.json.
 func ExportName(run report.Run) string {
-	name := open(run).text("profile-export-file")
-	name = name[strings.LastIndexAny(name, `/\`)+1:] // run.json may come from anyone, so stay in its folder
+	name := savedRunOf(run).text("profile-export-file")
+	name = name[strings.LastIndexAny(name, `/\`)+1:] // run.json may come from anyone, so the name may hold no path.
 	return cmp.Or(strings.TrimSuffix(name, path.Ext(name)), name, "profile_export") + "_genai_perf"
 }
 
-// AsksForSessions reports whether a run's flags speak of sessions, and not of plain requests.
-func AsksForSessions(run report.Run) bool {
-	return slices.ContainsFunc([]string{"session-concurrency", "session-rate", "num-sessions"}, open(run).positive)
+// asksForSessions reports whether a run's flags ask for sessions, and not for single requests.
+func asksForSessions(run report.Run) bool {
+	return slices.ContainsFunc([]string{"session-concurrency", "session-rate", "num-sessions"}, savedRunOf(run).positive)
 }
 
-// InputConfig returns a run's settings as the JSON object that GenAI-Perf calls input_config.
-func InputConfig(run report.Run) []byte { return []byte(tree.json(open(run))) }
+// inputConfig returns a run's settings as the JSON object that GenAI-Perf calls input_config.
+func inputConfig(run report.Run) []byte { return []byte(tree.json(savedRunOf(run))) }
 
 func (k key) json(run savedRun) string {
 	switch {
@@ -70,7 +70,7 @@ func (k key) json(run savedRun) string {
 	case k.write != nil:
 		return encode(k.write(run))
 	}
-	return cmp.Or(string(run.flag(k.flag)), k.unset, `""`)
+	return cmp.Or(string(run.flag(k.flag)), k.byDefault, `""`)
 }
 
 // encode is for values that cannot fail to encode.
@@ -111,7 +111,7 @@ func (r savedRun) stimulus() any {
 		}
 	}
 	switch {
-	case r.positive("session-concurrency"): // it overrides these two
+	case r.positive("session-concurrency"): // It overrides these two.
 		delete(given, "concurrency")
 		delete(given, "request_rate")
 	case len(given) > 0:
@@ -129,17 +129,10 @@ func (r savedRun) measurement() any {
 		return map[string]any{"mode": "interval", "num": r.flag("measurement-interval")}
 	case r.positive("request-count"):
 		return map[string]any{"mode": "request_count", "num": r.flag("request-count")}
-	case r.promptSource() == "synthetic" && !AsksForSessions(r.Run) && r.Load.DurationMS == 0:
+	case r.promptSource() == "synthetic" && !asksForSessions(r.Run) && r.Load.DurationMS == 0:
 		return map[string]any{"mode": "request_count", "num": max(10, 2*r.Load.Concurrency)}
 	}
 	return map[string]any{"mode": "request_count", "num": ""}
-}
-
-func (r savedRun) extra() any {
-	if fields := r.flag("extra-inputs"); fields != nil {
-		return fields
-	}
-	return ""
 }
 
 func (r savedRun) goodput() any {

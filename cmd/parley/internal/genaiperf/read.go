@@ -20,14 +20,14 @@ type Setting struct {
 	Line        int
 }
 
-// fault is an error at a key. Its path grows on the way up the tree.
-type fault struct {
+// keyError is an error at a key. Each enclosing section adds its name to the key.
+type keyError struct {
 	line  int
 	key   string
 	cause error
 }
 
-func (f *fault) Error() string { return strings.TrimPrefix(f.key+": ", ": ") + f.cause.Error() }
+func (f *keyError) Error() string { return strings.TrimPrefix(f.key+": ", ": ") + f.cause.Error() }
 
 var (
 	yamlLine   = regexp.MustCompile(`^(?:unmarshal errors:\s*)?line (\d+): (.*)`)
@@ -42,7 +42,7 @@ func Read(name string, data []byte) ([]Setting, error) {
 		if m := yamlLine.FindStringSubmatch(text); m != nil {
 			name, text = name+":"+m[1], m[2]
 		} else if yamlSyntax.MatchString(text) {
-			name += ":1" // the one line that the parser does not name
+			name += ":1" // The parser gives no number for the first line.
 		}
 		return nil, fmt.Errorf("%s: bad YAML: %s; check the indentation (spaces only), the quotes and the space after each colon", name, text)
 	}
@@ -76,11 +76,11 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 	}
 }
 
-// locate places err under a key, and at its line unless it has one.
-func locate(err error, line int, name string) *fault {
-	f, ok := errors.AsType[*fault](err)
+// locate puts name in front of the key of err, and gives it the line unless it has one.
+func locate(err error, line int, name string) *keyError {
+	f, ok := errors.AsType[*keyError](err)
 	if !ok {
-		f = &fault{line: line, cause: err}
+		f = &keyError{line: line, cause: err}
 	}
 	f.key = dotted(name, f.key)
 	return f
@@ -98,11 +98,11 @@ func readSection(parent key, node *yaml.Node) (all []Setting, err error) {
 		if i < 0 {
 			// What follows a colon is a value that lacks its space, and may be a secret.
 			name, _, _ := strings.Cut(e.name, ":")
-			return nil, &fault{line: e.line, cause: fmt.Errorf("unknown key %q; write KEY: VALUE with one of: %s", name, parent.names())}
+			return nil, &keyError{line: e.line, cause: fmt.Errorf("unknown key %q; write KEY: VALUE with one of: %s", name, parent.names())}
 		}
 		k := parent.keys[i]
 		if seen[k.name] {
-			return nil, &fault{line: e.line, cause: fmt.Errorf("%s and %s are the same key; keep one", k.name, k.alias)}
+			return nil, &keyError{line: e.line, cause: fmt.Errorf("%s and %s are the same key; keep one", k.name, k.alias)}
 		}
 		seen[k.name] = true
 		settings, err := k.settings(e.value)
@@ -131,7 +131,7 @@ func (k key) names() string {
 
 func (k key) settings(value *yaml.Node) ([]Setting, error) {
 	switch {
-	case isEmpty(value) && k.name == "fixed_schedule": // its presence is what counts
+	case isEmpty(value) && k.name == "fixed_schedule": // The key alone turns it on.
 		return k.set("true"), nil
 	case isEmpty(value) || k.isDefault(value):
 		return nil, nil
@@ -147,18 +147,18 @@ func (k key) isDefault(value *yaml.Node) bool {
 	if value.Kind == yaml.SequenceNode && len(value.Content) == 1 {
 		value = resolve(value.Content[0])
 	}
-	if k.unset == "" || value.Kind != yaml.ScalarNode {
+	if k.byDefault == "" || value.Kind != yaml.ScalarNode {
 		return false
 	}
-	unset := strings.Trim(k.unset, `[]"`)
-	if on, err := boolOf(value); err == nil && unset == "false" {
+	byDefault := strings.Trim(k.byDefault, `[]"`)
+	if on, err := boolOf(value); err == nil && byDefault == "false" {
 		return !on
 	}
 	if n, err := numberOf(value); err == nil {
-		return n == strings.TrimSuffix(unset, ".0")
+		return n == strings.TrimSuffix(byDefault, ".0")
 	}
 	// A setting without a flag, such as a format, is a word in any case; a path is not.
-	return value.Value == unset || k.flag == "" && strings.EqualFold(value.Value, unset)
+	return value.Value == byDefault || k.flag == "" && strings.EqualFold(value.Value, byDefault)
 }
 
 func isEmpty(node *yaml.Node) bool {
@@ -174,7 +174,7 @@ type entry struct {
 	value *yaml.Node
 }
 
-// entries returns the keys of a mapping, then those that it takes over with << and does not have itself.
+// entries returns the keys of a mapping, then those that it merges with << and does not override.
 func entries(mapping *yaml.Node) []entry {
 	var own, merged []entry
 	for pair := range slices.Chunk(mapping.Content, 2) {

@@ -75,7 +75,7 @@ func TestValuesBecomeFlags(t *testing.T) {
 	}
 }
 
-func TestFaultsNameTheirLine(t *testing.T) {
+func TestErrorsNameTheirLine(t *testing.T) {
 	for _, c := range [][2]string{
 		{"# nothing", "f.yaml is empty"},
 		{"- a", "f.yaml:1: needs keys"},

@@ -23,7 +23,7 @@ var jsonMetrics = []string{
 
 // exportsSessions is false for a run of plain requests, where GenAI-Perf writes no sessions.
 func exportsSessions(s *report.Summary) bool {
-	return s.Counts.Planned > s.Sessions || AsksForSessions(s.Run)
+	return s.Counts.Planned > s.Sessions || asksForSessions(s.Run)
 }
 
 // ExportNote says what GenAI-Perf's JSON file leaves out of this run, or is empty.
@@ -37,7 +37,7 @@ func ExportNote(s *report.Summary) string {
 // WriteJSON writes GenAI-Perf's JSON result file.
 func WriteJSON(w io.Writer, s *report.Summary) error {
 	var config bytes.Buffer
-	if err := json.Indent(&config, InputConfig(s.Run), "  ", "  "); err != nil {
+	if err := json.Indent(&config, inputConfig(s.Run), "  ", "  "); err != nil {
 		return err
 	}
 	out := &objectWriter{w: w}

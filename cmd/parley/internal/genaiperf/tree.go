@@ -1,17 +1,16 @@
-// Package genaiperf knows GenAI-Perf's tree of settings: it reads the tree from YAML as flags, and writes it for a saved run.
 package genaiperf
 
 import "go.yaml.in/yaml/v3"
 
-// key is a section of the tree, or one setting.
+// key is a section of GenAI-Perf's settings, or one setting.
 type key struct {
 	name, alias string
 	keys        []key
 
 	flag string
-	// unset is GenAI-Perf's default as JSON, if it has one. In a file, that value is as good as none,
-	// so that the many defaults of a template neither clash nor draw notes.
-	unset string
+	// byDefault is GenAI-Perf's default as JSON, if it has one. A key with that value sets no flag,
+	// so that the many defaults of a template cause no conflicts or notes.
+	byDefault string
 	// read turns a value into flags. A key without it, and without keys, is only written.
 	read func(k key, value *yaml.Node) ([]Setting, error)
 	// write returns the value in a saved run, where that is not simply the flag's.
@@ -20,75 +19,77 @@ type key struct {
 
 func section(name string, keys ...key) key { return key{name: name, keys: keys} }
 
-func number(name, flag, unset string) key {
-	return key{name: name, flag: flag, unset: unset, read: readNumber}
+func number(name, flag, byDefault string) key {
+	return key{name: name, flag: flag, byDefault: byDefault, read: readNumber}
 }
 
-func text(name, flag, unset string) key {
-	return key{name: name, flag: flag, unset: unset, read: readText}
+func text(name, flag, byDefault string) key {
+	return key{name: name, flag: flag, byDefault: byDefault, read: readText}
 }
 
-func toggle(name, flag string) key {
-	return key{name: name, flag: flag, unset: "false", read: readToggle}
+func boolean(name, flag string) key {
+	return key{name: name, flag: flag, byDefault: "false", read: readBool}
 }
 
-// foreign is a setting for what Parley does not do.
-func foreign(name, unset string) key { return key{name: name, unset: unset, read: refuse} }
-
-func foreignSpread(name string) key {
-	return section(name, foreign("mean", "0"), foreign("stddev", "0"))
+// unsupported is a setting for what Parley does not do.
+func unsupported(name, byDefault string) key {
+	return key{name: name, byDefault: byDefault, read: refuse}
 }
 
-// inert is a setting that cannot change a result.
-func inert(name, unset string) key { return key{name: name, unset: unset, read: ignore} }
+func unsupportedDistribution(name string) key {
+	return section(name, unsupported("mean", "0"), unsupported("stddev", "0"))
+}
 
-func constant(name, value string) key { return key{name: name, unset: value} }
+// ignored is a setting that cannot change a result.
+func ignored(name, byDefault string) key { return key{name: name, byDefault: byDefault, read: ignore} }
+
+func constant(name, value string) key { return key{name: name, byDefault: value} }
 
 // tree is in the order of GenAI-Perf's input_config.
 var tree = section("",
 	key{name: "model_names", alias: "model_name", flag: "model", read: readList, write: savedRun.models},
 	constant("subcommand", `"profile"`),
-	key{name: "verbose", flag: "verbose", unset: "false"},
+	key{name: "verbose", flag: "verbose", byDefault: "false"},
 	constant("template_filename", `"genai_perf_config.yaml"`),
-	key{name: "analyze", unset: `{"sweep_parameters":{"concurrency":{"min":1,"max":1024}}}`, read: refuseSweep},
+	key{name: "analyze", byDefault: `{"sweep_parameters":{"concurrency":{"min":1,"max":1024}}}`, read: refuseSweep},
 	section("endpoint",
-		key{name: "model_selection_strategy", flag: "model-selection-strategy", unset: `"round_robin"`, read: readWord},
-		foreign("backend", `"tensorrtllm"`),
+		key{name: "model_selection_strategy", flag: "model-selection-strategy", byDefault: `"round_robin"`, read: readChoice},
+		unsupported("backend", `"tensorrtllm"`),
 		key{name: "custom", flag: "endpoint", read: readText, write: savedRun.path},
-		key{name: "type", flag: "endpoint-type", unset: `"kserve"`, read: readWord, write: func(r savedRun) any { return r.endpointType() }},
-		key{name: "streaming", flag: "streaming", read: readToggle, write: func(r savedRun) any { return r.Streaming }},
+		key{name: "type", flag: "endpoint-type", byDefault: `"kserve"`, read: readChoice, write: func(r savedRun) any { return r.endpointType() }},
+		key{name: "streaming", flag: "streaming", read: readBool, write: func(r savedRun) any { return r.Streaming }},
 		key{
-			name: "server_metrics_urls", alias: "server_metrics_url", flag: "server-metrics", unset: `["http://localhost:9400/metrics"]`,
+			name: "server_metrics_urls", alias: "server_metrics_url", flag: "server-metrics", byDefault: `["http://localhost:9400/metrics"]`,
 			read: readList, write: func(r savedRun) any { return r.list("server-metrics") },
 		},
 		key{name: "url", flag: "url", read: readText, write: savedRun.url},
-		foreign("grpc_method", ""),
-		key{name: "service_kind", flag: "service-kind", unset: `"triton"`, read: readWord, write: func(savedRun) any { return "openai" }},
+		unsupported("grpc_method", ""),
+		key{name: "service_kind", flag: "service-kind", byDefault: `"triton"`, read: readChoice, write: func(savedRun) any { return "openai" }},
 		key{name: "output_format", write: savedRun.outputFormat},
 	),
 	section("perf_analyzer",
-		inert("path", `"perf_analyzer"`),
-		inert("verbose", "false"),
+		ignored("path", `"perf_analyzer"`),
+		ignored("verbose", "false"),
 		key{name: "stimulus", read: readStimulus, write: savedRun.stimulus},
 		number("stability_percentage", "stability-percentage", "999"),
 		key{name: "measurement", read: readMeasurement, write: savedRun.measurement},
 		number("warmup_request_count", "warmup-request-count", "0"),
 	),
 	section("input",
-		foreign("batch_size", "1"),
-		key{name: "extra", flag: "extra-inputs", read: readExtra, write: savedRun.extra},
+		unsupported("batch_size", "1"),
+		key{name: "extra", flag: "extra-inputs", read: readExtra},
 		key{name: "goodput", flag: "goodput", read: readPairs, write: savedRun.goodput},
 		key{name: "header", flag: "header", read: readPairs},
 		text("file", "input-file", ""),
 		number("num_dataset_entries", "num-dataset-entries", ""),
 		number("random_seed", "random-seed", "0"),
 		section("audio",
-			foreign("batch_size", "1"), foreignSpread("length"), foreign("format", `"wav"`),
-			foreign("depths", "[16]"), foreign("sample_rates", "[16]"), foreign("num_channels", "1"),
+			unsupported("batch_size", "1"), unsupportedDistribution("length"), unsupported("format", `"wav"`),
+			unsupported("depths", "[16]"), unsupported("sample_rates", "[16]"), unsupported("num_channels", "1"),
 		),
-		section("image", foreignSpread("width"), foreignSpread("height"), foreign("batch_size", "1"), foreign("format", `"png"`)),
+		section("image", unsupportedDistribution("width"), unsupportedDistribution("height"), unsupported("batch_size", "1"), unsupported("format", `"png"`)),
 		section("output_tokens",
-			number("mean", "output-tokens-mean", ""), foreign("deterministic", "false"), number("stddev", "output-tokens-stddev", "0"),
+			number("mean", "output-tokens-mean", ""), unsupported("deterministic", "false"), number("stddev", "output-tokens-stddev", "0"),
 		),
 		section("synthetic_tokens",
 			number("mean", "synthetic-input-tokens-mean", "550"), number("stddev", "synthetic-input-tokens-stddev", "0"),
@@ -109,17 +110,17 @@ var tree = section("",
 	),
 	section("output",
 		text("artifact_directory", "artifact-dir", `"artifacts"`),
-		inert("checkpoint_directory", `"checkpoint"`),
+		ignored("checkpoint_directory", `"checkpoint"`),
 		text("profile_export_file", "profile-export-file", `"profile_export.json"`),
-		toggle("generate_plots", "generate-plots"),
-		foreign("enable_checkpointing", "false"),
+		boolean("generate_plots", "generate-plots"),
+		unsupported("enable_checkpointing", "false"),
 	),
 	section("tokenizer",
 		key{name: "name", flag: "tokenizer", read: readText, write: func(r savedRun) any { return r.Tokenizer }},
 		text("revision", "tokenizer-revision", `"main"`),
-		toggle("trust_remote_code", "tokenizer-trust-remote-code"),
+		boolean("trust_remote_code", "tokenizer-trust-remote-code"),
 	),
-	section("process", foreign("input_path", `"aggregated"`)),
+	section("process", unsupported("input_path", `"aggregated"`)),
 )
 
 // stimuli are the keys under perf_analyzer.stimulus.
@@ -128,11 +129,11 @@ var stimuli = section("stimulus",
 	number("request_rate", "request-rate", ""),
 	number("session_concurrency", "session-concurrency", ""),
 	number("session_request_rate", "session-rate", ""),
-	key{name: "fixed_schedule", flag: "fixed-schedule", unset: "false", read: readToggle},
+	key{name: "fixed_schedule", flag: "fixed-schedule", byDefault: "false", read: readBool},
 )
 
 // measurements are the keys under perf_analyzer.measurement. Together they make one flag.
 var measurements = section("measurement",
-	key{name: "mode", flag: "mode", unset: `"request_count"`, read: readWord},
+	key{name: "mode", flag: "mode", byDefault: `"request_count"`, read: readChoice},
 	number("num", "request-count", ""),
 )

@@ -22,6 +22,7 @@ var UnsupportedFlags = map[string]string{
 	"input-dataset":                    "Parley downloads no data sets; give --input-file",
 }
 
+// unsupportedCommands says what to use in place of GenAI-Perf's other commands.
 var unsupportedCommands = map[string]string{
 	"analyze":              "sweep with `parley compare --vary concurrency=1,2,4`, or search with `parley capacity`",
 	"create-template":      "`parley config -f FILE` reads an existing file, and flags say all that it can",

@@ -13,10 +13,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-var errNotScalar = errors.New("takes one value, not a list or keys; if a colon and a space belong to the value, put it in quotes")
-
+// numberOf returns a YAML number as a flag takes it.
 func numberOf(node *yaml.Node) (string, error) {
-	var whole uint64 // a seed keeps all its digits
+	var whole uint64 // A float would drop digits of a seed.
 	var fraction float64
 	switch {
 	case node.Kind != yaml.ScalarNode:
@@ -29,7 +28,7 @@ func numberOf(node *yaml.Node) (string, error) {
 	if _, err := strconv.ParseFloat(node.Value, 64); err != nil {
 		return "", fmt.Errorf("%q is not a number; write digits only, with no unit or comma", node.Value)
 	}
-	return node.Value, nil // it was in quotes
+	return node.Value, nil // It was in quotes.
 }
 
 // boolOf also takes yes, no, on and off, as GenAI-Perf's YAML 1.1 does.
@@ -51,24 +50,21 @@ func readNumber(k key, value *yaml.Node) ([]Setting, error) {
 	return k.set(n), err
 }
 
-func readToggle(k key, value *yaml.Node) ([]Setting, error) {
+func readBool(k key, value *yaml.Node) ([]Setting, error) {
 	on, err := boolOf(value)
 	return k.set(strconv.FormatBool(on)), err
 }
 
 func readText(k key, value *yaml.Node) ([]Setting, error) {
 	if value.Kind != yaml.ScalarNode {
-		return nil, errNotScalar
+		return nil, errors.New("takes one value, not a list or keys; if a colon and a space belong to the value, put it in quotes")
 	}
 	return k.set(strings.TrimSpace(value.Value)), nil
 }
 
-// readWord reads a choice, in any case.
-func readWord(k key, value *yaml.Node) ([]Setting, error) {
-	if value.Kind != yaml.ScalarNode {
-		return nil, errNotScalar
-	}
-	return k.set(strings.ToLower(value.Value)), nil
+// readChoice reads one of a fixed set of words, in any case.
+func readChoice(k key, value *yaml.Node) ([]Setting, error) {
+	return readText(k, &yaml.Node{Kind: value.Kind, Value: strings.ToLower(value.Value)})
 }
 
 // readList reads a list, or a text with commas.
@@ -86,20 +82,20 @@ func readList(k key, value *yaml.Node) (settings []Setting, err error) {
 	return settings, nil
 }
 
-// readPairs reads NAME:VALUE texts, or keys, alone or in a list. It repeats no value, since a header's is a secret.
+// readPairs reads NAME:VALUE texts, or keys, alone or in a list. Its errors quote no value, since a header's is a secret.
 func readPairs(k key, value *yaml.Node) (settings []Setting, err error) {
 	malformed := errors.New("takes NAME: VALUE, or a list of those")
 	for _, item := range items(value) {
 		if item.Kind != yaml.MappingNode {
 			if !strings.Contains(item.Value, ":") {
-				return nil, &fault{line: item.Line, cause: malformed}
+				return nil, &keyError{line: item.Line, cause: malformed}
 			}
 			settings = append(settings, Setting{Flag: k.flag, Value: item.Value, Line: item.Line})
 			continue
 		}
 		for _, e := range entries(item) {
 			if e.value.Kind != yaml.ScalarNode {
-				return nil, &fault{line: e.line, cause: malformed}
+				return nil, &keyError{line: e.line, cause: malformed}
 			}
 			settings = append(settings, Setting{Flag: k.flag, Value: e.name + ":" + e.value.Value, Line: e.line})
 		}
@@ -112,7 +108,7 @@ func readExtra(k key, value *yaml.Node) (settings []Setting, err error) {
 	for _, item := range items(value) {
 		text := item.Value
 		if item.Kind == yaml.SequenceNode {
-			return nil, &fault{line: item.Line, cause: errors.New("takes NAME: VALUE, not a list in a list")}
+			return nil, &keyError{line: item.Line, cause: errors.New("takes NAME: VALUE, not a list in a list")}
 		}
 		if item.Kind == yaml.MappingNode {
 			if text, err = toJSON(item); err != nil {
@@ -127,33 +123,23 @@ func readExtra(k key, value *yaml.Node) (settings []Setting, err error) {
 // toJSON keeps the order of keys, which matters in a JSON schema, and the spelling of numbers.
 func toJSON(node *yaml.Node) (string, error) {
 	var parts []string
-	switch node.Kind {
-	case yaml.MappingNode:
-		for _, e := range entries(node) {
-			value, err := toJSON(e.value)
-			if err != nil {
-				return "", err
-			}
-			parts = append(parts, encode(e.name)+":"+value)
-		}
-		return "{" + strings.Join(parts, ",") + "}", nil
-	case yaml.SequenceNode:
-		for _, item := range items(node) {
-			value, err := toJSON(item)
-			if err != nil {
-				return "", err
-			}
-			parts = append(parts, value)
-		}
-		return "[" + strings.Join(parts, ",") + "]", nil
-	default:
-		return scalarJSON(node)
+	var errs []error
+	add := func(prefix string, child *yaml.Node) {
+		value, err := toJSON(child)
+		parts, errs = append(parts, prefix+value), append(errs, err)
 	}
-}
-
-func scalarJSON(node *yaml.Node) (string, error) {
 	var on bool
 	switch tag := node.ShortTag(); {
+	case node.Kind == yaml.MappingNode:
+		for _, e := range entries(node) {
+			add(encode(e.name)+":", e.value)
+		}
+		return "{" + strings.Join(parts, ",") + "}", cmp.Or(errs...)
+	case node.Kind == yaml.SequenceNode:
+		for _, item := range items(node) {
+			add("", item)
+		}
+		return "[" + strings.Join(parts, ",") + "]", cmp.Or(errs...)
 	case tag == "!!null":
 		return "null", nil
 	case tag == "!!int" || tag == "!!float":
@@ -162,10 +148,10 @@ func scalarJSON(node *yaml.Node) (string, error) {
 			n, _ = numberOf(node)
 		}
 		if !json.Valid([]byte(n)) {
-			return "", &fault{line: node.Line, cause: fmt.Errorf("JSON has no number %s; give a finite one", node.Value)}
+			return "", &keyError{line: node.Line, cause: fmt.Errorf("JSON has no number %s; give a finite one", node.Value)}
 		}
 		return n, nil
-	case node.Style == 0 && len(node.Value) > 1 && node.Decode(&on) == nil: // to GenAI-Perf, y and n are texts
+	case node.Style == 0 && len(node.Value) > 1 && node.Decode(&on) == nil: // GenAI-Perf reads y and n as strings.
 		return strconv.FormatBool(on), nil
 	}
 	return encode(node.Value), nil
@@ -194,7 +180,7 @@ func readMeasurement(_ key, value *yaml.Node) ([]Setting, error) {
 		interval.Flag = "measurement-interval"
 		return []Setting{interval}, nil
 	}
-	return nil, &fault{mode.Line, mode.Key, fmt.Errorf("%q is unknown; give request_count or interval", mode.Value)}
+	return nil, &keyError{mode.Line, mode.Key, fmt.Errorf("%q is unknown; give request_count or interval", mode.Value)}
 }
 
 func ignore(key, *yaml.Node) ([]Setting, error) { return nil, nil }

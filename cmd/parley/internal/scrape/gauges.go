@@ -40,32 +40,31 @@ type series struct {
 type gauges map[string][]series
 
 func (g gauges) sample() (s report.ServerSample) {
-	if name, ok := g.first(queuedNames); ok {
+	if name := g.first(queuedNames); name != "" {
 		queued, _ := g.total(name)
 		s.Queued = &queued
 	}
-	if name, ok := g.first(runningNames); ok {
+	if name := g.first(runningNames); name != "" {
 		running, _ := g.total(name)
-		if strings.HasPrefix(name, "dynamo_") { // its count includes the queue
+		if strings.HasPrefix(name, "dynamo_") { // Its count includes the queue.
 			queued, _ := g.total(dynamoQueued)
 			running = max(running-queued, 0)
 		}
 		s.Running = &running
 	}
-	if name, ok := g.first(kvNames); ok {
+	if name := g.first(kvNames); name != "" {
 		sum, engines := g.total(name)
 		s.KVUse = new(sum / float64(engines))
 	}
 	return s
 }
 
-func (g gauges) first(names []string) (name string, ok bool) {
-	for _, name := range names {
-		if len(g[name]) > 0 {
-			return name, true
-		}
+// first returns the first of names that the page has, or "".
+func (g gauges) first(names []string) string {
+	if i := slices.IndexFunc(names, func(name string) bool { return len(g[name]) > 0 }); i >= 0 {
+		return names[i]
 	}
-	return "", false
+	return ""
 }
 
 // total adds up a gauge over the server's engines, and counts each request once. SGLang repeats a figure

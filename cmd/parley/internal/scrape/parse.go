@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	largestPage  = 16 << 20
-	largestValue = 1e12 // keeps sums finite
+	maxPageBytes = 16 << 20
+	maxValue     = 1e12 // keeps sums finite
 )
 
 var (
@@ -28,9 +28,9 @@ var (
 func parse(page io.Reader) (report.ServerSample, error) {
 	found := gauges{}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	limited := &io.LimitedReader{R: page, N: largestPage + 1}
+	limited := &io.LimitedReader{R: page, N: maxPageBytes + 1}
 	lines := bufio.NewScanner(limited)
-	lines.Buffer(nil, 2*largestPage)
+	lines.Buffer(nil, 2*maxPageBytes)
 	for lines.Scan() {
 		line := bytes.TrimSpace(lines.Bytes())
 		if name := wantedName(line); name != "" {
@@ -73,7 +73,7 @@ func parseSeries(parser *expfmt.TextParser, line []byte) (s series, ok bool) {
 			for _, label := range metric.GetLabel() {
 				s.labels[model.LabelName(label.GetName())] = model.LabelValue(label.GetValue())
 			}
-			ok = s.value >= 0 && s.value <= largestValue
+			ok = s.value >= 0 && s.value <= maxValue
 		}
 	}
 	return s, ok

@@ -1,7 +1,7 @@
-// Package scrape samples servers' own Prometheus metrics while a run goes on. Nothing here can fail or hold up the run.
 package scrape
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -23,17 +23,17 @@ const (
 	timeout  = 5 * time.Second
 )
 
-// Start samples each target until stop is called, which returns at once with a warning for each that gave trouble.
+// Start samples each target until stop is called, which returns at once with a warning for each that failed.
 // It calls save for one sample at a time.
 func Start(targets []Target, tlsConfig *tls.Config, save func(report.ServerSample) error) (stop func() []string) {
 	return start(targets, &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig.Clone()}, save)
 }
 
 func start(targets []Target, transport http.RoundTripper, save func(report.ServerSample) error) (stop func() []string) {
-	client := &http.Client{Transport: transport, Timeout: timeout, CheckRedirect: stayOnServer}
+	client := &http.Client{Transport: transport, Timeout: timeout, CheckRedirect: refuseOtherOrigin}
 	ctx, cancel := context.WithCancel(context.Background())
 	var saving sync.Mutex
-	saveAlone := func(sample report.ServerSample) error {
+	saveLocked := func(sample report.ServerSample) error {
 		saving.Lock()
 		defer saving.Unlock()
 		return save(sample)
@@ -41,7 +41,7 @@ func start(targets []Target, transport http.RoundTripper, save func(report.Serve
 	var samplers sync.WaitGroup
 	warnings := make([]string, len(targets))
 	for i, t := range targets {
-		samplers.Go(func() { warnings[i] = t.watch(ctx, client, saveAlone) })
+		samplers.Go(func() { warnings[i] = t.poll(ctx, client, saveLocked) })
 	}
 	return func() []string {
 		cancel()
@@ -51,20 +51,20 @@ func start(targets []Target, transport http.RoundTripper, save func(report.Serve
 	}
 }
 
-// stayOnServer keeps credentials from following a redirect elsewhere.
-func stayOnServer(next *http.Request, via []*http.Request) error {
+// refuseOtherOrigin keeps credentials from following a redirect elsewhere.
+func refuseOtherOrigin(next *http.Request, via []*http.Request) error {
 	if len(via) > 3 || !sameOrigin(next.URL, via[0].URL) {
 		return http.ErrUseLastResponse
 	}
 	return nil
 }
 
-// watch samples until ctx is done, and returns its warning or "".
-func (t Target) watch(ctx context.Context, client *http.Client, save func(report.ServerSample) error) string {
-	var saved, lost int
-	var trouble error
+// poll samples until ctx is done, and returns its warning or "".
+func (t Target) poll(ctx context.Context, client *http.Client, save func(report.ServerSample) error) string {
+	var saved, failed int
+	var firstErr error
 	for ctx.Err() == nil {
-		pause := time.After(interval)
+		next := time.After(interval)
 		sample, err := t.sample(ctx, client)
 		if err == nil {
 			err = save(sample)
@@ -72,29 +72,28 @@ func (t Target) watch(ctx context.Context, client *http.Client, save func(report
 		if err == nil {
 			saved++
 		} else if ctx.Err() == nil {
-			if lost++; lost == 1 {
-				trouble = err
-			}
-			pause = time.After(min(time.Duration(lost)*interval, timeout)) // spare a server that is in trouble
+			failed++
+			firstErr = cmp.Or(firstErr, err)
+			next = time.After(min(time.Duration(failed)*interval, timeout)) // Back off from a failing server.
 		}
 		select {
-		case <-pause:
+		case <-next:
 		case <-ctx.Done():
 		}
 	}
 	switch {
-	case saved == 0 && lost == 0:
+	case saved == 0 && failed == 0:
 		return fmt.Sprintf("Warning: no metrics from %s: the run was over before it answered.", t.name)
 	case saved == 0:
 		return fmt.Sprintf("Warning: no metrics from %s: %v. Check --server-metrics; llama-server needs --metrics, "+
-			"and SGLang --enable-metrics.", t.name, trouble)
-	case lost > 0:
-		return fmt.Sprintf("Warning: %d of %d readings of %s failed, the first because %v.", lost, lost+saved, t.name, trouble)
+			"and SGLang --enable-metrics.", t.name, firstErr)
+	case failed > 0:
+		return fmt.Sprintf("Warning: %d of %d readings of %s failed, the first because %v.", failed, failed+saved, t.name, firstErr)
 	}
 	return ""
 }
 
-// sample tries each place where the page may be, and keeps to the first that works.
+// sample tries each candidate URL, and from then on uses only the first that works.
 func (t *Target) sample(ctx context.Context, client *http.Client) (sample report.ServerSample, first error) {
 	for _, page := range t.pages {
 		sample, err := t.read(ctx, client, page)
@@ -102,9 +101,7 @@ func (t *Target) sample(ctx context.Context, client *http.Client) (sample report
 			t.pages = []*url.URL{page}
 			return sample, nil
 		}
-		if first == nil {
-			first = err
-		}
+		first = cmp.Or(first, err)
 		if !errors.Is(err, errNoMetrics) && !errors.Is(err, statusError(http.StatusNotFound)) {
 			break
 		}
@@ -119,13 +116,13 @@ func (s statusError) Error() string { return fmt.Sprintf("it answered with statu
 func (t *Target) read(ctx context.Context, client *http.Client, page *url.URL) (sample report.ServerSample, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, page.String(), nil)
 	if err != nil {
-		return sample, explain(err)
+		return sample, safeError(err)
 	}
 	request.Header = http.Header{"User-Agent": {"parley"}, "Accept": {"text/plain"}}
 	maps.Copy(request.Header, t.header)
 	response, err := client.Do(request)
 	if err != nil {
-		return sample, explain(err)
+		return sample, safeError(err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
@@ -133,14 +130,14 @@ func (t *Target) read(ctx context.Context, client *http.Client, page *url.URL) (
 	}
 	at := time.Now().UTC()
 	if sample, err = parse(response.Body); err != nil {
-		return sample, explain(err)
+		return sample, safeError(err)
 	}
 	sample.At, sample.URL = at, t.name
 	return sample, nil
 }
 
-// explain repeats only errors that cannot quote the URL or the server's words, which may hold a secret.
-func explain(err error) error {
+// safeError passes on only errors that cannot quote the URL or the server's words, which may hold a secret.
+func safeError(err error) error {
 	if errors.Is(err, errNoMetrics) || errors.Is(err, errTooLarge) {
 		return err
 	}

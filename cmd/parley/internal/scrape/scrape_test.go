@@ -104,7 +104,7 @@ func TestSampling(t *testing.T) {
 		"NIM":     {at("/v1/metrics", page), time.Second, 3, ""},
 		"absent":  {at("/other", page), time.Minute, 0, "status 404"},
 		"garbage": {at("/metrics", "<html>"), time.Minute, 0, "no queue, running or KV"},
-		"huge":    {at("/metrics", page+strings.Repeat("x", largestPage)), 0, 0, "over 16 MB"},
+		"huge":    {at("/metrics", page+strings.Repeat("x", maxPageBytes)), 0, 0, "over 16 MB"},
 		"stalled": {func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, 7 * time.Second, 0, "over 5s"},
 		"moved": {func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, "http://127.0.0.1:2/metrics", http.StatusFound)

@@ -17,11 +17,11 @@ const auto = "auto"
 // Target is one server's page of metrics.
 type Target struct {
 	name   string     // holds no secret
-	pages  []*url.URL // where it may be, the likeliest first
+	pages  []*url.URL // candidate URLs, the likeliest first
 	header http.Header
 }
 
-// Targets checks the given URLs. The run's key and headers go only to a server that gets them anyway.
+// Targets checks the given URLs. The run's key and headers go only to the servers that its requests go to.
 func Targets(given []string, run endpoint.Config) (targets []Target, err error) {
 	var servers, pages []*url.URL
 	for _, raw := range run.URLs {
