@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net/http"
 	"net/http/httptest"
 
-	"example.com/parley/internal/sim"
 	"example.com/parley/session"
 	"example.com/parley/session/endpoint"
 	"example.com/parley/synth"
@@ -14,7 +14,7 @@ import (
 
 // Play a synthetic session against a server, and watch its turns.
 func Example() {
-	server := httptest.NewServer(sim.New(sim.Default())) // stands in for your own server
+	server := httptest.NewServer(http.HandlerFunc(reply))
 	defer server.Close()
 
 	client, err := endpoint.New(endpoint.Config{URLs: []string{server.URL}, Models: []string{"my-model"}})
@@ -43,4 +43,17 @@ func Example() {
 	// Output:
 	// turn 1: 50 new tokens in, 5 out
 	// turn 2: 50 new tokens in, 5 out
+}
+
+// reply stands in for your own server, and streams the same five tokens to every request.
+func reply(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, event := range []string{
+		`{"choices": [{"delta": {"content": "one two three"}}]}`,
+		`{"choices": [{"delta": {"content": " four five"}, "finish_reason": "length"}]}`,
+		`{"choices": [], "usage": {"prompt_tokens": 55, "completion_tokens": 5}}`,
+		`[DONE]`,
+	} {
+		_, _ = fmt.Fprintf(w, "data: %s\n\n", event)
+	}
 }

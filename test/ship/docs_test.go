@@ -69,3 +69,18 @@ func exampleScript(t *testing.T, path string) string {
 	t.Fatal("exampleScript does not know how to run it")
 	return ""
 }
+
+// A user's module cannot import our internal packages, so the library's examples must do without them.
+func TestDocsExamplesRunInAnotherModule(t *testing.T) {
+	t.Parallel()
+	checkout, err := filepath.Abs(root)
+	check(t, err)
+	dir := t.TempDir()
+	for _, pkg := range []string{"session", "report/html"} {
+		check(t, os.MkdirAll(filepath.Join(dir, pkg), 0o755))
+		check(t, os.WriteFile(filepath.Join(dir, pkg, "example_test.go"), []byte(read(t, root, pkg+"/example_test.go")), 0o644))
+	}
+	run(t, dir, os.Environ(), "go", "mod", "init", "user")
+	run(t, dir, os.Environ(), "go", "work", "init", ".", checkout)
+	run(t, dir, os.Environ(), "go", "test", "./...")
+}
