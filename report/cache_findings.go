@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// The thresholds of the cache findings, as docs/metrics.md gives them.
+// The thresholds of the cache findings, as docs/reference/metrics.md gives them.
 const (
 	longHistory    = 1024 // reusable tokens; hosted APIs cache no less, and rounding to blocks matters little
 	leastLongTurns = 30

@@ -17,7 +17,7 @@ type Finding struct {
 	Message string `json:"message"`
 }
 
-// The thresholds of the findings, as docs/metrics.md gives them.
+// The thresholds of the findings, as docs/reference/metrics.md gives them.
 const (
 	lateMS         = 25
 	tailReadMS     = 100

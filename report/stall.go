@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// The thresholds of a stall, as docs/metrics.md gives them.
+// The thresholds of a stall, as docs/reference/metrics.md gives them.
 const (
 	leastStallMS   = 100
 	leastStalledS  = 0.5  // all stalls together

@@ -45,7 +45,7 @@ const (
 )
 
 // Result is what a Conversation measured of one turn. Times are in milliseconds,
-// and nil stands for unknown. docs/metrics.md defines each field.
+// and nil stands for unknown. docs/reference/metrics.md defines each field.
 type Result struct {
 	Sent  time.Time `json:"-"` // the write of the request, or the attempt if nothing was written
 	Ended time.Time `json:"-"` // the end of the reply, or the failure

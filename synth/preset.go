@@ -6,7 +6,7 @@ import (
 )
 
 // Preset returns the users of "chat", "rag" or "agent", and whether name is one of those.
-// The caller sets Sessions and Seed. docs/presets.md gives the sources.
+// The caller sets Sessions and Seed. docs/reference/presets.md gives the sources.
 func Preset(name string) (Spec, bool) {
 	var s Spec
 	switch name {

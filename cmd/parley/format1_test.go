@@ -21,7 +21,7 @@ func savedRun(t *testing.T) string {
 	return dir
 }
 
-// The figures were worked out from the records with Python's statistics module, by the definitions in docs/metrics.md.
+// The figures were worked out from the records with Python's statistics module, by the definitions in docs/reference/metrics.md.
 func TestFormat1StillOpens(t *testing.T) {
 	var want map[string]float64
 	data, err := os.ReadFile("testdata/format1.want.json")

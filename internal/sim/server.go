@@ -1,5 +1,5 @@
 // Package sim is a simulated LLM server with OpenAI's and Anthropic's APIs. It models batching,
-// queueing, prefill, decoding and a prefix cache; docs/simulator.md gives the rules.
+// queueing, prefill, decoding and a prefix cache; docs/reference/simulator.md gives the rules.
 //
 // It imports no other package of this module, because tests use it as their oracle.
 package sim

@@ -131,12 +131,12 @@ func checkVersion(t *testing.T, binary, version, commit string) {
 	}
 }
 
-// checkTutorial runs the README's two commands in dir, with an empty home and no other program on the PATH.
+// checkTutorial runs GenAI-Perf's two tutorial commands in dir, with an empty home and no other program on the PATH.
 func checkTutorial(t *testing.T, binary, dir string) {
-	blocks := readPage(t, "README.md").blocks
+	blocks := readPage(t, "docs/guides/from-genai-perf.md").blocks
 	at := slices.IndexFunc(blocks, func(b block) bool { return strings.Contains(b.script, "payload:examples/inputs.jsonl") })
 	if at < 0 {
-		t.Fatal("README.md has no block with the tutorial")
+		t.Fatal("the guide has no block with the tutorial")
 	}
 	env, _ := standInEnv(t, binary)
 	out := run(t, dir, env, "/bin/sh", "-ec", blocks[at].script)
