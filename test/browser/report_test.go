@@ -10,12 +10,13 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"example.com/parley/test/internal/harness"
 )
 
 // view is what testdata/probe.html measured at one width.
@@ -27,11 +28,9 @@ type view struct {
 	External int      // scripts, links and things loaded
 }
 
+func TestMain(m *testing.M) { harness.Main(m, harness.Build) }
+
 func TestReport(t *testing.T) {
-	parley := filepath.Join(t.TempDir(), "parley")
-	if out, err := exec.Command("go", "build", "-o", parley, "../../cmd/parley").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
 	for _, c := range []struct {
 		name, flags string
 		headings    []string
@@ -49,7 +48,7 @@ func TestReport(t *testing.T) {
 			[]string{"Failures", "Sessions"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			path := profile(t, parley, c.flags)
+			path := profile(t, c.flags)
 			for _, dark := range []bool{false, true} {
 				for _, v := range open(t, path, dark) {
 					v.check(t, dark, c.headings)
@@ -72,10 +71,10 @@ func (v view) check(t *testing.T, dark bool, headings []string) {
 }
 
 // profile runs against the simulator, and returns the page that the output names.
-func profile(t *testing.T, parley, flags string) string {
+func profile(t *testing.T, flags string) string {
 	t.Helper()
 	const quick = "profile --simulate --output-tokens-mean 5 --sim-base-latency 1ms --sim-decode-per-token 1ms --sim-prefill-per-token 5us "
-	out, err := exec.Command(parley, append(strings.Fields(quick+flags), "--artifact-dir", t.TempDir())...).CombinedOutput()
+	out, err := exec.Command(harness.Parley, append(strings.Fields(quick+flags), "--artifact-dir", t.TempDir())...).CombinedOutput()
 	match := regexp.MustCompile(`(?m)^Report: (.*report\.html)$`).FindSubmatch(out)
 	if match == nil {
 		t.Fatalf("no page was named: %v\n%s", err, out)
@@ -118,12 +117,11 @@ func chromium(t *testing.T, dark bool, url string) (dom string) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, "chromium", append(args, url)...)
-	cmd.Stderr, cmd.WaitDelay = &stderr, 10*time.Second
-	out, err := cmd.Output()
+	cmd.WaitDelay = 10 * time.Second
+	dom, err := harness.Output(cmd)
 	if err != nil {
-		t.Fatalf("chromium, which must be on the PATH: %v\n%s", err, &stderr)
+		t.Fatalf("chromium, which must be on the PATH: %v", err)
 	}
-	return string(out)
+	return dom
 }

@@ -12,6 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"example.com/parley/test/internal/harness"
 )
 
 const kubeconfig = `apiVersion: v1
@@ -30,30 +32,30 @@ func (s *site) startKubernetes(t *testing.T) {
 	if etcd == "" || bin == "" {
 		t.Fatal("ETCD or KUBERNETES_BIN is not set: run make test-cluster")
 	}
-	ports := freePorts(t, 3)
+	ports := harness.FreePorts(t, 3)
 	clients, peers, port := "http://127.0.0.1:"+ports[0], "http://127.0.0.1:"+ports[1], ports[2]
-	s.daemon(t, etcd, "--data-dir="+s.path("etcd"), "--listen-client-urls="+clients, "--advertise-client-urls="+clients,
+	s.Daemon(t, etcd, "--data-dir="+s.Path("etcd"), "--listen-client-urls="+clients, "--advertise-client-urls="+clients,
 		"--listen-peer-urls="+peers, "--initial-advertise-peer-urls="+peers, "--initial-cluster=default="+peers)
 
-	token, key := rand.Text(), s.write(t, "accounts.key", newKey(t))
-	s.daemon(t, filepath.Join(bin, "kube-apiserver"), "--etcd-servers="+clients,
+	token, key := rand.Text(), s.Write(t, "accounts.key", newKey(t))
+	s.Daemon(t, filepath.Join(bin, "kube-apiserver"), "--etcd-servers="+clients,
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+port,
-		"--endpoint-reconciler-type=none", "--cert-dir="+s.path("certs"), "--authorization-mode=RBAC",
-		"--token-auth-file="+s.write(t, "tokens.csv", token+",test,test,system:masters\n"),
+		"--endpoint-reconciler-type=none", "--cert-dir="+s.Path("certs"), "--authorization-mode=RBAC",
+		"--token-auth-file="+s.Write(t, "tokens.csv", token+",test,test,system:masters\n"),
 		"--service-account-key-file="+key, "--service-account-signing-key-file="+key, "--service-account-issuer=test")
-	config := s.write(t, "kubeconfig", fmt.Sprintf(kubeconfig, port, token))
-	s.env = append(s.env, "KUBECONFIG="+config)
-	s.await(t, "the API server", func() bool {
-		_, err := s.try(kubectl(), "get", "--raw=/readyz")
+	config := s.Write(t, "kubeconfig", fmt.Sprintf(kubeconfig, port, token))
+	s.Env = append(s.Env, "KUBECONFIG="+config)
+	s.Await(t, "the API server", func() bool {
+		_, err := s.Try(kubectl(), "get", "--raw=/readyz")
 		return err == nil
 	})
 
-	s.daemon(t, filepath.Join(bin, "kube-controller-manager"), "--kubeconfig="+config, "--controllers=job-controller",
+	s.Daemon(t, filepath.Join(bin, "kube-controller-manager"), "--kubeconfig="+config, "--controllers=job-controller",
 		"--secure-port=0", "--leader-elect=false")
-	s.run(t, kubectl(), "create", "namespace", "parley")
-	s.run(t, kubectl(), "label", "namespace", "parley",
+	s.Run(t, kubectl(), "create", "namespace", "parley")
+	s.Run(t, kubectl(), "label", "namespace", "parley",
 		"pod-security.kubernetes.io/enforce=restricted", "pod-security.kubernetes.io/warn=restricted")
-	s.run(t, kubectl(), "create", "serviceaccount", "default")
+	s.Run(t, kubectl(), "create", "serviceaccount", "default")
 }
 
 func kubectl() string { return filepath.Join(os.Getenv("KUBERNETES_BIN"), "kubectl") }
@@ -61,8 +63,8 @@ func kubectl() string { return filepath.Join(os.Getenv("KUBERNETES_BIN"), "kubec
 func newKey(t *testing.T) string {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	harness.Must(t, err)
 	der, err := x509.MarshalECPrivateKey(key)
-	must(t, err)
+	harness.Must(t, err)
 	return string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}))
 }

@@ -11,40 +11,15 @@ import (
 	"path/filepath"
 	"regexp"
 	"testing"
+
+	"example.com/parley/test/internal/harness"
 )
 
-var (
-	root   string // of the repository
-	parley string // the binary under test
-)
+func TestMain(m *testing.M) { harness.Main(m, buildAsImage) }
 
-func TestMain(m *testing.M) {
-	if err := buildAndRun(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func buildAndRun(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "parley-cluster-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	if root, err = filepath.Abs("../.."); err != nil {
-		return err
-	}
-	parley = filepath.Join(dir, "parley")
-	if err := buildAsImage(); err != nil {
-		return err
-	}
-	m.Run()
-	return nil
-}
-
-// buildAsImage runs the Dockerfile's build command, with parley as its output.
-func buildAsImage() error {
-	dockerfile, err := os.ReadFile(filepath.Join(root, "Dockerfile"))
+// buildAsImage runs the Dockerfile's build command, with path as its output.
+func buildAsImage(path string) error {
+	dockerfile, err := os.ReadFile(filepath.Join(harness.Root, "Dockerfile"))
 	if err != nil {
 		return err
 	}
@@ -52,16 +27,16 @@ func buildAsImage() error {
 	if match == nil {
 		return errors.New("the Dockerfile has no line that builds /out/parley")
 	}
-	build := exec.Command("sh", "-c", fmt.Sprintf(`%s"$0"%s`, match[1], match[2]), parley)
-	build.Dir = root
-	_, err = output(build)
+	build := exec.Command("sh", "-c", fmt.Sprintf(`%s"$0"%s`, match[1], match[2]), path)
+	build.Dir = harness.Root
+	_, err = harness.Output(build)
 	return err
 }
 
 // The image has no loader and no libraries.
 func TestImageBinaryIsStatic(t *testing.T) {
-	file, err := elf.Open(parley)
-	must(t, err)
+	file, err := elf.Open(harness.Parley)
+	harness.Must(t, err)
 	defer func() { _ = file.Close() }()
 	for _, segment := range file.Progs {
 		if segment.Type == elf.PT_INTERP || segment.Type == elf.PT_DYNAMIC {

@@ -8,19 +8,21 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"example.com/parley/test/internal/harness"
 )
 
 func TestKubernetes(t *testing.T) {
-	s := newSite(t)
+	s := &site{harness.NewSandbox(t)}
 	url := s.serve(t)
 	s.startKubernetes(t)
-	examples := filepath.Join(root, "examples/kubernetes")
+	examples := filepath.Join(harness.Root, "examples/kubernetes")
 	// Pod Security only warns of a Job, and refuses its pods later.
 	validate := func(path string) error {
-		_, err := s.try(kubectl(), "create", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "--filename="+path)
+		_, err := s.Try(kubectl(), "create", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "--filename="+path)
 		return err
 	}
-	must(t, validate(examples))
+	harness.Must(t, validate(examples))
 
 	for _, c := range []struct{ name, file, old, new, want string }{
 		{"misspelt field", "profile.yaml", "completionMode:", "completionMod:", `unknown field "spec.completionMod"`},
@@ -29,8 +31,8 @@ func TestKubernetes(t *testing.T) {
 		{"privileged merge", "merge.yaml", "Escalation: false", "Escalation: true", `violate PodSecurity "restricted`},
 	} {
 		t.Run(c.name+" is refused", func(t *testing.T) {
-			broken := strings.Replace(read(t, filepath.Join(examples, c.file)), c.old, c.new, 1)
-			if err := validate(s.write(t, "broken.yaml", broken)); err == nil || !strings.Contains(err.Error(), c.want) {
+			broken := strings.Replace(harness.Read(t, filepath.Join(examples, c.file)), c.old, c.new, 1)
+			if err := validate(s.Write(t, "broken.yaml", broken)); err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want an error with %q", err, c.want)
 			}
 		})
@@ -39,11 +41,11 @@ func TestKubernetes(t *testing.T) {
 	// The steps of docs/scaling.md.
 	t.Run("merged run equals an unsharded one", func(t *testing.T) {
 		start := time.Now().Add(5 * time.Second).UTC().Format(time.RFC3339)
-		s.run(t, kubectl(), "create", "configmap", "parley-run",
+		s.Run(t, kubectl(), "create", "configmap", "parley-run",
 			"--from-literal=RUN=first", "--from-literal=URL="+url, "--from-literal=START_AT="+start)
-		s.run(t, kubectl(), "apply", "-f", filepath.Join(examples, "volume.yaml"), "-f", filepath.Join(examples, "profile.yaml"))
+		s.Run(t, kubectl(), "apply", "-f", filepath.Join(examples, "volume.yaml"), "-f", filepath.Join(examples, "profile.yaml"))
 		args, _ := s.runJob(t, "parley-profile", shards)
-		s.run(t, kubectl(), "apply", "-f", filepath.Join(examples, "merge.yaml"))
+		s.Run(t, kubectl(), "apply", "-f", filepath.Join(examples, "merge.yaml"))
 		if _, log := s.runJob(t, "parley-merge", 1); !strings.Contains(log, "Time to First Token") {
 			t.Errorf("the merge printed no summary:\n%s", log)
 		}
@@ -52,6 +54,6 @@ func TestKubernetes(t *testing.T) {
 			name, _, _ := strings.Cut(arg, "=")
 			return name == "--shard" || name == "--start-at" || name == "--artifact-dir"
 		})
-		s.checkMerged(t, s.path("parley-results/first"), 200, flags)
+		s.checkMerged(t, s.Path("parley-results/first"), 200, flags)
 	})
 }

@@ -3,26 +3,29 @@
 package cluster
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
+
+	"example.com/parley/test/internal/harness"
 )
 
 // shards is how many both examples run.
 const shards = 4
 
+// A site is a sandbox in which a cluster runs.
+type site struct{ *harness.Sandbox }
+
 // serve starts a quick simulated server and returns its URL.
 func (s *site) serve(t *testing.T) (url string) {
 	t.Helper()
-	log := s.daemon(t, parley, "serve", "--port=0", "--decode-per-token=1ms", "--prefill-per-token=1us", "--context-window=4096")
+	log := s.Daemon(t, harness.Parley, "serve", "--port=0", "--decode-per-token=1ms", "--prefill-per-token=1us", "--context-window=4096")
 	address := regexp.MustCompile(`(http://127\.0\.0\.1:\d+)\D`)
-	s.await(t, "parley serve", func() bool {
-		if match := address.FindStringSubmatch(read(t, log)); match != nil {
+	s.Await(t, "parley serve", func() bool {
+		if match := address.FindStringSubmatch(harness.Read(t, log)); match != nil {
 			url = match[1]
 		}
 		return url != ""
@@ -30,58 +33,26 @@ func (s *site) serve(t *testing.T) (url string) {
 	return url
 }
 
-// These types are not Parley's own, so that a renamed field fails here.
-type (
-	summary struct {
-		Complete bool
-		Sessions int
-		Counts   counts
-		Metrics  map[string]metric
-	}
-	counts struct{ Planned, OK, Failed int }
-	metric struct {
-		Count                   int
-		Min, P50, P90, P99, Max float64
-	}
-	// A turn is the part of a record that does not depend on timing.
-	turn struct {
-		Session, Turn int
-		Status        string
-		SessionID     string  `json:"session_id"`
-		DelayMS       float64 `json:"delay_ms"`
-		PromptTokens  int     `json:"prompt_tokens"`
-		OutputTokens  int     `json:"output_tokens"`
-	}
-	record struct {
-		turn
-		TTFTMS float64 `json:"ttft_ms"`
-	}
-)
-
 // checkMerged compares the sharded run in the artifact folder results with an unsharded run of flags.
 func (s *site) checkMerged(t *testing.T, results string, sessions int, flags []string) {
 	t.Helper()
 	folders := make([]string, shards)
 	for i := range folders {
-		folders[i] = only(t, results, "*", fmt.Sprintf("shard-%d-of-%d", i, shards))
+		folders[i] = harness.Only(t, results, "*", fmt.Sprintf("shard-%d-of-%d", i, shards))
 	}
-	salt := readJSON[struct{ Salt string }](t, filepath.Join(folders[0], "run.json")).Salt
+	salt := harness.ReadJSON[struct{ Salt string }](t, filepath.Join(folders[0], "run.json")).Salt
 	unsharded := t.TempDir()
-	s.run(t, parley, append([]string{"profile", "--salt=" + salt, "--artifact-dir=" + unsharded}, flags...)...)
-	whole := only(t, unsharded, "*")
+	s.Run(t, harness.Parley, append([]string{"profile", "--salt=" + salt, "--artifact-dir=" + unsharded}, flags...)...)
+	whole := harness.Only(t, unsharded, "*")
 
-	records := readLines[record](t, "turns.jsonl", folders...)
-	checkSame(t, turnsOf(records), turnsOf(readLines[record](t, "turns.jsonl", whole)))
+	records := harness.ReadLines[harness.Turn](t, "turns.jsonl", folders...)
+	checkSame(t, turnsOf(records), turnsOf(harness.ReadLines[harness.Turn](t, "turns.jsonl", whole)))
 	if slices.Contains(flags, "--save-text") {
-		type text struct {
-			Session, Turn int
-			Messages      []struct{ Role, Content string }
-		}
-		checkSame(t, readLines[text](t, "text.jsonl", folders...), readLines[text](t, "text.jsonl", whole))
+		checkSame(t, readPrompts(t, folders...), readPrompts(t, whole))
 	}
 
-	got := readJSON[summary](t, only(t, results, "*", "summary.json"))
-	want := readJSON[summary](t, filepath.Join(whole, "summary.json"))
+	got := harness.ReadJSON[harness.Summary](t, harness.Only(t, results, "*", "summary.json"))
+	want := harness.ReadJSON[harness.Summary](t, filepath.Join(whole, "summary.json"))
 	if !got.Complete || got.Sessions != sessions || got.Counts != want.Counts || got.Counts.OK != len(records) {
 		t.Errorf("merged: complete %t, %d sessions, %+v; want %d sessions and %+v, all ok",
 			got.Complete, got.Sessions, got.Counts, sessions, want.Counts)
@@ -92,12 +63,12 @@ func (s *site) checkMerged(t *testing.T, results string, sessions int, flags []s
 		}
 	}
 	checkTTFT(t, got.Metrics["time_to_first_token"], records)
-	only(t, results, "*", "report.html")
+	harness.Only(t, results, "*", "report.html")
 	t.Logf("%d shards and one unsharded run sent the same %d sessions and %d turns", shards, sessions, len(records))
 }
 
 // checkTTFT works the percentiles out from the shards' records, since no two runs have the same times.
-func checkTTFT(t *testing.T, got metric, records []record) {
+func checkTTFT(t *testing.T, got harness.Metric, records []harness.Turn) {
 	t.Helper()
 	var times []float64
 	for _, r := range records {
@@ -113,59 +84,35 @@ func checkTTFT(t *testing.T, got metric, records []record) {
 	}
 }
 
-func turnsOf(records []record) (turns []turn) {
+// turnsOf describes the part of each record that does not depend on timing.
+func turnsOf(records []harness.Turn) (turns []string) {
 	for _, r := range records {
-		turns = append(turns, r.turn)
+		turns = append(turns, fmt.Sprintf("%v (%s): %s after %v ms, %d tokens in, %d out", r, r.SessionID, r.Status, r.DelayMS, r.PromptTokens, r.OutputTokens))
 	}
 	return turns
 }
 
+func readPrompts(t *testing.T, folders ...string) (prompts []string) {
+	t.Helper()
+	for _, text := range harness.ReadLines[harness.Text](t, "text.jsonl", folders...) {
+		prompts = append(prompts, fmt.Sprintf("session %d, turn %d: %q", text.Session, text.Turn, text.Messages))
+	}
+	return prompts
+}
+
 // checkSame compares two lists, in any order.
-func checkSame[T any](t *testing.T, sharded, unsharded []T) {
+func checkSame(t *testing.T, sharded, unsharded []string) {
 	t.Helper()
 	surplus := map[string]int{}
 	for _, v := range sharded {
-		surplus[fmt.Sprintf("%+v", v)]++
+		surplus[v]++
 	}
 	for _, v := range unsharded {
-		surplus[fmt.Sprintf("%+v", v)]--
+		surplus[v]--
 	}
 	for v, n := range surplus {
 		if n != 0 {
 			t.Fatalf("the shards have %+d of this against the unsharded run: %s", n, v)
 		}
 	}
-}
-
-// only returns the one path that matches a pattern.
-func only(t *testing.T, pattern ...string) string {
-	t.Helper()
-	paths, err := filepath.Glob(filepath.Join(pattern...))
-	must(t, err)
-	if len(paths) != 1 {
-		t.Fatalf("%s: got %q, want one", filepath.Join(pattern...), paths)
-	}
-	return paths[0]
-}
-
-func readJSON[T any](t *testing.T, path string) (value T) {
-	t.Helper()
-	must(t, json.Unmarshal([]byte(read(t, path)), &value))
-	return value
-}
-
-func readLines[T any](t *testing.T, name string, folders ...string) (values []T) {
-	t.Helper()
-	for _, folder := range folders {
-		before := len(values)
-		for line := range strings.Lines(read(t, filepath.Join(folder, name))) {
-			var value T
-			must(t, json.Unmarshal([]byte(line), &value))
-			values = append(values, value)
-		}
-		if len(values) == before {
-			t.Fatalf("%s in %s is empty", name, folder)
-		}
-	}
-	return values
 }

@@ -4,13 +4,14 @@ package cluster
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"maps"
 	"os/exec"
 	"strings"
-	"sync"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/parley/test/internal/harness"
 )
 
 // A pod has the fields that it takes to stand in for the kubelet.
@@ -40,9 +41,7 @@ type container struct {
 
 func get[T any](t *testing.T, s *site, what ...string) T {
 	t.Helper()
-	var value T
-	must(t, json.Unmarshal([]byte(s.run(t, kubectl(), append([]string{"get", "--output=json"}, what...)...)), &value))
-	return value
+	return harness.Decode[T](t, s.Run(t, kubectl(), append([]string{"get", "--output=json"}, what...)...))
 }
 
 // awaitPods returns the pods that the controller makes for a Job, all of which must be able to run at once.
@@ -54,7 +53,7 @@ func (s *site) awaitPods(t *testing.T, job string, want int) (pods []pod) {
 	if spec.Completions != want || spec.Parallelism != want {
 		t.Fatalf("%s: got %+v, want %d of each", job, spec, want)
 	}
-	s.await(t, "the pods of "+job, func() bool {
+	s.Await(t, "the pods of "+job, func() bool {
 		pods = get[struct{ Items []pod }](t, s, "pods", "--selector=batch.kubernetes.io/job-name="+job).Items
 		return len(pods) == want
 	})
@@ -69,7 +68,7 @@ func (s *site) containerCommand(t *testing.T, p pod) *exec.Cmd {
 		t.Fatalf("%s: want one container, which keeps the image's entry point", p.Metadata.Name)
 	}
 	c := p.Spec.Containers[0]
-	cmd := s.command(s.ctx, parley)
+	cmd := s.Command(s.Ctx, harness.Parley)
 	cmd.Env = []string{}
 	var replacements []string
 	for name, value := range s.environment(t, p, c) {
@@ -79,8 +78,8 @@ func (s *site) containerCommand(t *testing.T, p pod) *exec.Cmd {
 	for _, mount := range c.VolumeMounts {
 		for _, volume := range p.Spec.Volumes {
 			if claim := volume.PersistentVolumeClaim.ClaimName; volume.Name == mount.Name {
-				s.run(t, kubectl(), "get", "persistentvolumeclaim", claim)
-				replacements = append(replacements, mount.MountPath, s.path(claim))
+				s.Run(t, kubectl(), "get", "persistentvolumeclaim", claim)
+				replacements = append(replacements, mount.MountPath, s.Path(claim))
 			}
 		}
 	}
@@ -124,17 +123,19 @@ func (s *site) runJob(t *testing.T, job string, wantPods int) (args []string, st
 	for _, p := range pods {
 		commands = append(commands, s.containerCommand(t, p))
 	}
-	outputs, errs := make([]string, len(pods)), make([]error, len(pods))
-	var running sync.WaitGroup
+	outputs := make([]string, len(pods))
+	var running errgroup.Group
 	for i, cmd := range commands {
-		running.Go(func() { outputs[i], errs[i] = output(cmd) })
+		running.Go(func() (err error) {
+			outputs[i], err = harness.Output(cmd)
+			return err
+		})
 	}
-	running.Wait()
-	must(t, errors.Join(errs...))
+	harness.Must(t, running.Wait())
 
 	for _, p := range pods {
-		s.run(t, kubectl(), "patch", "pod", p.Metadata.Name, "--subresource=status", `--patch={"status":{"phase":"Succeeded"}}`)
+		s.Run(t, kubectl(), "patch", "pod", p.Metadata.Name, "--subresource=status", `--patch={"status":{"phase":"Succeeded"}}`)
 	}
-	s.run(t, kubectl(), "wait", "--for=condition=complete", "--timeout=1h", "job/"+job)
+	s.Run(t, kubectl(), "wait", "--for=condition=complete", "--timeout=1h", "job/"+job)
 	return commands[0].Args[1:], outputs[0]
 }

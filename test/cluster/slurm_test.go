@@ -12,13 +12,15 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"example.com/parley/test/internal/harness"
 )
 
 func TestSlurm(t *testing.T) {
-	s := newSite(t)
+	s := &site{harness.NewSandbox(t)}
 	url := s.serve(t)
 	s.startSlurm(t)
-	s.env = append(s.env, "PARLEY="+parley, "START_IN_SECONDS=3")
+	s.Env = append(s.Env, "PARLEY="+harness.Parley, "START_IN_SECONDS=3")
 	// Neither 42 nor 10 divides by the four tasks.
 	flags := strings.Fields(`--url ` + url + ` --num-sessions 42 --session-concurrency 10
 		--session-turns-mean 3 --session-turns-stddev 1 --session-turn-delay-mean 50 --session-turn-delay-stddev 20
@@ -27,7 +29,7 @@ func TestSlurm(t *testing.T) {
 
 	t.Run("merged run equals an unsharded one", func(t *testing.T) {
 		results, log, err := s.submit(t, flags...)
-		must(t, err)
+		harness.Must(t, err)
 		if !strings.Contains(log, "Time to First Token") {
 			t.Error("the job's log has no summary")
 		}
@@ -41,8 +43,8 @@ func TestSlurm(t *testing.T) {
 		if err == nil {
 			t.Error("the job succeeded")
 		}
-		got := readJSON[summary](t, only(t, results, "*", "summary.json")).Counts
-		if want := (counts{Planned: 16, OK: 8, Failed: 8}); got != want {
+		got := harness.ReadJSON[harness.Summary](t, harness.Only(t, results, "*", "summary.json")).Counts
+		if want := (harness.Counts{Planned: 16, OK: 8, Failed: 8}); got != want {
 			t.Errorf("merged counts: got %+v, want %+v", got, want)
 		}
 	})
@@ -51,18 +53,18 @@ func TestSlurm(t *testing.T) {
 // submit runs the example script to its end, and returns its artifact folder, its log and how it exited.
 func (s *site) submit(t *testing.T, flags ...string) (results, log string, err error) {
 	t.Helper()
-	script := filepath.Join(root, "examples/slurm/profile.sbatch")
-	id, err := s.try("sbatch", append([]string{"--wait", "--parsable", script}, flags...)...)
+	script := filepath.Join(harness.Root, "examples/slurm/profile.sbatch")
+	id, err := s.Try("sbatch", append([]string{"--wait", "--parsable", script}, flags...)...)
 	if id = strings.TrimSpace(id); id == "" {
 		t.Fatalf("no job was submitted: %v", err)
 	}
-	log = read(t, s.path("parley-"+id+".log"))
+	log = harness.Read(t, s.Path("parley-"+id+".log"))
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the job's log:\n%s", log)
 		}
 	})
-	return s.path("artifacts/slurm-" + id), log, err
+	return s.Path("artifacts/slurm-" + id), log, err
 }
 
 // slurmConf describes one node, which claims the CPUs that the example asks for.
@@ -93,38 +95,38 @@ PartitionName=test Nodes=n1 Default=YES State=UP
 func (s *site) startSlurm(t *testing.T) {
 	t.Helper()
 	me, err := user.Current()
-	must(t, err)
+	harness.Must(t, err)
 	host, err := os.Hostname()
-	must(t, err)
+	harness.Must(t, err)
 	// With NoInAddrAny, Slurm listens on the address of the host's name.
-	addresses, err := net.DefaultResolver.LookupIP(s.ctx, "ip4", host)
-	must(t, err)
+	addresses, err := net.DefaultResolver.LookupIP(s.Ctx, "ip4", host)
+	harness.Must(t, err)
 	if !addresses[0].IsLoopback() {
 		t.Fatalf("Slurm would listen on %s, which is not loopback: run make test-cluster", addresses[0])
 	}
 	shortHost, _, _ := strings.Cut(host, ".")
-	ports := freePorts(t, 2)
+	ports := harness.FreePorts(t, 2)
 	values := map[string]string{
-		"host": shortHost, "address": addresses[0].String(), "user": me.Username, "dir": s.dir,
+		"host": shortHost, "address": addresses[0].String(), "user": me.Username, "dir": s.Dir,
 		"controllerPort": ports[0], "nodePort": ports[1],
 	}
-	conf := s.write(t, "slurm.conf", os.Expand(slurmConf, func(name string) string { return values[name] }))
-	s.env = append(s.env, "SLURM_CONF="+conf)
-	must(t, os.Mkdir(s.path("state"), 0o700))
-	must(t, os.Mkdir(s.path("spool"), 0o700))
+	conf := s.Write(t, "slurm.conf", os.Expand(slurmConf, func(name string) string { return values[name] }))
+	s.Env = append(s.Env, "SLURM_CONF="+conf)
+	harness.Must(t, os.Mkdir(s.Path("state"), 0o700))
+	harness.Must(t, os.Mkdir(s.Path("spool"), 0o700))
 
 	// --force, because munged wants its socket in a folder that everyone can enter.
-	s.daemon(t, "munged", "--foreground", "--force", "--socket="+s.path("munge.socket"),
-		"--key-file="+s.write(t, "munge.key", rand.Text()+rand.Text()),
-		"--pid-file="+s.path("munged.pid"), "--seed-file="+s.path("munged.seed"))
-	s.await(t, "munged", func() bool {
-		_, err := s.try("munge", "--no-input", "--socket="+s.path("munge.socket"))
+	s.Daemon(t, "munged", "--foreground", "--force", "--socket="+s.Path("munge.socket"),
+		"--key-file="+s.Write(t, "munge.key", rand.Text()+rand.Text()),
+		"--pid-file="+s.Path("munged.pid"), "--seed-file="+s.Path("munged.seed"))
+	s.Await(t, "munged", func() bool {
+		_, err := s.Try("munge", "--no-input", "--socket="+s.Path("munge.socket"))
 		return err == nil
 	})
-	s.daemon(t, "slurmctld", "-D")
-	s.daemon(t, "slurmd", "-D", "-N", "n1")
-	s.await(t, "an idle node", func() bool {
-		state, _ := s.try("sinfo", "--noheader", "--format=%T")
+	s.Daemon(t, "slurmctld", "-D")
+	s.Daemon(t, "slurmd", "-D", "-N", "n1")
+	s.Await(t, "an idle node", func() bool {
+		state, _ := s.Try("sinfo", "--noheader", "--format=%T")
 		return state == "idle\n"
 	})
 	t.Cleanup(s.cancelJobs)
@@ -134,9 +136,9 @@ func (s *site) startSlurm(t *testing.T) {
 func (s *site) cancelJobs() {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
-	_ = s.command(ctx, "scancel", "--partition=test").Run()
+	_ = s.Command(ctx, "scancel", "--partition=test").Run()
 	for {
-		if jobs, err := output(s.command(ctx, "squeue", "--noheader")); err != nil || jobs == "" {
+		if jobs, err := harness.Output(s.Command(ctx, "squeue", "--noheader")); err != nil || jobs == "" {
 			return
 		}
 		time.Sleep(200 * time.Millisecond)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"example.com/parley/test/internal/harness"
 )
 
 func TestOtherAPIs(t *testing.T) {
@@ -33,7 +35,7 @@ func TestOtherAPIs(t *testing.T) {
 
 func TestTranslatedToolCallsAreAccepted(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "tools.jsonl")
-	must(t, os.WriteFile(file, []byte(`{"tools":[{"type":"function","function":{"name":"f"}}],"tool_choice":"none","messages":[`+
+	harness.Must(t, os.WriteFile(file, []byte(`{"tools":[{"type":"function","function":{"name":"f"}}],"tool_choice":"none","messages":[`+
 		`{"role":"user","content":"Go."},{"role":"assistant","tool_calls":[{"id":"1","type":"function","function":{"name":"f","arguments":"{}"}}]},`+
 		`{"role":"tool","tool_call_id":"1","content":"Done."},{"role":"assistant","content":"Good."}]}`), 0o600))
 	s := llamaServer.start(t, fullVocabulary(t))

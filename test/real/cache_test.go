@@ -4,6 +4,8 @@ package real
 
 import (
 	"testing"
+
+	"example.com/parley/test/internal/harness"
 )
 
 // Turns 5 and 6 have over 1,024 reusable tokens, and still fit the smallest window.
@@ -30,7 +32,7 @@ func TestServerMetricsSeeTheQueue(t *testing.T) {
 	s := llamaServer.with("--metrics").start(t, smallVocabulary())
 	r := s.profile(t, users*3, sessions(users, 3, 50, 500)+" --server-metrics auto")
 	var queued, running float64
-	for _, sample := range readLines[struct{ Queued, Running float64 }](t, r.folder, "server_metrics.jsonl") {
+	for _, sample := range harness.ReadLines[struct{ Queued, Running float64 }](t, "server_metrics.jsonl", r.folder) {
 		queued, running = max(queued, sample.Queued), max(running, sample.Running)
 	}
 	if running != slots || queued != users-slots {

@@ -3,11 +3,11 @@
 package real
 
 import (
-	"encoding/json"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"example.com/parley/test/internal/harness"
 )
 
 // How many sessions llama.cpp holds depends on the machine, so the limits here are out of reach or beyond doubt.
@@ -22,14 +22,9 @@ func TestCapacity(t *testing.T) {
 			Dir                     string
 		}
 	}
-	search := func(flags string) (r result) {
+	search := func(flags string) result {
 		args := strings.Fields("capacity --json --isl 20 --osl 4 --session-turns-mean 4 --step-duration 1s " + flags)
-		cmd := exec.CommandContext(testContext(t), binaryPath, append(args, "--url", s.url, "--artifact-dir", t.TempDir())...)
-		cmd.Stderr = t.Output()
-		output, err := cmd.Output()
-		must(t, err)
-		must(t, json.Unmarshal(output, &r))
-		return r
+		return harness.Decode[result](t, s.Run(t, harness.Parley, append(args, "--url", s.url, "--artifact-dir", t.TempDir())...))
 	}
 
 	r := search("--session-turn-delay-mean 100 --session-concurrency 4 --max-concurrency 8 --goodput time_to_first_token:60000")
@@ -52,19 +47,15 @@ func TestCapacity(t *testing.T) {
 // checkResumed checks that some sessions started part-way, cold, and with a history as long as a real one.
 func checkResumed(t *testing.T, s server, dir string) {
 	t.Helper()
-	type record struct {
-		turn
-		Resumed, Warmup bool
-	}
 	resumed := 0
-	for _, u := range readLines[record](t, dir, "turns.jsonl") {
+	for _, u := range harness.ReadLines[harness.Turn](t, "turns.jsonl", dir) {
 		if !u.Resumed {
 			continue
 		}
 		resumed++
 		want := 20*u.Turn + 4*(u.Turn-1) + s.templateTokens(t, u.Turn)
 		if !u.Warmup || u.CachedTokens >= 20 || max(u.PromptTokens-want, want-u.PromptTokens) > u.Turn {
-			t.Errorf("%v: warm-up %t, %d prompt tokens, %d cached; want a cold warm-up of %d", u.turn, u.Warmup, u.PromptTokens, u.CachedTokens, want)
+			t.Errorf("%v: warm-up %t, %d prompt tokens, %d cached; want a cold warm-up of %d", u, u.Warmup, u.PromptTokens, u.CachedTokens, want)
 		}
 	}
 	if resumed == 0 {

@@ -4,17 +4,18 @@ package real
 
 import (
 	"encoding/json"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+
+	"example.com/parley/test/internal/harness"
 )
 
 // Replies that are twenty times as long must be found slower, and no run may hit another's cache.
 func TestCompareOutputLengths(t *testing.T) {
 	s := llamaServer.start(t, fullVocabulary(t))
 	const flags = "compare --vary osl=4,80 --repeats 4 --num-sessions 5 --isl 100 --fail-if-worse --json"
-	cmd := exec.CommandContext(testContext(t), binaryPath, append(strings.Fields(flags), "-m", modelName, "--url", s.url)...)
+	cmd := s.Command(s.Ctx, harness.Parley, append(strings.Fields(flags), "-m", modelName, "--url", s.url)...)
 	var log strings.Builder
 	cmd.Dir, cmd.Stderr = t.TempDir(), &log
 	output, _ := cmd.Output()
@@ -29,13 +30,13 @@ func TestCompareOutputLengths(t *testing.T) {
 			CachedShare float64 `json:"cached_share"`
 		}
 		Differences []difference
-		Findings    []finding
+		Findings    []harness.Finding
 	}
-	must(t, json.Unmarshal(output, &result))
+	harness.Must(t, json.Unmarshal(output, &result))
 	if !slices.Contains(result.Differences, difference{"request_latency", "p50", "worse"}) {
 		t.Errorf("latency was not found worse: %v", result.Differences)
 	}
-	if !slices.ContainsFunc(result.Findings, func(f finding) bool { return f.Code == "output_differs" }) {
+	if !slices.ContainsFunc(result.Findings, func(f harness.Finding) bool { return f.Code == "output_differs" }) {
 		t.Errorf("no output_differs in %v", result.Findings)
 	}
 	for _, scenario := range result.Scenarios {

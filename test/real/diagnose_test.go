@@ -3,9 +3,9 @@
 package real
 
 import (
-	"encoding/json"
-	"os/exec"
 	"testing"
+
+	"example.com/parley/test/internal/harness"
 )
 
 type diagnosis struct {
@@ -20,17 +20,16 @@ type diagnosis struct {
 }
 
 // diagnose runs "parley diagnose" against s, and checks what holds for every engine.
-func (s server) diagnose(t *testing.T) (d diagnosis) {
+func (s server) diagnose(t *testing.T) diagnosis {
 	t.Helper()
-	output, err := exec.CommandContext(testContext(t), binaryPath, "diagnose", "--json", "--url", s.url, "--artifact-dir", t.TempDir()).Output()
-	t.Logf("%s", output)
-	must(t, err)
-	must(t, json.Unmarshal(output, &d))
+	output := s.Run(t, harness.Parley, "diagnose", "--json", "--url", s.url, "--artifact-dir", t.TempDir())
+	t.Log(output)
+	d := harness.Decode[diagnosis](t, output)
 	if d.Requests > 60 || d.BaseTTFTMS <= 0 || d.TokensPerChunk != 1 || len(d.Dirs) != 5 {
 		t.Errorf("got %+v, want at most 60 requests, a base TTFT, a token a chunk and 5 runs", d)
 	}
 	for _, dir := range d.Dirs {
-		must(t, exec.CommandContext(testContext(t), binaryPath, "report", dir).Run())
+		s.Run(t, harness.Parley, "report", dir)
 	}
 	return d
 }

@@ -2,4 +2,8 @@
 //
 // The tests are behind the build tag "real". "make test-real" installs the servers and runs them.
 // To cover another server, add it to engines.
+//
+// The flag -captures records the servers' responses again for the unit tests:
+//
+//	make test-real ARGS="-run TestCapture -captures session/endpoint/testdata/captures"
 package real

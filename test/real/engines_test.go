@@ -3,10 +3,7 @@
 package real
 
 import (
-	"context"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strconv"
 	"testing"
 )
@@ -85,20 +82,6 @@ TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 
 func ollamaCreate(t *testing.T, s server) {
 	t.Helper()
-	must(t, os.WriteFile(filepath.Join(s.home, "Modelfile"), []byte(ollamaModelfile), 0o600))
-	if output, err := s.command(testContext(t), "create", modelName).CombinedOutput(); err != nil {
-		t.Fatalf("ollama create: %v\n%s", err, output)
-	}
-}
-
-// command runs the server's program apart from the user's own files and settings.
-func (s server) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, os.Getenv(s.variable), args...)
-	cmd.Dir = s.home
-	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + s.home, "TMPDIR=" + s.home,
-		"OMP_NUM_THREADS=1", "MKL_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
-		"OLLAMA_HOST=" + s.url, "OLLAMA_NO_CLOUD=1", "OLLAMA_CONTEXT_LENGTH=" + strconv.Itoa(window),
-	}
-	return cmd
+	s.Write(t, "Modelfile", ollamaModelfile)
+	s.Run(t, os.Getenv(s.variable), "create", modelName)
 }

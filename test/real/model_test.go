@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"example.com/parley/test/internal/harness"
 )
 
 const (
@@ -64,7 +66,7 @@ func smallVocabulary() *vocabulary {
 func fullVocabulary(t *testing.T) *vocabulary {
 	t.Helper()
 	list, err := os.ReadFile("../../internal/words/words.txt")
-	must(t, err)
+	harness.Must(t, err)
 	v := smallVocabulary()
 	for word := range strings.FieldsSeq(string(list)) {
 		v.addWord(word)

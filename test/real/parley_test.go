@@ -3,93 +3,29 @@
 package real
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
+
+	"example.com/parley/test/internal/harness"
 )
 
-// binaryPath is the parley binary under test.
-var binaryPath string
-
-func TestMain(m *testing.M) {
-	if err := buildAndRun(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func buildAndRun(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "parley-real-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	binaryPath = filepath.Join(dir, "parley")
-	build := exec.Command("go", "build", "-o", binaryPath, "../../cmd/parley")
-	build.Env = append(build.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("building parley: %w\n%s", err, output)
-	}
-	m.Run()
-	return nil
-}
-
-// A turn is a line of turns.jsonl. It is not session.Record, so that a renamed field fails here.
-type turn struct {
-	Session      int                            `json:"session"`
-	Turn         int                            `json:"turn"`
-	Status       string                         `json:"status"`
-	SentAt       time.Time                      `json:"sent_at"`
-	DelayMS      float64                        `json:"delay_ms"`
-	IdleMS       float64                        `json:"idle_ms"`
-	EndMS        float64                        `json:"end_ms"`
-	TTFTMS       float64                        `json:"ttft_ms"`
-	LatencyMS    float64                        `json:"latency_ms"`
-	PromptTokens int                            `json:"prompt_tokens"`
-	OutputTokens int                            `json:"output_tokens"`
-	CachedTokens int                            `json:"cached_tokens"`
-	TokenSource  string                         `json:"token_source"`
-	FinishReason string                         `json:"finish_reason"`
-	Truncated    bool                           `json:"truncated"`
-	Error        struct{ Kind, Message string } `json:"error"`
-}
-
-func (u turn) String() string { return fmt.Sprintf("session %d, turn %d", u.Session, u.Turn) }
+func TestMain(m *testing.M) { harness.Main(m, harness.Build) }
 
 // A run is what a profile command left in its folder.
 type run struct {
-	summary
-	turns    []turn // by session, then by turn
+	harness.Summary
+	turns    []harness.Turn // by session, then by turn
 	folder   string
 	exitCode int
 }
 
-type summary struct {
-	Counts   struct{ OK, Failed int } `json:"counts"`
-	Metrics  map[string]metric        `json:"metrics"`
-	Findings []finding                `json:"findings"`
-}
-
-type metric struct {
-	Avg   float64 `json:"avg"`
-	Count int     `json:"count"`
-}
-
-type finding struct {
-	Code string `json:"code"`
-}
-
 func (r run) checkFinding(t *testing.T, code string, want bool) {
 	t.Helper()
-	if got := slices.Contains(r.Findings, finding{code}); got != want {
+	if got := slices.Contains(r.Findings, harness.Finding{Code: code}); got != want {
 		t.Errorf("finding %s: got %t, want %t", code, got, want)
 	}
 }
@@ -99,13 +35,12 @@ func (r run) checkFinding(t *testing.T, code string, want bool) {
 func (s server) run(t *testing.T, wantTurns int, flags string) run {
 	t.Helper()
 	dir := t.TempDir()
-	inputs, err := os.ReadFile("../../examples/inputs.jsonl")
-	must(t, err)
-	must(t, os.WriteFile(filepath.Join(dir, "inputs.jsonl"), inputs, 0o600))
+	inputs := harness.Read(t, harness.Root, "examples/inputs.jsonl")
+	harness.Must(t, os.WriteFile(filepath.Join(dir, "inputs.jsonl"), []byte(inputs), 0o600))
 
 	// A fixed salt gives the same words each time.
 	args := append([]string{"profile", "-m", modelName, "--url", s.url, "--salt", t.Name(), "--save-text"}, strings.Fields(flags)...)
-	cmd := exec.CommandContext(testContext(t), binaryPath, args...)
+	cmd := s.Command(s.Ctx, harness.Parley, args...)
 	cmd.Dir = dir
 	output, err := cmd.CombinedOutput()
 	t.Cleanup(func() {
@@ -114,17 +49,13 @@ func (s server) run(t *testing.T, wantTurns int, flags string) run {
 		}
 	})
 	if cmd.ProcessState.ExitCode() != 1 { // 1 still leaves results
-		must(t, err)
+		harness.Must(t, err)
 	}
 
-	folders, err := filepath.Glob(filepath.Join(dir, "artifacts", "*"))
-	must(t, err)
-	if len(folders) != 1 {
-		t.Fatalf("run folders: got %q, want one", folders)
-	}
-	r := run{folder: folders[0], exitCode: cmd.ProcessState.ExitCode()}
-	r.summary, r.turns = readSummary(t, r.folder), readLines[turn](t, r.folder, "turns.jsonl")
-	slices.SortFunc(r.turns, func(a, b turn) int { return cmp.Or(a.Session-b.Session, a.Turn-b.Turn) })
+	r := run{folder: harness.Only(t, dir, "artifacts", "*"), exitCode: cmd.ProcessState.ExitCode()}
+	r.Summary = harness.ReadJSON[harness.Summary](t, r.folder, "summary.json")
+	r.turns = harness.ReadLines[harness.Turn](t, "turns.jsonl", r.folder)
+	slices.SortFunc(r.turns, func(a, b harness.Turn) int { return cmp.Or(a.Session-b.Session, a.Turn-b.Turn) })
 	if len(r.turns) != wantTurns {
 		t.Fatalf("got %d turns, want %d", len(r.turns), wantTurns)
 	}
@@ -154,55 +85,21 @@ func (s server) profile(t *testing.T, wantTurns int, flags string) run {
 	return r
 }
 
-func readLines[T any](t *testing.T, folder, name string) []T {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join(folder, name))
-	must(t, err)
-	var values []T
-	for line := range bytes.Lines(data) {
-		var v T
-		must(t, json.Unmarshal(line, &v))
-		values = append(values, v)
-	}
-	return values
-}
-
-func readSummary(t *testing.T, folder string) summary {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join(folder, "summary.json"))
-	must(t, err)
-	var s summary
-	must(t, json.Unmarshal(data, &s))
-	return s
-}
-
 // recount replaces estimated prompt lengths with the server's own count of the text that was sent.
 func (s server) recount(t *testing.T, r run) {
 	t.Helper()
 	if s.streamsUsage {
 		return
 	}
-	type text struct {
-		Session, Turn int
-		Messages      []message
-		Reply         string
-	}
-	texts := readLines[text](t, r.folder, "text.jsonl")
+	texts := harness.ReadLines[harness.Text](t, "text.jsonl", r.folder)
 	if len(texts) != len(r.turns) {
 		t.Fatalf("got the text of %d turns, want %d", len(texts), len(r.turns))
 	}
-	histories := map[int][]message{}
+	histories := map[int][]harness.Message{}
 	for _, x := range texts {
 		prompt := append(histories[x.Session], x.Messages...)
-		i := slices.IndexFunc(r.turns, func(u turn) bool { return u.Session == x.Session && u.Turn == x.Turn })
+		i := slices.IndexFunc(r.turns, func(u harness.Turn) bool { return u.Session == x.Session && u.Turn == x.Turn })
 		r.turns[i].PromptTokens = s.promptTokens(t, prompt)
-		histories[x.Session] = append(prompt, message{"assistant", x.Reply})
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+		histories[x.Session] = append(prompt, harness.Message{Role: "assistant", Content: x.Reply})
 	}
 }

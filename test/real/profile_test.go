@@ -5,6 +5,8 @@ package real
 import (
 	"math"
 	"testing"
+
+	"example.com/parley/test/internal/harness"
 )
 
 // The two commands of GenAI-Perf's multi-turn tutorial, less the model.
@@ -105,7 +107,7 @@ func TestBackToBackTurnsDoNotFail(t *testing.T) {
 	}
 }
 
-func checkLengths(t *testing.T, s server, u turn, prompt, output, slack int) {
+func checkLengths(t *testing.T, s server, u harness.Turn, prompt, output, slack int) {
 	t.Helper()
 	slack *= u.Turn
 	if got := u.PromptTokens - s.templateTokens(t, u.Turn); got < prompt-slack || got > prompt+slack {

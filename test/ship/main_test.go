@@ -11,9 +11,14 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"example.com/parley/test/internal/harness"
 )
 
 const root = "../.."
+
+// These two are used so often that they get short names.
+var check, read = harness.Must, harness.Read
 
 func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) != "parley" {
@@ -22,13 +27,6 @@ func TestMain(m *testing.M) {
 	if err := standIn(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -54,13 +52,6 @@ func run(t testing.TB, dir string, env []string, command ...string) string {
 // build returns the path of a binary made from the checkout.
 func build(t testing.TB) string {
 	binary := filepath.Join(t.TempDir(), "parley")
-	run(t, root, append(os.Environ(), "CGO_ENABLED=0"), "go", "build", "-o", binary, "./cmd/parley")
+	check(t, harness.Build(binary))
 	return binary
-}
-
-func read(t testing.TB, path ...string) string {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join(path...))
-	check(t, err)
-	return string(data)
 }
