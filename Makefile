@@ -50,7 +50,7 @@ test-real:
 		LLAMA_CPP_PYTHON=$$(scripts/tool llama-cpp-python) && \
 		OLLAMA=$$(scripts/tool ollama) && \
 		export LLAMA_SERVER LLAMA_CPP_PYTHON OLLAMA && \
-		go test -tags real -count=1 -timeout 30m -v ./test/real
+		go test -tags real -count=1 -timeout 30m -v ./test/real $(ARGS)
 
 lint:
 	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l $$(go list -e -tags real,browser,cluster,ship -f '{{.Dir}}/*.go' $(PKGS))) && \

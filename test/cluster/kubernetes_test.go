@@ -38,7 +38,7 @@ func TestKubernetes(t *testing.T) {
 		})
 	}
 
-	// The steps of docs/scaling.md.
+	// These are the steps of the guide to many machines.
 	t.Run("merged run equals an unsharded one", func(t *testing.T) {
 		start := time.Now().Add(5 * time.Second).UTC().Format(time.RFC3339)
 		s.Run(t, kubectl(), "create", "configmap", "parley-run",
