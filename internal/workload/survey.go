@@ -3,13 +3,11 @@ package workload
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"time"
 
-	"github.com/goccy/go-json"
-
 	"example.com/parley/dataset"
+	"example.com/parley/internal/llmapi/apijson"
 	"example.com/parley/internal/prefix"
 )
 
@@ -93,20 +91,10 @@ func hasOpenLength(input prefix.Pieces) bool {
 }
 
 // limit is the turn's output limit, which one among its body fields overrides.
-func limit(turn dataset.Turn) int { return cmp.Or(OutputLimit(turn.Extra), turn.Output) }
+func limit(turn dataset.Turn) int { return cmp.Or(apijson.OutputLimit(turn.Extra), turn.Output) }
 
 // OutputLimit returns the limit that an object of body fields sets on a reply, by any API's name for it, or 0.
-func OutputLimit(body []byte) int {
-	var limits struct {
-		Max        float64 `json:"max_tokens"`
-		Completion float64 `json:"max_completion_tokens"`
-		Output     float64 `json:"max_output_tokens"`
-	}
-	if len(body) == 0 || json.Unmarshal(body, &limits) != nil {
-		return 0
-	}
-	return int(min(max(cmp.Or(limits.Output, limits.Completion, limits.Max), 0), math.MaxInt32))
-}
+func OutputLimit(body []byte) int { return apijson.OutputLimit(body) }
 
 // Footprint is how much a live session keeps in memory. Unlike a Survey, it takes an
 // upper limit on output for a reply of the usual length.

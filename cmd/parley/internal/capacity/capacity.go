@@ -1,4 +1,3 @@
-// Package capacity finds the most concurrent sessions that a server holds within latency limits.
 package capacity
 
 import (
@@ -49,8 +48,8 @@ func Find(ctx context.Context, s *study.Study, cfg Config) (*Result, error) {
 			steps = append(steps, *step)
 			display.Note(s.Log, fmt.Sprintf("Step %d: %s.", len(steps), step.progress()))
 		}
-		if err == nil && !step.decides() {
-			err = step.whyUndecided()
+		if err == nil && !step.conclusive() {
+			err = step.inconclusiveError()
 		}
 		return err == nil && step.Verdict == holds, err
 	})
@@ -58,28 +57,12 @@ func Find(ctx context.Context, s *study.Study, cfg Config) (*Result, error) {
 		return nil, err
 	}
 	if errors.As(err, new(runner.InputError)) {
-		err = errors.New(err.Error()) // turns were sent, so this is no longer a matter of usage
+		err = errors.New(err.Error()) // Turns were sent, so this is no longer a usage error.
 	}
 	result := newResult(cfg, steps, err != nil)
 	result.Dir = s.Dir()
 	result.warnOfThinking(cfg.Run.Sample, load)
 	return result, errors.Join(err, result.save())
-}
-
-// search asks whether so many sessions hold, until it has the answer or an error.
-func search(start, top int, try func(sessions int) (held bool, err error)) error {
-	var b bracket
-	for left := maxSteps; ; left-- {
-		sessions := b.next(start, top, left)
-		if sessions == 0 {
-			return nil
-		}
-		held, err := try(sessions)
-		if err != nil {
-			return err
-		}
-		b.add(sessions, held)
-	}
 }
 
 // stepLoad is the load of every step, but for the number of sessions. It has one think time of warm-up, in
@@ -95,8 +78,8 @@ func (c Config) stepLoad(survey workload.Survey) session.Load {
 	return load
 }
 
-// at returns what a step of so many sessions plays.
-func (c Config) at(load session.Load, sessions int) (dataset.Source, session.Load) {
+// stepWorkload returns the sessions and the load of a step.
+func (c Config) stepWorkload(load session.Load, sessions int) (dataset.Source, session.Load) {
 	load.Concurrency, load.WarmupSessions = sessions, sessions
 	steady := workload.Steady{
 		Source: c.Run.Source, Sample: c.Run.Sample, Seed: load.Seed,
@@ -111,7 +94,7 @@ func (c Config) at(load session.Load, sessions int) (dataset.Source, session.Loa
 // play returns a Step if the run started.
 func (c Config) play(ctx context.Context, s *study.Study, load session.Load, sessions int) (*Step, error) {
 	run := c.Run
-	run.Source, run.Load = c.at(load, sessions)
+	run.Source, run.Load = c.stepWorkload(load, sessions)
 	if err := c.Describe(&run); err != nil {
 		return nil, err
 	}
@@ -121,4 +104,22 @@ func (c Config) play(ctx context.Context, s *study.Study, load session.Load, ses
 	}
 	step, readErr := newStep(played.Dir, played.Summary, c.Attainment)
 	return step, errors.Join(err, readErr)
+}
+
+// expectedTime says how long a step will take, if that is well beyond the plan. Few sessions need long for their turns.
+// Many keep a server busy with their first requests and their last, for a time that is scaled from the step before.
+func expectedTime(survey workload.Survey, load session.Load, sessions int, before []Step) string {
+	const noticeable = 10 * time.Second
+	forTurns := survey.Thinking / time.Duration(max(survey.Turns, 1)) * minTurns / time.Duration(sessions)
+	total := max(load.Duration, load.Warmup+forTurns)
+	if len(before) > 0 {
+		last := before[len(before)-1]
+		if waited := last.duration - load.Warmup - last.measured; waited > 0 && last.Verdict != unfinished {
+			total += time.Duration(float64(waited) * float64(sessions) / float64(last.Sessions))
+		}
+	}
+	if total < load.Duration+noticeable {
+		return ""
+	}
+	return fmt.Sprintf("; at the pace so far, it will take about %s", display.Span(total))
 }

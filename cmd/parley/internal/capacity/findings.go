@@ -15,22 +15,22 @@ import (
 
 // gatherFindings keeps what the deciding steps found, and the step that stopped the search, once for each code.
 func (r *Result) gatherFindings() {
-	for _, step := range []*Step{r.held, r.missed, r.undecided} {
+	for _, step := range []*Step{r.held, r.missed, r.inconclusive} {
 		if step == nil {
 			continue
 		}
 		for _, f := range step.Findings {
-			at := "With " + display.Count(step.Sessions, "session")
+			prefix := "With " + display.Count(step.Sessions, "session")
 			switch {
 			case f.Code == "client_overloaded" && step == r.held:
-				r.add(f.Code, at+", Parley itself was overloaded, so the answer may be too high. "+f.Message)
+				r.add(f.Code, prefix+", Parley itself was overloaded, so the answer may be too high. "+f.Message)
 			case f.Code == "client_overloaded" && step == r.missed:
-				r.add(f.Code, at+", Parley itself was overloaded, so the limit found may be its own and not the server's. "+f.Message)
+				r.add(f.Code, prefix+", Parley itself was overloaded, so the limit found may be its own and not the server's. "+f.Message)
 			case slices.ContainsFunc(r.Findings, func(have report.Finding) bool { return have.Code == f.Code }):
 			case f.Code == "simulated":
 				r.add(f.Code, f.Message)
 			default:
-				r.add(f.Code, at+": "+f.Message)
+				r.add(f.Code, prefix+": "+f.Message)
 			}
 		}
 	}
@@ -51,7 +51,7 @@ func (r *Result) warnOfWarmupFailures() {
 	if r.held.sent.Failed > r.held.Failed && float64(r.held.sent.OK)/float64(sent) < r.Attainment {
 		r.add("warmup_failures", fmt.Sprintf("With %s, %s of %s failed if the warm-up is counted, which is more than the goal allows. "+
 			"Fresh sessions took their place, so the answer may be too high; mend the cause, or raise --warmup-duration to a whole session.",
-			display.Count(r.held.Sessions, "session"), whole(r.held.sent.Failed), display.Count(sent, "turn")))
+			display.Count(r.held.Sessions, "session"), formatInt(r.held.sent.Failed), display.Count(sent, "turn")))
 	}
 }
 
@@ -59,7 +59,7 @@ func (r *Result) warnOfWarmupFailures() {
 func (r *Result) warnOfThinking(sample dataset.Source, load session.Load) {
 	step := load.Duration
 	if r.held != nil {
-		step = max(step, r.held.lasted)
+		step = max(step, r.held.duration)
 	}
 	var turns, unseen int
 	var longest time.Duration
@@ -88,7 +88,7 @@ func (r *Result) add(code, message string) {
 }
 
 // warnOfCloseCall says if the answer held by less than two standard errors. A search ends on such a step
-// more often than not, since it goes on up for as long as it is lucky.
+// more often than not, since it keeps raising the load while steps hold by chance.
 func (r *Result) warnOfCloseCall() {
 	isClear := func(s *Step) bool {
 		return *s.Attainment >= r.Attainment+2*math.Sqrt(r.Attainment*(1-r.Attainment)/float64(s.Turns))
@@ -99,7 +99,7 @@ func (r *Result) warnOfCloseCall() {
 	safer := "No step held by a clear margin."
 	for i := range r.Steps {
 		if s := &r.Steps[i]; s.Verdict == holds && isClear(s) {
-			safer = fmt.Sprintf("The most that held by a clear margin is %s.", whole(s.Sessions))
+			safer = fmt.Sprintf("The most that held by a clear margin is %s.", formatInt(s.Sessions))
 		}
 	}
 	r.add("close_call", fmt.Sprintf("With %s, the margin is within chance for %s. %s Raise --step-duration for a firmer answer.",

@@ -30,7 +30,7 @@ type Result struct {
 	Dir         string           `json:"dir"`
 
 	held, missed *Step // the two that decide; either may be nil
-	undecided    *Step // the one that stopped the search, or nil
+	inconclusive *Step // the one that stopped the search, or nil
 }
 
 func newResult(cfg Config, steps []Step, cutShort bool) *Result {
@@ -42,7 +42,7 @@ func newResult(cfg Config, steps []Step, cutShort bool) *Result {
 		case misses:
 			r.missed, r.MissedAt, r.BrokeFirst = step, &step.Sessions, new(step.causes()[0].name)
 		default:
-			r.undecided = step
+			r.inconclusive = step
 		}
 	}
 	switch {
@@ -81,7 +81,7 @@ func (r *Result) sentences() (all []string) {
 		}
 		all = append(all, "The search stopped early: "+known+".")
 	}
-	if s := r.undecided; s != nil && s.Verdict == unmeasured {
+	if s := r.inconclusive; s != nil && s.Verdict == unmeasured {
 		all = append(all, fmt.Sprintf("With %s, %s.", display.Count(s.Sessions, "session"), s.progress()))
 	}
 	if s := r.held; s != nil {
@@ -94,9 +94,9 @@ func (r *Result) sentences() (all []string) {
 			opening = "What gives way first: with"
 		}
 		causes := s.causes()
-		text := fmt.Sprintf("%s %s, %s of %s %s", opening, display.Count(s.Sessions, "session"), whole(causes[0].turns), display.Count(s.Turns, "turn"), causes[0].what)
+		text := fmt.Sprintf("%s %s, %s of %s %s", opening, display.Count(s.Sessions, "session"), formatInt(causes[0].turns), display.Count(s.Turns, "turn"), causes[0].what)
 		for _, c := range causes[1:] {
-			text += fmt.Sprintf("; %s %s", whole(c.turns), c.what)
+			text += fmt.Sprintf("; %s %s", formatInt(c.turns), c.what)
 		}
 		all = append(all, text+".")
 	}

@@ -1,13 +1,17 @@
 package capacity
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"example.com/parley/cmd/parley/internal/study"
 	"example.com/parley/internal/display"
+	"example.com/parley/internal/millis"
 	"example.com/parley/report"
+	"example.com/parley/session"
 )
 
 // The verdicts of a Step.
@@ -34,7 +38,7 @@ type Step struct {
 	Dir        string           `json:"dir"`
 
 	sent     report.Counts // with the warm-up
-	lasted   time.Duration
+	duration time.Duration
 	measured time.Duration // the part of that under the whole load
 }
 
@@ -49,7 +53,7 @@ func newStep(dir string, s *report.Summary, attainment float64) (*Step, error) {
 	step := &Step{
 		Sessions: s.Run.Load.Concurrency, Dir: dir, Findings: s.Findings,
 		Attainment: g.Attainment, Turns: max(g.Judged, g.Unmeasured), Good: g.Good, Failed: g.Failed, Empty: g.Empty, Unmeasured: g.Unmeasured,
-		sent: s.Counts, lasted: time.Duration(s.DurationS * float64(time.Second)),
+		sent: s.Counts, duration: time.Duration(s.DurationS * float64(time.Second)),
 	}
 	w, err := measuredWindow(s)
 	if err == nil {
@@ -60,7 +64,7 @@ func newStep(dir string, s *report.Summary, attainment float64) (*Step, error) {
 		step.Limits = append(step.Limits, Limit{m, tail(s, m.Limit)})
 	}
 	switch {
-	case s.Stopped != "" || !s.Complete || step.Turns == 0:
+	case study.CutShort(s) || step.Turns == 0:
 		step.Verdict = unfinished
 	case float64(step.Good)/float64(step.Turns) >= attainment:
 		step.Verdict = holds
@@ -75,7 +79,7 @@ func newStep(dir string, s *report.Summary, attainment float64) (*Step, error) {
 func tail(s *report.Summary, l report.Limit) *float64 {
 	key := l.Metric
 	if key == report.TimeToFirstToken {
-		key = report.UserWait // on which that limit is judged
+		key = report.UserWait // That limit is judged on this metric.
 	}
 	switch d := s.Metrics[key].Distribution; {
 	case d == nil:
@@ -87,10 +91,10 @@ func tail(s *report.Summary, l report.Limit) *float64 {
 	}
 }
 
-// decides reports whether the step is evidence for or against its number of sessions.
-func (s *Step) decides() bool { return s.Verdict == holds || s.Verdict == misses }
+// conclusive reports whether the step is evidence for or against its number of sessions.
+func (s *Step) conclusive() bool { return s.Verdict == holds || s.Verdict == misses }
 
-func (s *Step) whyUndecided() error {
+func (s *Step) inconclusiveError() error {
 	if s.Verdict == unfinished {
 		return fmt.Errorf("the step with %s was %s, so the search cannot go on", display.Count(s.Sessions, "session"), s.progress())
 	}
@@ -111,15 +115,15 @@ func (s *Step) progress() string {
 	case unfinished:
 		return "cut short after " + display.Count(s.Turns, "measured turn")
 	case unmeasured:
-		return fmt.Sprintf("a limit could not be checked in %s of %s", whole(s.Unmeasured), display.Count(s.Turns, "turn"))
+		return fmt.Sprintf("a limit could not be checked in %s of %s", formatInt(s.Unmeasured), display.Count(s.Turns, "turn"))
 	}
-	return fmt.Sprintf("%s of %s were good, so it %s. It took %s", s.share(), display.Count(s.Turns, "turn"), s.Verdict, display.Span(s.lasted))
+	return fmt.Sprintf("%s of %s were good, so it %s. It took %s", s.share(), display.Count(s.Turns, "turn"), s.Verdict, display.Span(s.duration))
 }
 
 // cause is one way for turns to miss.
 type cause struct {
 	name  string // a limit's metric, "failures" or "empty_replies"
-	what  string // the turns did
+	what  string // what happened to those turns
 	turns int
 }
 
@@ -136,4 +140,42 @@ func (s *Step) causes() []cause {
 func limitText(l report.Limit) string {
 	m := report.Definition(l.Metric)
 	return display.Limit(m.Label, l.Lower(), l.Value, m.Unit)
+}
+
+// window is the part of a step under its whole load: from the first measured send to the last.
+// The replies that are awaited after it come under a falling load.
+type window struct{ from, to time.Time }
+
+func (w window) length() time.Duration { return w.to.Sub(w.from) }
+
+func measuredWindow(s *report.Summary) (w window, err error) {
+	err = s.EachRecord(func(r *session.Record) {
+		if r.Sent.IsZero() || r.Warmup {
+			return
+		}
+		if w.from.IsZero() || r.Sent.Before(w.from) {
+			w.from = r.Sent
+		}
+		if r.Sent.After(w.to) {
+			w.to = r.Sent
+		}
+	})
+	return w, err
+}
+
+// turnsPerSecond counts each ok turn by the share of it that lies in w. That includes warm-up turns, since a
+// session's first is one whenever it is sent, and is load all the same. It is nil if w has no length.
+func (w window) turnsPerSecond(s *report.Summary) (*float64, error) {
+	if w.length() <= 0 {
+		return nil, nil
+	}
+	var turns float64
+	err := s.EachRecord(func(r *session.Record) {
+		if r.Status == session.OK {
+			took := max(millis.Duration(*cmp.Or(r.EndMS, r.LatencyMS, new(0.0))), 1)
+			inside := min(took, w.to.Sub(r.Sent)) - max(0, w.from.Sub(r.Sent))
+			turns += float64(max(inside, 0)) / float64(took)
+		}
+	})
+	return new(turns / w.length().Seconds()), err
 }

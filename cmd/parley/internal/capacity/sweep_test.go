@@ -52,9 +52,10 @@ func (c *simChat) Prepare(turn dataset.Turn) error {
 
 func (c *simChat) Send(ctx context.Context) session.Result {
 	body := fmt.Sprintf(`{"stream":true,"max_tokens":%d,"messages":[{"role":"user","content":"%s"}]}`, c.output, strings.Repeat(c.word, c.tokens))
+	request, _ := http.NewRequestWithContext(ctx, "POST", "/v1/chat/completions", strings.NewReader(body)) // The method and the URL are valid.
 	sent := time.Now()
 	c.ResponseRecorder, c.firstToken = httptest.NewRecorder(), time.Time{}
-	c.server.ServeHTTP(c, httptest.NewRequestWithContext(ctx, "POST", "/v1/chat/completions", strings.NewReader(body)))
+	c.server.ServeHTTP(c, request)
 	return session.Result{Sent: sent, Ended: time.Now(), TTFTMS: new(c.firstToken.Sub(sent).Seconds() * 1000)}
 }
 
@@ -67,15 +68,15 @@ func (c *simChat) Write(p []byte) (int, error) {
 
 func (c *simChat) Close() {}
 
-// scene is a server, its users, and their limit on the first token. Tokens are few and dear, to keep the test quick.
-type scene struct {
+// scenario is a server, its users, and their limit on the first token. Tokens are few and slow, to keep the test quick.
+type scenario struct {
 	think       synth.Dist
 	cacheTokens int
 	limitMS     float64
-	sweepFrom   int // sessions that hold with ease
+	sweepFrom   int // sessions that hold; the test fails if they do not
 }
 
-func (s scene) holds(t *testing.T, src dataset.Source, load session.Load) (held bool) {
+func (s scenario) holds(t *testing.T, src dataset.Source, load session.Load) (held bool) {
 	t.Helper()
 	cfg := sim.Default()
 	cfg.PrefillPerToken, cfg.DecodePerToken, cfg.BlockSize = 2*time.Millisecond, 200*time.Millisecond, 4
@@ -99,7 +100,7 @@ func (s scene) holds(t *testing.T, src dataset.Source, load session.Load) (held 
 	return held
 }
 
-func (s scene) sessions(n int, seed uint64) dataset.Source {
+func (s scenario) sessions(n int, seed uint64) dataset.Source {
 	return synth.New(synth.Spec{
 		Sessions: n, Seed: seed, Think: s.think,
 		Turns: synth.Dist{Mean: 5, Stddev: 2}, Input: synth.Dist{Mean: 20, Stddev: 5}, Output: synth.Dist{Mean: 3, Stddev: 1},
@@ -108,7 +109,7 @@ func (s scene) sessions(n int, seed uint64) dataset.Source {
 
 // sweep tries ever more sessions, 5% at a time. They start afresh, and are measured only once several have
 // followed each other in a slot, for enough turns that chance has little say.
-func (s scene) sweep(t *testing.T) (most int) {
+func (s scenario) sweep(t *testing.T) (most int) {
 	t.Helper()
 	life := 5 * (time.Duration(s.think.Mean)*time.Millisecond + time.Second)
 	for n := s.sweepFrom; ; n += (n + 10) / 20 {
@@ -121,14 +122,14 @@ func (s scene) sweep(t *testing.T) (most int) {
 }
 
 // find searches as Find does, with the default flags.
-func (s scene) find(t *testing.T, seed uint64) (most int) {
+func (s scenario) find(t *testing.T, seed uint64) (most int) {
 	t.Helper()
 	cfg := Config{StepDuration: time.Minute, Run: runner.Config{
 		Source: s.sessions(math.MaxInt32, seed), Sample: s.sessions(1000, seed), Load: session.Load{Seed: seed},
 	}}
 	load := cfg.stepLoad(workload.Measure(t.Context(), cfg.Run.Sample, cfg.Run.Load.Delay))
 	_ = search(16, 4096, func(sessions int) (bool, error) {
-		src, load := cfg.at(load, sessions)
+		src, load := cfg.stepWorkload(load, sessions)
 		held := s.holds(t, src, load)
 		if held {
 			most = sessions
@@ -140,12 +141,15 @@ func (s scene) find(t *testing.T, seed uint64) (most int) {
 
 var seeds = flag.Uint64("seeds", 2, "how many searches to compare with each sweep")
 
+// The 15% is a requirement on the default flags, and not a derived bound. The search and the sweep each resolve
+// about 5%, and the rest allows for chance in short steps. An unlucky seed can miss it; -seeds shows how often.
 func TestLandsWithin15PercentOfASweep(t *testing.T) {
-	for name, s := range map[string]scene{
-		"short thinking, a busy device": {synth.Dist{Mean: 3000, Stddev: 1000}, 100_000, 200, 32},
-		"long thinking, a full cache":   {synth.Dist{Mean: 120_000, Stddev: 20_000}, 8000, 150, 60},
+	for name, s := range map[string]scenario{
+		"short thinking, a busy device": {synth.Dist{Mean: 3000, Stddev: 1000}, 100_000, 200, 36},
+		"long thinking, a full cache":   {synth.Dist{Mean: 120_000, Stddev: 20_000}, 8000, 150, 66},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			want := s.sweep(t)
 			for seed := range *seeds {
 				got := s.find(t, seed)

@@ -1,10 +1,10 @@
-// Package compare plays the same sessions under several settings, or reads saved runs, and says what differs.
 package compare
 
 import (
 	"slices"
 
 	"example.com/parley/cmd/parley/internal/runner"
+	"example.com/parley/cmd/parley/internal/study"
 	"example.com/parley/report"
 )
 
@@ -65,8 +65,8 @@ const (
 	wholeFigures  = "whole_run"
 )
 
-// leastSteadyTurns puts five turns above a p90.
-const leastSteadyTurns = 50
+// minSteadyTurns is the fewest that leave five turns above a p90.
+const minSteadyTurns = 50
 
 // Compare judges each group against the first. A change of minChange or less, a fraction, is of no interest.
 func Compare(groups []Group, minChange float64) (*Result, error) {
@@ -88,27 +88,27 @@ func Compare(groups []Group, minChange float64) (*Result, error) {
 	}
 	r.Differences = differences(all, minChange)
 	r.Unjudged = unjudged(all, r.Differences)
-	r.Experiment, r.Findings, r.Answer = r.experiment(), r.findings(), collect(r.Scenarios[1:], r.answer)
+	r.Experiment, r.Findings, r.Answer = r.experiment(), r.findings(), mapSlice(r.Scenarios[1:], r.answer)
 	return r, nil
 }
 
 func lacksSteady(s *report.Summary) bool {
-	return s.Steady == nil || s.Steady.Counts.OK < leastSteadyTurns
+	return s.Steady == nil || s.Steady.Counts.OK < minSteadyTurns
 }
 
 // newScenario leaves runs that were cut short out of the figures, unless there are no others.
 func newScenario(g Group) Scenario {
-	s := Scenario{Name: g.Name, sameAs: g.SameAs, Dirs: collect(g.Runs, func(r *runner.Result) string { return r.Dir })}
-	s.summaries = collect(g.Runs, func(r *runner.Result) *report.Summary { return r.Summary })
-	if whole := slices.DeleteFunc(slices.Clone(s.summaries), cutShort); len(whole) > 0 {
+	s := Scenario{Name: g.Name, sameAs: g.SameAs, Dirs: mapSlice(g.Runs, func(r *runner.Result) string { return r.Dir })}
+	s.summaries = mapSlice(g.Runs, func(r *runner.Result) *report.Summary { return r.Summary })
+	if whole := slices.DeleteFunc(slices.Clone(s.summaries), study.CutShort); len(whole) > 0 {
 		s.summaries = whole
 	}
 	return s
 }
 
-// measure fills in the figures.
+// measure fills in the figures, and returns what the scenario is judged on.
 func (s *Scenario) measure(steady bool) (evidence, error) {
-	e := evidence{name: s.Name, series: map[string][]series{}, partial: cutShort(s.summaries[0]), findings: s.findings()}
+	e := evidence{name: s.Name, series: map[string][]series{}, partial: study.CutShort(s.summaries[0]), findings: s.findings()}
 	var runs []run
 	for _, summary := range s.summaries {
 		r, err := readRun(summary, steady)
@@ -119,11 +119,11 @@ func (s *Scenario) measure(steady bool) (evidence, error) {
 		for key, one := range r.series {
 			e.series[key] = append(e.series[key], one)
 		}
-		for _, p := range r.series[failureRate].points {
-			s.Sent, s.Failed = s.Sent+1, s.Failed+int(p.value)
+		for _, turn := range summary.Turns {
+			s.Sent, s.Failed = s.Sent+turn.Count+turn.Failed, s.Failed+turn.Failed
 		}
 	}
-	s.Metrics, s.Turns = meanMetrics(collect(runs, func(r run) report.Metrics { return r.metrics })), meanTurns(runs)
+	s.Metrics, s.Turns = meanMetrics(mapSlice(runs, func(r run) report.Metrics { return r.metrics })), meanTurns(runs)
 	s.TurnsPerSecond = s.average(report.RequestThroughput)
 	s.LiveSessions = meanOf(runs, func(r run) *float64 { return r.liveSessions })
 	s.CachedShare = meanOf(runs, func(r run) *float64 { return r.cachedShare })
@@ -140,7 +140,9 @@ func (s Scenario) average(key string) *float64 {
 	return nil
 }
 
-func (s Scenario) hasCutRun() bool { return len(s.summaries) < len(s.Dirs) || cutShort(s.summaries[0]) }
+func (s Scenario) hasCutRun() bool {
+	return len(s.summaries) < len(s.Dirs) || study.CutShort(s.summaries[0])
+}
 
-// about describes the scenario's first run.
-func (s Scenario) about() report.Run { return s.summaries[0].Run }
+// firstRun describes the scenario's first run.
+func (s Scenario) firstRun() report.Run { return s.summaries[0].Run }

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"example.com/parley/cmd/parley/internal/study"
 	"example.com/parley/report"
 	"example.com/parley/session"
 )
@@ -70,7 +71,7 @@ func compareFolders(t *testing.T, dirs ...string) *Result {
 }
 
 func codes(r *Result) []string {
-	return collect(r.Findings, func(f report.Finding) string { return f.Code })
+	return mapSlice(r.Findings, func(f report.Finding) string { return f.Code })
 }
 
 var usual = script{Run: report.Run{Load: report.Load{Rate: 10, DelayRatio: 1}}, sessions: 101, output: 100, gap: 100 * time.Millisecond}
@@ -138,7 +139,7 @@ func TestArtifactFoldersNameTheirRuns(t *testing.T) {
 	before, after := filepath.Join(t.TempDir(), "before"), filepath.Join(t.TempDir(), "after")
 	runs := []string{usual.save(t, filepath.Join(before, "run")), usual.save(t, filepath.Join(after, "run"))}
 	for _, dirs := range [][]string{{before, after}, runs} {
-		names := collect(compareFolders(t, dirs...).Scenarios, func(s Scenario) string { return s.Name })
+		names := mapSlice(compareFolders(t, dirs...).Scenarios, func(s Scenario) string { return s.Name })
 		if !slices.Equal(names, []string{"before", "after"}) {
 			t.Errorf("%v are named %v", dirs, names)
 		}
@@ -190,7 +191,7 @@ func TestGateFailsWhatItCannotJudge(t *testing.T) {
 		"six turns":          {few, few, "TTFT ITL Latency: too few turns"},
 	} {
 		r := compareFolders(t, c.base.save(t, t.TempDir()), c.other.save(t, t.TempDir()))
-		got := strings.Join(collect(r.Unjudged, func(u Unjudged) string { return shortNames[u.Metric] }), " ")
+		got := strings.Join(mapSlice(r.Unjudged, func(u Unjudged) string { return study.ShortNames[u.Metric] }), " ")
 		for _, u := range r.Unjudged {
 			if slices.ContainsFunc(r.Differences, func(d Difference) bool { return d.Metric == u.Metric && d.Verdict != Unclear }) {
 				t.Errorf("%s: %s has a verdict", name, u.Metric)

@@ -41,8 +41,8 @@ func (s server) play(rng *rand.Rand, turns int) map[string]series {
 		latencies.points = append(latencies.points, point{now, free[slot] - now})
 		failures.points = append(failures.points, point{now, 0})
 	}
-	memory := 2 * p50.of(latencies.values())
-	ttfts.memory, itls.memory, latencies.memory = memory, memory, memory
+	correlationS := 2 * p50.of(latencies.values())
+	ttfts.correlationS, itls.correlationS, latencies.correlationS = correlationS, correlationS, correlationS
 	return map[string]series{
 		report.TimeToFirstToken: ttfts, report.InterTokenLatency: itls, report.RequestLatency: latencies, failureRate: failures,
 	}
@@ -79,7 +79,7 @@ func TestVerdictsOnANoisyQueue(t *testing.T) {
 				base := c.server.evidence(rng, c.repeats, c.turns)
 				verdicts := func(s server) []Verdict {
 					all := differences([]evidence{base, s.evidence(rng, c.repeats, c.turns)}, 0.02)
-					return collect(all, func(d Difference) Verdict { return d.Verdict })
+					return mapSlice(all, func(d Difference) Verdict { return d.Verdict })
 				}
 				if v := verdicts(c.server); slices.Contains(v, Better) || slices.Contains(v, Worse) {
 					falseVerdicts++
@@ -93,6 +93,8 @@ func TestVerdictsOnANoisyQueue(t *testing.T) {
 				}
 			}
 			t.Logf("of 100 trials: %d false verdicts, %d slowdowns found, %d of them in latency", falseVerdicts, found, foundInLatency)
+			// The intervals promise a false verdict in at most 5% of trials. At that rate the count is binomial(100, 0.05),
+			// which exceeds 10 with a chance of 1.1%. The 90 is not derived: it is the power that we ask for at a 20% slowdown.
 			if falseVerdicts > 10 || found < 90 {
 				t.Error("want at most 10 false verdicts and at least 90 found")
 			}
@@ -109,7 +111,7 @@ func near(t *testing.T, what string, got, want float64) {
 
 func TestIntervalsMatchPublishedValues(t *testing.T) {
 	// Each variance of a mean is 1/3, with 4 degrees of freedom together; tables give t = 2.776445.
-	a, b := estimate{value: 2, units: []float64{1, 2, 3}}, estimate{value: 5, units: []float64{4, 5, 6}}
+	a, b := estimate{value: 2, samples: []float64{1, 2, 3}}, estimate{value: 5, samples: []float64{4, 5, 6}}
 	half, _ := margin(a, b, func(v float64) float64 { return v }, 0.05)
 	near(t, "Welch's margin", half, 2.776445*math.Sqrt(2.0/3))
 
@@ -148,7 +150,7 @@ func TestVerdictRules(t *testing.T) {
 		{"cut short", cut, []Verdict{Unclear, Unclear, Same}},
 	} {
 		all := differences([]evidence{constant("a", 1000, 100, 0), c.other}, 0.02)
-		if got := collect(all, func(d Difference) Verdict { return d.Verdict }); !slices.Equal(got, c.want) {
+		if got := mapSlice(all, func(d Difference) Verdict { return d.Verdict }); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", c.name, got, c.want)
 		}
 	}

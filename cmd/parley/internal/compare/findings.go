@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,9 +32,9 @@ var experiments = map[string]string{
 }
 
 func (r *Result) experiment() string {
-	base := r.Scenarios[0].about().Load
+	base := r.Scenarios[0].firstRun().Load
 	differs := func(how func(report.Load) bool) bool {
-		return slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return how(s.about().Load) })
+		return slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return how(s.firstRun().Load) })
 	}
 	switch {
 	case !differs(func(l report.Load) bool { return l.DelayRatio != base.DelayRatio }), r.ratioUnused():
@@ -65,7 +66,7 @@ func (r *Result) findings() []report.Finding {
 	return append(found, r.findingsOfRuns()...)
 }
 
-// namesWhere lists the scenarios that meet a test.
+// namesWhere lists the scenarios for which test is true.
 func (r *Result) namesWhere(test func(Scenario) bool) string {
 	var names []string
 	for _, s := range r.Scenarios {
@@ -85,7 +86,7 @@ func (r *Result) incomplete() string {
 }
 
 func (r *Result) workloadDiffers() string {
-	digest := r.Scenarios[0].about().Digest
+	digest := r.Scenarios[0].firstRun().Digest
 	names := r.namesWhere(func(s Scenario) bool {
 		return slices.ContainsFunc(s.summaries, func(run *report.Summary) bool { return run.Run.Digest != digest })
 	})
@@ -97,19 +98,19 @@ func (r *Result) workloadDiffers() string {
 }
 
 func (r *Result) loadDiffers() string {
-	span := r.apart(loadTolerance, func(s Scenario) *float64 { return s.TurnsPerSecond })
+	span := r.rangeIfApart(loadTolerance, func(s Scenario) *float64 { return s.TurnsPerSecond })
 	if span == "" {
 		return ""
 	}
-	cure := "Under --session-concurrency, quicker replies or shorter delays bring more turns; --session-rate holds the load."
-	if !closedLoop(r.Scenarios[0].about().Load) {
-		cure = "If the rate is the same, the server fell behind or the runs were too short to settle; try a longer --warmup-duration."
+	advice := "Under --session-concurrency, quicker replies or shorter delays bring more turns; --session-rate holds the load."
+	if !closedLoop(r.Scenarios[0].firstRun().Load) {
+		advice = "If the rate is the same, the server fell behind or the runs were too short to settle; try a longer --warmup-duration."
 	}
-	return "The load differs: turns a second range " + span + ", so the server was not equally busy. " + cure
+	return "The load differs: turns a second range " + span + ", so the server was not equally busy. " + advice
 }
 
 func (r *Result) outputDiffers() string {
-	span := r.apart(outputTolerance, func(s Scenario) *float64 { return s.average(report.OutputSequenceLength) })
+	span := r.rangeIfApart(outputTolerance, func(s Scenario) *float64 { return s.average(report.OutputSequenceLength) })
 	if span == "" {
 		return ""
 	}
@@ -117,21 +118,14 @@ func (r *Result) outputDiffers() string {
 		"or fix the length with --output-tokens-mean."
 }
 
-// apart names the least and the greatest of a figure, if they differ by more than tolerance.
-func (r *Result) apart(tolerance float64, of func(Scenario) *float64) string {
+// rangeIfApart names the least and the greatest of a figure, if they differ by more than tolerance.
+func (r *Result) rangeIfApart(tolerance float64, of func(Scenario) *float64) string {
 	known := slices.DeleteFunc(slices.Clone(r.Scenarios), func(s Scenario) bool { return of(s) == nil })
 	if len(known) == 0 {
 		return ""
 	}
-	least, most := known[0], known[0]
-	for _, s := range known {
-		if *of(s) < *of(least) {
-			least = s
-		}
-		if *of(s) > *of(most) {
-			most = s
-		}
-	}
+	order := func(a, b Scenario) int { return cmp.Compare(*of(a), *of(b)) }
+	least, most := slices.MinFunc(known, order), slices.MaxFunc(known, order)
 	if *of(most) <= *of(least)*(1+tolerance) {
 		return ""
 	}
@@ -167,7 +161,7 @@ func (r *Result) findingsOfRuns() (found []report.Finding) {
 }
 
 func (s Scenario) findings() []report.Finding {
-	return slices.Concat(collect(s.summaries, func(run *report.Summary) []report.Finding { return run.Findings })...)
+	return slices.Concat(mapSlice(s.summaries, func(run *report.Summary) []report.Finding { return run.Findings })...)
 }
 
 // list writes "a, b and c".

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"example.com/parley/cmd/parley/internal/render"
+	"example.com/parley/cmd/parley/internal/study"
 	"example.com/parley/internal/atomicfile"
 	"example.com/parley/internal/display"
 	"example.com/parley/internal/page"
@@ -35,11 +36,11 @@ func (r *Result) page() *page.Page {
 	for i := 1; i < len(r.Scenarios); i++ {
 		verdicts.Tables = append(verdicts.Tables, page.Table(r.verdicts(i)))
 	}
-	folders := collect(r.Scenarios, func(s Scenario) string { return strings.Join(s.Dirs, "\n") })
+	folders := mapSlice(r.Scenarios, func(s Scenario) string { return strings.Join(s.Dirs, "\n") })
 	return &page.Page{
 		Title:    "Comparison of " + display.Count(len(r.Scenarios), "scenario"),
 		Subtitle: strings.Join(slices.Concat(legend, r.method()), " · "),
-		Findings: slices.Concat(r.Answer, collect(r.Findings, func(f report.Finding) string { return f.Message })),
+		Findings: slices.Concat(r.Answer, mapSlice(r.Findings, func(f report.Finding) string { return f.Message })),
 		Sections: []page.Section{
 			{Title: "Side by side", Charts: r.overallCharts(), Tables: []page.Table{page.Table(overall)}, Note: roughNote(overall)},
 			verdicts,
@@ -63,10 +64,10 @@ func chartPercentile(metrics report.Metrics, key string, s statistic) float64 {
 
 func (r *Result) overallCharts() []page.Chart {
 	title, labels, _ := r.labels()
-	return collect([]string{report.TimeToFirstToken, report.RequestLatency}, func(key string) page.Chart {
+	return mapSlice([]string{report.TimeToFirstToken, report.RequestLatency}, func(key string) page.Chart {
 		chart := page.Chart{
 			Title: report.Definition(key).Label,
-			X:     page.Axis{Label: title, Categories: labels}, Y: page.Axis{Label: shortNames[key], Unit: "ms"},
+			X:     page.Axis{Label: title, Categories: labels}, Y: page.Axis{Label: study.ShortNames[key], Unit: "ms"},
 		}
 		for _, stat := range []statistic{p50, p90} {
 			bars := page.Series{Name: stat.name, Style: page.Bars}
@@ -81,7 +82,7 @@ func (r *Result) overallCharts() []page.Chart {
 
 func (r *Result) turnCharts() []page.Chart {
 	timing := func(key string, s statistic) page.Chart {
-		name := fmt.Sprintf("%s %s", shortNames[key], s.name)
+		name := fmt.Sprintf("%s %s", study.ShortNames[key], s.name)
 		return r.byTurn(page.Axis{Label: name, Unit: "ms"}, func(t report.Turn) float64 { return chartPercentile(t.Metrics, key, s) })
 	}
 	cached := r.byTurn(page.Axis{Label: "Prompt tokens cached", Unit: "%", Reach: 100}, func(t report.Turn) float64 {
@@ -99,7 +100,7 @@ func (r *Result) byTurn(y page.Axis, of func(report.Turn) float64) page.Chart {
 	_, labels, _ := r.labels()
 	chart := page.Chart{Title: y.Label + " by turn", X: page.Axis{Label: "Turn", Whole: true}, Y: y}
 	for i, s := range r.Scenarios {
-		chart.Series = append(chart.Series, page.Series{Name: labels[i], Points: collect(s.Turns, func(t report.Turn) page.Point {
+		chart.Series = append(chart.Series, page.Series{Name: labels[i], Points: mapSlice(s.Turns, func(t report.Turn) page.Point {
 			point := page.Point{X: float64(t.Turn), Y: of(t), Note: display.Count(t.Count, "turn")}
 			if t.LastTurn != 0 {
 				point.Note += fmt.Sprintf(", pooled up to turn %d", t.LastTurn)

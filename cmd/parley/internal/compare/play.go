@@ -22,18 +22,18 @@ type Plan struct {
 // Play runs each plan repeats times, in rotating order so that a drifting server favours none.
 // A scenario whose run breaks is not tried again. Even with an error, Play returns the scenarios that have a run.
 func Play(ctx context.Context, s *study.Study, plans []Plan, repeats int) ([]Group, error) {
-	groups := collect(plans, func(p Plan) Group { return Group{Name: p.Name} })
-	alike := firstAlike(ctx, plans)
+	groups := mapSlice(plans, func(p Plan) Group { return Group{Name: p.Name} })
+	alike := firstWithSameTraffic(ctx, plans)
 	for i, first := range alike {
 		if first != i {
 			display.Note(s.Log, fmt.Sprintf("Warning: %s will send the same as %s.", plans[i].Name, plans[first].Name))
 		}
 	}
-	broken := make([]error, len(plans))
+	errs := make([]error, len(plans))
 	for n := 0; n < repeats*len(plans) && ctx.Err() == nil; n++ {
 		round := n / len(plans)
 		i := (n + round) % len(plans)
-		if broken[i] != nil {
+		if errs[i] != nil {
 			continue
 		}
 		display.Note(s.Log, fmt.Sprintf("Run %d of %d: %s", n+1, repeats*len(plans), plans[i].Name))
@@ -42,10 +42,10 @@ func Play(ctx context.Context, s *study.Study, plans []Plan, repeats int) ([]Gro
 			groups[i].Runs = append(groups[i].Runs, result)
 		}
 		if err != nil {
-			broken[i] = fmt.Errorf("%s: %w", plans[i].Name, err)
+			errs[i] = fmt.Errorf("%s: %w", plans[i].Name, err)
 		}
 		if len(groups[0].Runs) == 0 {
-			break // there is nothing to compare with
+			break // Without a baseline there is nothing to compare.
 		}
 	}
 	for i, first := range alike {
@@ -55,7 +55,7 @@ func Play(ctx context.Context, s *study.Study, plans []Plan, repeats int) ([]Gro
 			groups[i].SameAs = plans[first].Name
 		}
 	}
-	err := errors.Join(broken...)
+	err := errors.Join(errs...)
 	if err == nil {
 		err = ctx.Err()
 	}
@@ -65,7 +65,7 @@ func Play(ctx context.Context, s *study.Study, plans []Plan, repeats int) ([]Gro
 // Distinct numbers the names that would share a folder with an earlier one.
 func Distinct(names []string) []string {
 	taken := map[string]bool{}
-	return collect(names, func(name string) string {
+	return mapSlice(names, func(name string) string {
 		const longest = 120 // bytes; a folder's name must keep the number
 		if len(name) > longest {
 			name = strings.ToValidUTF8(name[:longest/2]+"…"+name[len(name)-longest/2:], "")

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"example.com/parley/cmd/parley/internal/study"
 	"example.com/parley/report"
 	"example.com/parley/session"
 )
@@ -21,71 +22,71 @@ type run struct {
 	cachedShare, liveSessions *float64
 }
 
-// stretch is a part of a run, in seconds after its first send.
-type stretch struct{ from, to float64 }
+// timeSpan is a span of time, in seconds after its first send.
+type timeSpan struct{ from, to float64 }
 
-func (s stretch) holds(t float64) bool {
+func (s timeSpan) contains(t float64) bool {
 	const rounding = 1e-7 // times are whole microseconds
 	return s.from-rounding <= t && t <= s.to+rounding
 }
 
 func readRun(s *report.Summary, steady bool) (run, error) {
 	r, ranges := run{metrics: s.Metrics, turns: s.Turns, cachedShare: s.CachedShare}, s.Ranges
-	t := tally{summary: s, window: stretch{0, math.Inf(1)}, points: map[string][]point{}, lives: map[int]stretch{}, firstMeasured: math.Inf(1)}
+	t := recordScan{summary: s, window: timeSpan{0, math.Inf(1)}, points: map[string][]point{}, lifetimes: map[int]timeSpan{}, firstMeasured: math.Inf(1)}
 	if steady {
 		r.metrics, r.turns, ranges, r.cachedShare = s.Steady.Metrics, s.Steady.Turns, s.Steady.Ranges, s.Steady.CachedShare
-		t.window = stretch{s.Steady.StartS, s.Steady.StartS + s.Steady.DurationS}
+		t.window = timeSpan{s.Steady.StartS, s.Steady.StartS + s.Steady.DurationS}
 	}
 	if ranges != nil {
 		r.turns = ranges
 	}
-	r.metrics, r.turns = meaningful(s, r.metrics), slices.Clone(r.turns)
+	r.metrics, r.turns = applicableMetrics(s, r.metrics), slices.Clone(r.turns)
 	for i := range r.turns {
-		r.turns[i].Metrics = meaningful(s, r.turns[i].Metrics)
+		r.turns[i].Metrics = applicableMetrics(s, r.turns[i].Metrics)
 	}
 	if err := s.EachRecord(t.add); err != nil {
 		return r, err
 	}
-	var memory float64
+	var correlationS float64
 	if latency := r.metrics[report.RequestLatency]; latency.Distribution != nil {
-		memory = 2 * latency.P50 / 1000
+		correlationS = 2 * latency.P50 / 1000
 	}
 	r.series = map[string]series{}
 	for key, points := range t.points {
 		slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.at, b.at) })
-		r.series[key] = series{points, memory}
+		r.series[key] = series{points, correlationS}
 	}
 	r.ok, r.pacedShare = t.ok, float64(t.paced)/float64(max(t.later, 1))
 	r.liveSessions = t.liveSessions(steady)
 	return r, nil
 }
 
-// meaningful leaves out the metrics of streams, if the run did not stream.
-func meaningful(s *report.Summary, all report.Metrics) report.Metrics {
+// applicableMetrics leaves out the metrics of streams, if the run did not stream.
+func applicableMetrics(s *report.Summary, all report.Metrics) report.Metrics {
 	kept := maps.Clone(all)
 	maps.DeleteFunc(kept, func(key string, _ report.Stat) bool { return report.Definition(key).Streamed && !s.Run.Streaming })
 	return kept
 }
 
-// tally takes a run's records in any order.
-type tally struct {
+// recordScan gathers what a summary lacks from a run's records, which may come in any order.
+type recordScan struct {
 	summary *report.Summary
-	window  stretch
+	window  timeSpan
 
 	points       map[string][]point
-	ok           int             // measured turns in the window
-	later, paced int             // turns after a session's first, and those of them that a think time paced
-	lives        map[int]stretch // of each session, from its first send to its last end
+	ok           int              // measured turns in the window
+	later, paced int              // turns after a session's first, and those of them that a think time paced
+	lifetimes    map[int]timeSpan // of each session, from its first send to its last end
 
 	firstMeasured, lastSent, longestDelay float64
 }
 
-func (t *tally) add(r *session.Record) {
+func (t *recordScan) add(r *session.Record) {
 	if r.Sent.IsZero() {
 		return
 	}
 	at := r.Sent.Sub(t.summary.FirstSent).Seconds()
-	t.addLife(r, at)
+	t.extendLifetime(r, at)
 	if r.Turn > 1 {
 		t.later++
 	}
@@ -103,7 +104,7 @@ func (t *tally) add(r *session.Record) {
 	case session.OK:
 		t.points[failureRate] = append(t.points[failureRate], point{at, 0})
 	}
-	if r.Status != session.OK || !t.window.holds(at) {
+	if r.Status != session.OK || !t.window.contains(at) {
 		return
 	}
 	t.ok++
@@ -122,13 +123,13 @@ func pacedByThinking(r *session.Record) bool {
 	return ms(r.DelayMS) > 0 && ms(r.IdleMS)-ms(r.ConnectMS)-ms(r.LagMS) < ms(r.DelayMS)+roundingMS
 }
 
-func (t *tally) addLife(r *session.Record, at float64) {
-	life, seen := t.lives[r.Session]
+func (t *recordScan) extendLifetime(r *session.Record, at float64) {
+	lifetime, seen := t.lifetimes[r.Session]
 	if !seen {
-		life.from = at
+		lifetime.from = at
 	}
 	end := at + *cmp.Or(r.EndMS, r.LatencyMS, new(0.0))/1000
-	t.lives[r.Session] = stretch{min(life.from, at), max(life.to, end)}
+	t.lifetimes[r.Session] = timeSpan{min(lifetime.from, at), max(lifetime.to, end)}
 	t.lastSent = max(t.lastSent, at)
 	if r.DelayMS != nil {
 		t.longestDelay = max(t.longestDelay, *r.DelayMS/1000)
@@ -136,12 +137,12 @@ func (t *tally) addLife(r *session.Record, at float64) {
 }
 
 // liveSessions is the mean over time of the sessions that had begun and not ended.
-func (t *tally) liveSessions(steady bool) *float64 {
+func (t *recordScan) liveSessions(steady bool) *float64 {
 	s, w := t.summary, t.window
 	if !steady {
-		w = stretch{t.firstMeasured, s.DurationS}
+		w = timeSpan{t.firstMeasured, s.DurationS}
 	}
-	if s.Run.Load.DurationMS > 0 || cutShort(s) {
+	if s.Run.Load.DurationMS > 0 || study.CutShort(s) {
 		// A session that was thinking when the run ended looks like one that had finished.
 		if steady && closedLoop(s.Run.Load) {
 			return new(float64(s.Run.Load.Concurrency))
@@ -152,13 +153,11 @@ func (t *tally) liveSessions(steady bool) *float64 {
 		return nil
 	}
 	var lived float64
-	for _, id := range slices.Sorted(maps.Keys(t.lives)) { // in order, for the same sum each time
-		lived += max(0, min(t.lives[id].to, w.to)-max(t.lives[id].from, w.from))
+	for _, id := range slices.Sorted(maps.Keys(t.lifetimes)) { // in order, for the same sum each time
+		lived += max(0, min(t.lifetimes[id].to, w.to)-max(t.lifetimes[id].from, w.from))
 	}
 	return new(lived / (w.to - w.from))
 }
-
-func cutShort(s *report.Summary) bool { return s.Stopped != "" || !s.Complete }
 
 // closedLoop reports whether a session starts only when another ends.
 func closedLoop(load report.Load) bool { return load.Rate == 0 && load.Speedup == 0 }

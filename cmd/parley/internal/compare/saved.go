@@ -1,12 +1,12 @@
 package compare
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 
 	"example.com/parley/cmd/parley/internal/runner"
+	"example.com/parley/internal/runfolder"
 	"example.com/parley/report"
 )
 
@@ -21,8 +21,8 @@ func Read(dirs []string) ([]Group, error) {
 		}
 		groups = append(groups, found...)
 	}
-	paths := collect(groups, func(g Group) string { return g.Name })
-	for i, name := range Distinct(shortest(paths)) {
+	paths := mapSlice(groups, func(g Group) string { return g.Name })
+	for i, name := range Distinct(shortestNames(paths)) {
 		groups[i].Name = name
 	}
 	return groups, nil
@@ -30,23 +30,27 @@ func Read(dirs []string) ([]Group, error) {
 
 // readFolder names each group by its path.
 func readFolder(dir string) ([]Group, error) {
-	if runs := repeatsIn(dir); runs != nil {
-		g, err := readGroup(dir, runs)
-		return []Group{g}, err
+	var scenarios []string
+	if repeatsIn(dir) == nil {
+		scenarios = slices.DeleteFunc(runfolder.Folders(dir), func(child string) bool { return repeatsIn(child) == nil })
 	}
-	var groups []Group
-	for _, child := range foldersIn(dir) {
-		if runs := repeatsIn(child); runs != nil {
-			g, err := readGroup(child, runs)
+	if len(scenarios) == 0 {
+		scenarios = []string{dir}
+	}
+	groups := make([]Group, len(scenarios))
+	for i, path := range scenarios {
+		groups[i].Name = path
+		runs := repeatsIn(path)
+		if runs == nil {
+			runs = []string{path}
+		}
+		for _, run := range runs {
+			summary, err := report.Merge([]string{run}, false)
 			if err != nil {
 				return nil, err
 			}
-			groups = append(groups, g)
+			groups[i].Runs = append(groups[i].Runs, &runner.Result{Dir: summary.Dir, Summary: summary})
 		}
-	}
-	if groups == nil {
-		g, err := readGroup(dir, []string{dir})
-		return []Group{g}, err
 	}
 	// The baseline of a study is the scenario that ran first.
 	slices.SortStableFunc(groups, func(a, b Group) int {
@@ -55,27 +59,10 @@ func readFolder(dir string) ([]Group, error) {
 	return groups, nil
 }
 
-func readGroup(name string, dirs []string) (Group, error) {
-	g := Group{Name: name}
-	for _, dir := range dirs {
-		summary, err := report.Merge([]string{dir}, false)
-		if err != nil {
-			return g, err
-		}
-		g.Runs = append(g.Runs, &runner.Result{Dir: summary.Dir, Summary: summary})
-	}
-	return g, nil
-}
-
-func isRun(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, "run.json"))
-	return err == nil
-}
-
 // repeatsIn returns the run folders 1, 2 and so on of a scenario.
 func repeatsIn(dir string) (runs []string) {
-	for _, child := range foldersIn(dir) {
-		if isRun(child) && numbered(child) {
+	for _, child := range runfolder.Folders(dir) {
+		if runfolder.HasRunFile(child) && numbered(child) {
 			runs = append(runs, child)
 		}
 	}
@@ -88,18 +75,8 @@ func numbered(path string) bool {
 	return err == nil
 }
 
-func foldersIn(dir string) (paths []string) {
-	entries, _ := os.ReadDir(dir) // reading dir as a run will say what is wrong
-	for _, entry := range entries {
-		if entry.IsDir() {
-			paths = append(paths, filepath.Join(dir, entry.Name()))
-		}
-	}
-	return paths
-}
-
-// shortest names the paths by their last elements, or else by their folders' names, whichever first tells them apart.
-func shortest(paths []string) []string {
+// shortestNames names the paths by their last elements, or else by their folders' names, whichever first tells them apart.
+func shortestNames(paths []string) []string {
 	last := func(path string) string {
 		if numbered(path) {
 			return filepath.Join(filepath.Base(filepath.Dir(path)), filepath.Base(path))
@@ -108,7 +85,7 @@ func shortest(paths []string) []string {
 	}
 	folder := func(path string) string { return filepath.Base(filepath.Dir(path)) }
 	for _, name := range []func(string) string{last, folder} {
-		names := collect(paths, name)
+		names := mapSlice(paths, name)
 		if !slices.Contains(names, ".") && len(slices.Compact(slices.Sorted(slices.Values(names)))) == len(names) {
 			return names
 		}

@@ -5,24 +5,24 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
+	"example.com/parley/cmd/parley/internal/study"
 	"example.com/parley/internal/display"
 	"example.com/parley/report"
 )
 
-// widestLabel leaves room for the figures of a turn.
-const widestLabel = 16
+// maxLabelWidth leaves room for the figures of a turn.
+const maxLabelWidth = 16
 
 // labels returns short names for the scenarios: the values of the one flag that varies, or else
 // their names, or letters if those are too long, with a legend.
 func (r *Result) labels() (title string, labels, legend []string) {
-	title, labels = "Scenario", collect(r.Scenarios, func(s Scenario) string { return display.Plain(s.Name) })
+	title, labels = "Scenario", mapSlice(r.Scenarios, func(s Scenario) string { return display.Plain(s.Name) })
 	flag, _, _ := strings.Cut(labels[0], "=")
 	if !slices.ContainsFunc(labels, func(l string) bool { return !strings.HasPrefix(l, flag+"=") || strings.Count(l, "=") > 1 }) {
-		title, labels = display.Elide(flag, 30), collect(labels, func(l string) string { return l[len(flag)+1:] })
+		title, labels = display.Elide(flag, 30), mapSlice(labels, func(l string) string { return l[len(flag)+1:] })
 	}
-	if !slices.ContainsFunc(labels, func(l string) bool { return l == "" || utf8.RuneCountInString(l) > widestLabel }) {
+	if !slices.ContainsFunc(labels, func(l string) bool { return l == "" || display.Width(l) > maxLabelWidth }) {
 		return title, labels, nil
 	}
 	for i, s := range r.Scenarios {
@@ -39,7 +39,7 @@ func (r *Result) overall() display.Table {
 	title, labels, _ := r.labels()
 	t := display.Table{append([]string{title}, labels...)}
 	row := func(name string, cell func(Scenario) string) {
-		if cells := collect(r.Scenarios, cell); slices.ContainsFunc(cells, func(c string) bool { return c != display.Unknown }) {
+		if cells := mapSlice(r.Scenarios, cell); slices.ContainsFunc(cells, func(c string) bool { return c != display.Unknown }) {
 			t = append(t, append([]string{name}, cells...))
 		}
 	}
@@ -50,7 +50,7 @@ func (r *Result) overall() display.Table {
 	row("Live sessions", func(s Scenario) string { return display.Optional(s.LiveSessions, 1) })
 	for _, key := range timings {
 		for _, percent := range []int{50, 90, 99} {
-			row(fmt.Sprintf("%s p%d (ms)", shortNames[key], percent), func(s Scenario) string {
+			row(fmt.Sprintf("%s p%d (ms)", study.ShortNames[key], percent), func(s Scenario) string {
 				return percentiles(s.Metrics[key].Distribution, 2, percent)[0]
 			})
 		}
@@ -72,7 +72,7 @@ func (r *Result) perTurn() display.Table {
 	var rows []row
 	_, labels, _ := r.labels()
 	for i, s := range r.Scenarios {
-		rows = append(rows, collect(s.Turns, func(t report.Turn) row { return row{labels[i], t} })...)
+		rows = append(rows, mapSlice(s.Turns, func(t report.Turn) row { return row{labels[i], t} })...)
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return a.Turn.Turn - b.Turn.Turn })
 	t := display.Table{{"Turn", "Scenario", "Ok", "Failed", "In flight", "Cached", "TTFT p50", "p90", "ITL p50", "p90", "Latency p50", "p90"}}
@@ -101,19 +101,19 @@ func (r *Result) verdicts(i int) display.Table {
 	differences := r.differencesOf(r.Scenarios[i])
 	for _, u := range r.unjudgedOf(r.Scenarios[i]) {
 		if !slices.ContainsFunc(differences, func(d Difference) bool { return d.Metric == u.Metric }) {
-			t = append(t, []string{shortNames[u.Metric], display.Unknown, display.Unknown, string(Unclear) + ": " + u.Reason})
+			t = append(t, []string{study.ShortNames[u.Metric], display.Unknown, display.Unknown, string(Unclear) + ": " + u.Reason})
 		}
 	}
 	for _, d := range differences {
 		interval, verdict := display.Unknown, string(d.Verdict)
 		if d.Low != nil {
-			interval = d.amount(*d.Low) + " to " + d.amount(*d.High)
+			interval = d.formatChange(*d.Low) + " to " + d.formatChange(*d.High)
 		}
 		if d.Reason != "" {
 			verdict += ": " + d.Reason
 		}
-		name := d.figure()
-		t = append(t, []string{strings.ToUpper(name[:1]) + name[1:], d.amount(d.Change), interval, verdict})
+		name := d.figureName()
+		t = append(t, []string{strings.ToUpper(name[:1]) + name[1:], d.formatChange(d.Change), interval, verdict})
 	}
 	return t
 }

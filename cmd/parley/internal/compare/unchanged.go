@@ -84,9 +84,9 @@ func (t traffic) equal(ctx context.Context, other traffic) bool {
 	return true
 }
 
-// firstAlike returns, for each plan, the index of the first that sends the same. Mostly that is the plan's own.
-func firstAlike(ctx context.Context, plans []Plan) []int {
-	all := collect(plans, func(p Plan) traffic { return trafficOf(ctx, p.Config) })
+// firstWithSameTraffic returns, for each plan, the index of the first that sends the same. Mostly that is the plan's own.
+func firstWithSameTraffic(ctx context.Context, plans []Plan) []int {
+	all := mapSlice(plans, func(p Plan) traffic { return trafficOf(ctx, p.Config) })
 	first := make([]int, len(all))
 	for i, t := range all {
 		if first[i] = slices.IndexFunc(all[:i], func(earlier traffic) bool { return earlier.equal(ctx, t) }); first[i] < 0 {
@@ -96,14 +96,14 @@ func firstAlike(ctx context.Context, plans []Plan) []int {
 	return first
 }
 
-// leastPacedShare is the share of later turns that think times must pace for the delay ratio to matter.
-const leastPacedShare = 0.05
+// minPacedShare is the share of later turns that think times must pace for the delay ratio to matter.
+const minPacedShare = 0.05
 
 // ratioUnused reports whether the delay ratio differs, although think times paced next to no turn in any scenario.
 func (r *Result) ratioUnused() bool {
-	ratio := r.Scenarios[0].about().Load.DelayRatio
-	return slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return s.about().Load.DelayRatio != ratio }) &&
-		!slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return s.pacedShare >= leastPacedShare })
+	ratio := r.Scenarios[0].firstRun().Load.DelayRatio
+	return slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return s.firstRun().Load.DelayRatio != ratio }) &&
+		!slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return s.pacedShare >= minPacedShare })
 }
 
 func (r *Result) noEffect() string {
@@ -120,12 +120,12 @@ func (r *Result) noEffect() string {
 	if !r.ratioUnused() {
 		return ""
 	}
-	amount, cure := "nothing", "The workload needs later turns with delays."
+	amount, advice := "nothing", "The workload needs later turns with delays."
 	if slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return s.pacedShare > 0 }) {
 		amount = "next to nothing"
 	}
-	if r.Scenarios[0].about().Load.Speedup > 0 {
-		cure = "Later turns wait for their timestamps unless you give --timestamps first."
+	if r.Scenarios[0].firstRun().Load.Speedup > 0 {
+		advice = "Later turns wait for their timestamps unless you give --timestamps first."
 	}
-	return "The delay ratio changed " + amount + " in what was sent, so it explains no difference. " + cure
+	return "The delay ratio changed " + amount + " in what was sent, so it explains no difference. " + advice
 }

@@ -12,12 +12,12 @@ import (
 )
 
 // typicalPrompt is the prompt, in tokens, whose wait is divided into parts.
-func (e *examiner) typicalPrompt() int {
-	const usual = 1000
-	if window := e.conn.Server.ContextWindow; window > 0 && window <= usual {
+func (e *prober) typicalPrompt() int {
+	const typical = 1000
+	if window := e.conn.Server.ContextWindow; window > 0 && window <= typical {
 		return *e.LongestPrompt
 	}
-	return usual
+	return typical
 }
 
 // Part is a share of the wait for the first token of a typical prompt.
@@ -38,7 +38,7 @@ var causes = map[string]struct{ label, advice string }{
 }
 
 // conclude turns the measurements into words.
-func (e *examiner) conclude() {
+func (e *prober) conclude() {
 	e.Requests, e.Slowest = e.conn.Client.Requests(), slowest(e.records)
 	if errors.Is(e.err, context.Canceled) {
 		e.Stopped = "interrupted"
@@ -50,7 +50,7 @@ func (e *examiner) conclude() {
 		e.Parts = e.parts()
 		e.Dominant, e.Answer = &e.Parts[0].Name, e.answer()
 	}
-	e.Findings = append([]report.Finding{}, e.ofRuns...)
+	e.Findings = append([]report.Finding{}, e.runFindings...)
 	for _, rule := range rules {
 		if message := rule.message(e); message != "" {
 			e.Findings = append(e.Findings, report.Finding{Code: rule.code, Message: message})
@@ -59,7 +59,7 @@ func (e *examiner) conclude() {
 }
 
 // parts returns the parts that are known, the largest first.
-func (e *examiner) parts() (parts []Part) {
+func (e *prober) parts() (parts []Part) {
 	rest := *e.BaseTTFTMS
 	take := func(name string, ms float64) {
 		ms = min(ms, rest)
@@ -82,24 +82,24 @@ func (e *examiner) parts() (parts []Part) {
 }
 
 // chunkingMS is how long the first token waits for the others of its chunk.
-func (e *examiner) chunkingMS() float64 {
+func (e *prober) chunkingMS() float64 {
 	if e.DecodePerSecond == nil || *e.TokensPerChunk < 1.5 {
 		return 0
 	}
 	return (*e.TokensPerChunk - 1) * 1000 / *e.DecodePerSecond
 }
 
-func (e *examiner) answer() string {
+func (e *prober) answer() string {
 	var total float64
 	for _, part := range e.Parts {
 		total += part.MS
 	}
 	top := e.Parts[0]
-	text := fmt.Sprintf(`"Hello" gets its first token after %s`, span(*e.BaseTTFTMS))
+	text := fmt.Sprintf(`"Hello" gets its first token after %s`, formatMS(*e.BaseTTFTMS))
 	if e.PrefillMSPerToken != nil {
-		text += fmt.Sprintf(", and a new prompt of %s would wait about %s", display.Count(e.typicalPrompt(), "token"), span(total))
+		text += fmt.Sprintf(", and a new prompt of %s would wait about %s", display.Count(e.typicalPrompt(), "token"), formatMS(total))
 	}
-	text += fmt.Sprintf(". The largest part of that, %s, is %s. ", span(top.MS), causes[top.Name].label)
+	text += fmt.Sprintf(". The largest part of that, %s, is %s. ", formatMS(top.MS), causes[top.Name].label)
 	switch {
 	case e.buffered && top.Name == "server":
 		return text + "But replies were held back, so that part includes the writing of later tokens, and the server's own " +
@@ -108,7 +108,7 @@ func (e *examiner) answer() string {
 		return text + causes[top.Name].advice + " How the wait grows with the prompt was not measured."
 	case e.PrefillMSPerToken == nil && *e.PrefillAtMost*float64(e.typicalPrompt()) >= noticeableMS:
 		return text + causes[top.Name].advice + fmt.Sprintf(" Noise hid how the wait grows with the prompt: %s may add up to %s.",
-			display.Count(e.typicalPrompt(), "token"), span(*e.PrefillAtMost*float64(e.typicalPrompt())))
+			display.Count(e.typicalPrompt(), "token"), formatMS(*e.PrefillAtMost*float64(e.typicalPrompt())))
 	case total < 2*noticeableMS:
 		return text + "That is quick: if users wait longer, look at longer prompts, or at queueing under load with parley capacity."
 	case top.Name == "prefill":
@@ -117,19 +117,19 @@ func (e *examiner) answer() string {
 	return text + causes[top.Name].advice
 }
 
-func (e *examiner) cacheAdvice() string {
+func (e *prober) cacheAdvice() string {
 	switch {
 	case e.PrefixCache == nil:
 		return ""
 	case *e.PrefixCache:
 		return fmt.Sprintf(" Caching helps here: a follow-up to a prompt that took %s took %s. "+
-			"It needs the start of the prompt to stay the same, and does nothing for new text.", span(*e.ColdTTFTMS), span(*e.FollowUpTTFTMS))
+			"It needs the start of the prompt to stay the same, and does nothing for new text.", formatMS(*e.ColdTTFTMS), formatMS(*e.FollowUpTTFTMS))
 	}
 	return " A prefix cache would spare later turns most of that wait, though not the first."
 }
 
-// span writes milliseconds with about three digits.
-func span(ms float64) string {
+// formatMS writes milliseconds with about three digits.
+func formatMS(ms float64) string {
 	switch {
 	case ms >= 1000:
 		return display.Number(ms/1000, 2) + " s"

@@ -1,4 +1,3 @@
-// Package diagnose explains a slow first token with a few dozen requests. docs/diagnose.md has the method.
 package diagnose
 
 import (
@@ -25,46 +24,46 @@ const (
 
 var errTimeUp = errors.New("--max-time ran out")
 
-// A probe asks one question of the server, in a run folder of its own.
+// A probe measures one property of the server, in a run folder of its own.
 type probe struct {
-	name, doing string
-	concurrency int
-	share       float64 // of the time limit, after which it starts no more requests
-	run         func(*examiner, context.Context)
+	name, description string
+	concurrency       int
+	share             float64 // of the time limit, after which it starts no more requests
+	run               func(*prober, context.Context)
 }
 
 var probes = []probe{
-	{"stream", "timing a streamed reply", 1, 0.1, (*examiner).probeStream},
-	{"hello", `timing replies to "Hello"`, 1, 0.25, (*examiner).probeHello},
-	{"prefill", "growing the prompt", 1, 0.2, (*examiner).probePrefill},
-	{"cache", "following up on a long prompt", 1, 0.1, (*examiner).probeCache},
-	{"parallel", "sending 8 requests at once", maxParallel, 0.2, (*examiner).probeParallel},
+	{"stream", "timing a streamed reply", 1, 0.1, (*prober).probeStream},
+	{"hello", `timing replies to "Hello"`, 1, 0.25, (*prober).probeHello},
+	{"prefill", "growing the prompt", 1, 0.2, (*prober).probePrefill},
+	{"cache", "following up on a long prompt", 1, 0.1, (*prober).probeCache},
+	{"parallel", "sending 8 requests at once", maxParallel, 0.2, (*prober).probeParallel},
 }
 
-// examiner holds what the probes have learnt so far.
-type examiner struct {
+// prober holds what the probes have learnt so far.
+type prober struct {
 	Result
-	conn    *runner.Connection
-	records []session.Record // of every request
-	ofRuns  []report.Finding // the findings of the probes' runs
-	err     error            // why the examination cannot go on
+	conn        *runner.Connection
+	records     []session.Record // of every request
+	runFindings []report.Finding // the findings of the probes' runs
+	err         error            // why the diagnosis cannot go on
 
-	leastOutput int  // the lowest limit that the API takes
-	brief       int  // output tokens that are sure to fill the first chunk
+	minOutput   int  // the lowest limit that the API takes
+	shortOutput int  // output tokens that are sure to fill the first chunk
 	helloPrompt int  // tokens, with the chat template
 	helloCached int  // of those
 	line        line // of TTFT against prompt tokens
-	longest     int  // made-up tokens in the longest prompt that worked
+	longest     int  // synthetic tokens in the longest prompt that worked
 	buffered    bool // a reply came all at once, or in bursts
 
-	// Of the probe under way:
+	// These belong to the probe that is running.
 	probe              string
 	steps              *runner.Steps
-	until              time.Time
+	deadline           time.Time
 	sessions, failures int
 }
 
-// Run examines the server of cfg for at most limit. Once preflight has passed it returns a Result,
+// Run probes the server of cfg for at most limit. Once preflight has passed it returns a Result,
 // together with an error if it was interrupted or no reply could be timed.
 func Run(ctx context.Context, s *study.Study, cfg runner.Config, limit time.Duration) (*Result, error) {
 	if err := os.MkdirAll(s.ArtifactDir, 0o755); err != nil {
@@ -83,22 +82,22 @@ func Run(ctx context.Context, s *study.Study, cfg runner.Config, limit time.Dura
 	defer conn.Client.Close()
 
 	least := conn.Client.LeastOutput()
-	e := &examiner{conn: conn, leastOutput: least, brief: max(leastBrief, least)}
+	e := &prober{conn: conn, minOutput: least, shortOutput: max(minShortOutput, least)}
 	e.URL, e.Model, e.Dir, e.Simulated = conn.Client.URLs()[0], conn.Server.Models[0], s.Dir(), cfg.About.Simulated
 	e.Route = conn.Client.TimeRoute(ctx)
 	for i, p := range probes {
 		if e.err = cmp.Or(e.err, context.Cause(ctx)); e.err != nil || p.name == "prefill" && e.BaseTTFTMS == nil {
 			break
 		}
-		display.Note(s.Log, fmt.Sprintf("Step %d of %d: %s.", i+1, len(probes), p.doing))
-		e.until = time.Now().Add(time.Duration(p.share * float64(limit)))
+		display.Note(s.Log, fmt.Sprintf("Step %d of %d: %s.", i+1, len(probes), p.description))
+		e.deadline = time.Now().Add(time.Duration(p.share * float64(limit)))
 		e.run(ctx, p)
 	}
 	e.conclude()
 	return &e.Result, errors.Join(e.outcome(), e.save())
 }
 
-func (e *examiner) run(ctx context.Context, p probe) {
+func (e *prober) run(ctx context.Context, p probe) {
 	dir := filepath.Join(e.Dir, p.name, "1")
 	if e.steps, e.err = e.conn.Begin(dir, p.concurrency); e.err != nil {
 		return
@@ -107,13 +106,13 @@ func (e *examiner) run(ctx context.Context, p probe) {
 	p.run(e, ctx)
 	var played *runner.Result
 	if played, e.err = e.steps.Finish(e.err); played != nil {
-		e.passOn(p.name, played.Summary.Findings)
+		e.addRunFindings(p.name, played.Summary.Findings)
 	}
 	e.Dirs = append(e.Dirs, dir)
 }
 
 // outcome is nil if there is an answer, even one that the time limit cut short.
-func (e *examiner) outcome() error {
+func (e *prober) outcome() error {
 	switch {
 	case e.err != nil && !errors.Is(e.err, errTimeUp):
 		return e.err
@@ -123,18 +122,18 @@ func (e *examiner) outcome() error {
 	return nil
 }
 
-// mayGoOn reports whether the probe has time and patience left, and the budget has so many requests.
-func (e *examiner) mayGoOn(requests int) bool {
-	return e.failures < maxFailures && time.Now().Before(e.until) && e.canSend(requests)
+// canContinue reports whether the probe is within its limits on time and failures, and may send so many requests.
+func (e *prober) canContinue(requests int) bool {
+	return e.failures < maxFailures && time.Now().Before(e.deadline) && e.canSend(requests)
 }
 
 // canSend keeps two requests spare, for resending on idle connections that the server has closed.
-func (e *examiner) canSend(requests int) bool {
+func (e *prober) canSend(requests int) bool {
 	return e.err == nil && e.conn.Client.Requests()+requests+2 <= maxRequests
 }
 
-// play plays so many sessions with these turns at once. Made-up words differ from session to session.
-func (e *examiner) play(ctx context.Context, copies int, turns ...dataset.Turn) []session.Record {
+// play plays so many sessions with these turns at once. Synthetic words differ from session to session.
+func (e *prober) play(ctx context.Context, copies int, turns ...dataset.Turn) []session.Record {
 	sessions := make(dataset.Sessions, copies)
 	for i := range sessions {
 		e.sessions++
@@ -151,8 +150,8 @@ func (e *examiner) play(ctx context.Context, copies int, turns ...dataset.Turn) 
 	return records
 }
 
-// ask sends one request, and reports whether its reply can be timed.
-func (e *examiner) ask(ctx context.Context, turn dataset.Turn) (session.Record, bool) {
+// sendOne sends one request, and reports whether its reply can be timed.
+func (e *prober) sendOne(ctx context.Context, turn dataset.Turn) (session.Record, bool) {
 	records := e.play(ctx, 1, turn)
 	if len(records) == 0 {
 		return session.Record{}, false
@@ -164,15 +163,15 @@ func timed(r session.Record) bool {
 	return r.Status == session.OK && r.LatencyMS != nil && !r.Truncated
 }
 
-// wait is the time to the first token, to a reply that came whole, or for as long as neither came.
-func wait(r session.Record) float64 { return *cmp.Or(r.TTFTMS, r.LatencyMS, r.EndMS) }
+// waitMS is the time to the first token, to a reply that came whole, or for as long as neither came.
+func waitMS(r session.Record) float64 { return *cmp.Or(r.TTFTMS, r.LatencyMS, r.EndMS) }
 
 func userTurn(output int, parts ...dataset.Part) dataset.Turn {
 	return dataset.Turn{Input: []dataset.Message{{Role: "user", Parts: parts}}, Output: output}
 }
 
-// value is 0 for what is unknown.
-func value[T any](p *T) (v T) {
+// orZero is 0 for what is unknown.
+func orZero[T any](p *T) (v T) {
 	if p != nil {
 		v = *p
 	}

@@ -29,15 +29,15 @@ func show[T any](p *T) string {
 	return fmt.Sprint(*p)
 }
 
-// ladder has the lengths of the prompts that a quick server is sent.
-var ladder = []float64{32, 128, 512, 2048, 8000, 16, 8000, 8000, 16, 8000, 8000, 16, 8000, 8000, 16, 8000, 8000, 16, 8000, 8000}
+// promptSizes has the lengths of the prompts that a quick server is sent.
+var promptSizes = []float64{32, 128, 512, 2048, 8000, 16, 8000, 8000, 16, 8000, 8000, 16, 8000, 8000, 16, 8000, 8000, 16, 8000, 8000}
 
 func TestFitIsWithinFivePercentDespiteJitterAndAStall(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	vary := func(ms float64) float64 { return ms * (0.8 + 0.4*random.Float64()) }
 	for trial := range 200 {
 		var points []point
-		for _, tokens := range ladder {
+		for _, tokens := range promptSizes {
 			ms := vary(20)
 			for left := tokens; left > 0; left -= 512 { // as the simulator prefills
 				ms += vary(0.05 * min(left, 512))
@@ -45,7 +45,7 @@ func TestFitIsWithinFivePercentDespiteJitterAndAStall(t *testing.T) {
 			points = append(points, point{tokens, ms})
 		}
 		points[random.IntN(len(points))].ms += 1500
-		if l := fit(points, 2); !l.sure() || math.Abs(l.slope/0.05-1) > 0.05 {
+		if l := fit(points, 2); !l.significant() || math.Abs(l.slope/0.05-1) > 0.05 {
 			t.Fatalf("trial %d: got %+v, want a sure slope of 0.05", trial, l)
 		}
 	}
@@ -55,10 +55,10 @@ func TestFitFindsNoSlopeInNoise(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for trial := range 200 {
 		var points []point
-		for _, tokens := range ladder[:3+trial%15] {
+		for _, tokens := range promptSizes[:3+trial%15] {
 			points = append(points, point{tokens, 700 + 1700*random.Float64()})
 		}
-		if l := fit(points, 400); l.sure() {
+		if l := fit(points, 400); l.significant() {
 			t.Fatalf("trial %d: got %+v from %v", trial, l, points)
 		}
 	}
@@ -77,7 +77,7 @@ func TestReadStream(t *testing.T) {
 		{"one chunk", 32, 32, 1, 0, "server", "32 null"},
 		{"chunks held back by a proxy", 512, 512, 512, 0.4, "server", "1 null"},
 	} {
-		r, e := reply(100, 100+c.streamMS), new(examiner)
+		r, e := reply(100, 100+c.streamMS), new(prober)
 		r.OutputTokens, r.MaxTokens, r.Chunks, r.TokenSource, r.FinishReason = &c.counted, &c.limit, &c.chunks, c.source, "length"
 		e.readStream(r)
 		if got := show(e.TokensPerChunk) + " " + show(e.DecodePerSecond); got != c.want {
@@ -98,17 +98,17 @@ func TestReadStreamWithReasoning(t *testing.T) {
 		"summarised":             {51, 500, 10, "1 100 376"},
 		"streamed in big chunks": {36, 1370, 1370.0 / 140, "4 100 16"},
 	} {
-		r, e := reply(100, 100+c.streamMS), &examiner{leastOutput: 16}
+		r, e := reply(100, 100+c.streamMS), &prober{minOutput: 16}
 		r.OutputTokens, r.ReasoningTokens, r.Chunks, r.ITLMS = new(141), new(100), &c.chunks, &c.itlMS
 		e.readStream(r)
-		if got := fmt.Sprintf("%s %s %d", show(e.TokensPerChunk), show(e.DecodePerSecond), e.brief); got != c.want {
+		if got := fmt.Sprintf("%s %s %d", show(e.TokensPerChunk), show(e.DecodePerSecond), e.shortOutput); got != c.want {
 			t.Errorf("%s: got tokens a chunk, a second and in a brief reply %s, want %s", name, got, c.want)
 		}
 	}
 }
 
 func TestASlowFirstTokenStillGetsEnoughChunks(t *testing.T) {
-	e := &examiner{Result: Result{TokensPerChunk: new(16.0), DecodePerSecond: new(100.0)}}
+	e := &prober{Result: Result{TokensPerChunk: new(16.0), DecodePerSecond: new(100.0)}}
 	if got := e.longerStream(reply(2400, 2560), 32); got != 256 {
 		t.Errorf("got a reply of %d tokens, want 16 chunks of 16", got)
 	}
@@ -118,11 +118,11 @@ func TestCountParallel(t *testing.T) {
 	steady, noisy := &Spread{P10: 20, P90: 21}, &Spread{P10: 800, P90: 2300}
 	check := func(want string, alone session.Record, base *Spread, nth func(i int) session.Record) {
 		t.Helper()
-		var wave []session.Record
+		var batch []session.Record
 		for i := range maxParallel {
-			wave = append(wave, nth(i))
+			batch = append(batch, nth(i))
 		}
-		if n, cuts := countParallel(alone, wave, base); show(n)+" "+show(cuts) != want {
+		if n, cuts := countParallel(alone, batch, base); show(n)+" "+show(cuts) != want {
 			t.Errorf("got %s %s, want %s", show(n), show(cuts), want)
 		}
 	}
@@ -165,7 +165,7 @@ func TestJudgeCache(t *testing.T) {
 		{1040, 1500, new(3), "false server"},
 		{45, 1, new(0), "true timing"},
 	} {
-		e := &examiner{line: line{intercept: 20, slope: 1}, Result: Result{BaseSpread: &Spread{P90: c.noise}}}
+		e := &prober{line: line{intercept: 20, slope: 1}, Result: Result{BaseSpread: &Spread{P90: c.noise}}}
 		first, next := reply(1020, 1050), reply(c.followUpMS, c.followUpMS+30)
 		first.PromptTokens, next.PromptTokens, next.CachedTokens = new(1000), new(1020), c.cached
 		e.judgeCache([]followUp{{first, next}})
@@ -185,20 +185,20 @@ func TestAnswerNamesTheLargestPart(t *testing.T) {
 		{300, 250, 0.05, 1, "network", "250 ms, is the network"},
 		{520, 1, 0.05, 50, "chunking", "490 ms, is filling the first chunk"},
 	} {
-		e := &examiner{conn: new(runner.Connection), line: line{intercept: c.base, slope: c.prefill}}
+		e := &prober{conn: new(runner.Connection), line: line{intercept: c.base, slope: c.prefill}}
 		e.BaseTTFTMS, e.RoundTripMS, e.PrefillMSPerToken = &c.base, &c.roundTrip, &c.prefill
 		e.TokensPerChunk, e.DecodePerSecond = &c.perChunk, new(100.0)
 		if e.Parts = e.parts(); e.Parts[0].Name != c.part || !strings.Contains(e.answer(), c.words) {
 			t.Errorf("got %v and %q, want %s first and %q", e.Parts, e.answer(), c.part, c.words)
 		}
-		if got, want := slowPrefill(&examiner{Result: Result{PrefillPerSecond: new(1000 / c.prefill), DecodePerSecond: new(20.0)}}) != "", c.prefill == 23; got != want {
+		if got, want := slowPrefill(&prober{Result: Result{PrefillPerSecond: new(1000 / c.prefill), DecodePerSecond: new(20.0)}}) != "", c.prefill == 23; got != want {
 			t.Errorf("%v ms a token: got slow_prefill %t, want %t", c.prefill, got, want)
 		}
 	}
 }
 
 func TestABufferedReplyGivesNoDecodeSpeedAndNoAdviceOnQueues(t *testing.T) {
-	r, e := reply(280, 500), &examiner{conn: new(runner.Connection)}
+	r, e := reply(280, 500), &prober{conn: new(runner.Connection)}
 	r.OutputTokens, r.Chunks, r.Buffered = new(32), new(32), true
 	e.readStream(r)
 	e.BaseTTFTMS = new(280.0)
@@ -209,7 +209,7 @@ func TestABufferedReplyGivesNoDecodeSpeedAndNoAdviceOnQueues(t *testing.T) {
 
 func TestAnUnknownPrefillIsNotCalledQuick(t *testing.T) {
 	for atMost, quick := range map[float64]bool{0.01: true, 2: false} {
-		e := &examiner{conn: new(runner.Connection), Result: Result{BaseTTFTMS: new(50.0), PrefillAtMost: &atMost}}
+		e := &prober{conn: new(runner.Connection), Result: Result{BaseTTFTMS: new(50.0), PrefillAtMost: &atMost}}
 		if e.Parts = e.parts(); strings.Contains(e.answer(), "That is quick") != quick {
 			t.Errorf("at most %v ms a token: got %q", atMost, e.answer())
 		}
@@ -217,10 +217,10 @@ func TestAnUnknownPrefillIsNotCalledQuick(t *testing.T) {
 }
 
 func TestFindingsOfRunsArePassedOnOnce(t *testing.T) {
-	e := new(examiner)
-	e.passOn("stream", []report.Finding{{Code: "short_outputs"}, {Code: "stream_buffered", Message: "Bursts."}})
-	e.passOn("hello", []report.Finding{{Code: "stream_buffered"}, {Code: "any_other", Message: "Odd."}})
-	if got, want := fmt.Sprint(e.ofRuns), "[{stream_buffered In the stream step: Bursts.} {any_other In the hello step: Odd.}]"; got != want {
+	e := new(prober)
+	e.addRunFindings("stream", []report.Finding{{Code: "short_outputs"}, {Code: "stream_buffered", Message: "Bursts."}})
+	e.addRunFindings("hello", []report.Finding{{Code: "stream_buffered"}, {Code: "any_other", Message: "Odd."}})
+	if got, want := fmt.Sprint(e.runFindings), "[{stream_buffered In the stream step: Bursts.} {any_other In the hello step: Odd.}]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

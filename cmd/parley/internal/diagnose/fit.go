@@ -3,6 +3,8 @@ package diagnose
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/stat"
 )
 
 // point is the wait for the first token of a prompt with so many uncached tokens.
@@ -11,13 +13,13 @@ type point struct{ tokens, ms float64 }
 // line is ms = intercept + slope × tokens. The zero line is no fit.
 type line struct{ intercept, slope, slopeError float64 }
 
-func (l line) miss(p point) float64 { return p.ms - l.intercept - l.slope*p.tokens }
+func (l line) residual(p point) float64 { return p.ms - l.intercept - l.slope*p.tokens }
 
-// sure reports whether the slope stands clear of the noise.
-func (l line) sure() bool { return l.slope > 0 && l.slope > 6*l.slopeError }
+// significant reports whether the slope is more than six standard errors above 0.
+func (l line) significant() bool { return l.slope > 0 && l.slope > 6*l.slopeError }
 
-// settled reports whether more prompts would be wasted, because the slope is exact or lost in noise.
-func (l line) settled(repeats int) bool {
+// converged reports whether more prompts would be wasted, because the slope is exact or lost in noise.
+func (l line) converged(repeats int) bool {
 	return repeats >= 4 && l.slopeError < 0.003*l.slope || repeats >= 6 && l.slope < 2*l.slopeError
 }
 
@@ -28,26 +30,24 @@ func fit(points []point, noise float64) line {
 		return line{}
 	}
 	points = withoutOutliers(points)
+	var xs, ys []float64
+	for _, p := range points {
+		xs, ys = append(xs, p.tokens), append(ys, p.ms)
+	}
 	n := float64(len(points))
-	var mean point
-	for _, p := range points {
-		mean = point{mean.tokens + p.tokens/n, mean.ms + p.ms/n}
-	}
-	var sxx, sxy float64
-	for _, p := range points {
-		sxx += (p.tokens - mean.tokens) * (p.tokens - mean.tokens)
-		sxy += (p.tokens - mean.tokens) * (p.ms - mean.ms)
-	}
+	mean, xVariance := stat.PopMeanVariance(xs, nil)
+	sxx := n * xVariance
 	if n < 3 || sxx < 1 {
 		return line{}
 	}
-	l := line{slope: sxy / sxx, intercept: mean.ms - sxy/sxx*mean.tokens}
+	var l line
+	l.intercept, l.slope = stat.LinearRegression(xs, ys, nil, false)
 	// Long prompts vary more than short ones, so each point brings its own variance (HC2).
 	var variance float64
 	for _, p := range points {
-		weight := (p.tokens - mean.tokens) / sxx
+		weight := (p.tokens - mean) / sxx
 		leverage := 1/n + weight*weight*sxx
-		variance += weight * weight * max(l.miss(p)*l.miss(p)/max(1-leverage, 1e-6), noise*noise)
+		variance += weight * weight * max(l.residual(p)*l.residual(p)/max(1-leverage, 1e-6), noise*noise)
 	}
 	l.slopeError = math.Sqrt(variance)
 	return l
@@ -76,14 +76,14 @@ func withoutOutliers(points []point) []point {
 	}
 	rough := line{slope: median(slopes)}
 	for _, p := range points {
-		intercepts = append(intercepts, rough.miss(p))
+		intercepts = append(intercepts, rough.residual(p))
 	}
 	rough.intercept = median(intercepts)
-	var misses [2][]float64
+	var residuals [2][]float64
 	for _, p := range points {
-		misses[half(p)] = append(misses[half(p)], math.Abs(rough.miss(p)))
+		residuals[half(p)] = append(residuals[half(p)], math.Abs(rough.residual(p)))
 	}
 	return slices.DeleteFunc(slices.Clone(points), func(p point) bool {
-		return rough.miss(p) > max(6*median(misses[half(p)]), 0.01*p.ms)
+		return rough.residual(p) > max(6*median(residuals[half(p)]), 0.01*p.ms)
 	})
 }

@@ -16,39 +16,39 @@ const (
 	laterRequests = 2*cachePairs + 1 + maxParallel
 )
 
-// probePrefill lengthens an uncached prompt as far as it may, and then repeats both ends until the slope is sure.
-func (e *examiner) probePrefill(ctx context.Context) {
-	ceiling := longestPrompt
+// probePrefill lengthens an uncached prompt as far as it may, and then repeats both ends until the slope has converged.
+func (e *prober) probePrefill(ctx context.Context) {
+	maxSize := longestPrompt
 	if window := e.conn.Server.ContextWindow; window > 0 {
-		ceiling = min(ceiling, (window-e.helloPrompt-e.brief)*9/10) // made-up lengths are not exact on every tokenizer
+		maxSize = min(maxSize, (window-e.helloPrompt-e.shortOutput)*9/10) // Synthetic lengths are not exact on every tokenizer.
 	}
-	shortest := min(shortestPrompt, ceiling/4)
+	shortest := min(shortestPrompt, maxSize/4)
 	var points []point
-	size, repeats := min(2*shortest, ceiling), 0
-	for spent := 0; spent+size <= prefillTokens && shortest > 0 && e.mayGoOn(1+laterRequests); {
+	size, repeats := min(2*shortest, maxSize), 0
+	for spent := 0; spent+size <= prefillTokens && shortest > 0 && e.canContinue(1+laterRequests); {
 		tokens := size
 		if repeats%3 == 1 {
 			tokens = shortest
 		}
 		spent += tokens
-		r, ok := e.ask(ctx, userTurn(e.brief, dataset.Part{Tokens: tokens}))
+		r, ok := e.sendOne(ctx, userTurn(e.shortOutput, dataset.Part{Tokens: tokens}))
 		if !ok {
-			if tokens > e.longest { // it may have met a window that the server does not tell of
-				ceiling = max(tokens/2, e.longest, shortest)
-				size = ceiling
+			if tokens > e.longest { // It may have exceeded a context window that the server does not report.
+				maxSize = max(tokens/2, e.longest, shortest)
+				size = maxSize
 			}
 			continue
 		}
-		points = append(points, point{float64(*r.PromptTokens - value(r.CachedTokens)), wait(r)})
-		e.longest, e.LongestPrompt = max(e.longest, tokens), new(max(value(e.LongestPrompt), *r.PromptTokens))
-		e.line = fit(points, e.BaseSpread.usual()/3)
-		if longer := min(e.grow(size, wait(r)), ceiling); tokens == size && longer > size+size/4 {
+		points = append(points, point{float64(*r.PromptTokens - orZero(r.CachedTokens)), waitMS(r)})
+		e.longest, e.LongestPrompt = max(e.longest, tokens), new(max(orZero(e.LongestPrompt), *r.PromptTokens))
+		e.line = fit(points, e.BaseSpread.width()/3)
+		if longer := min(e.nextPromptSize(size, waitMS(r)), maxSize); tokens == size && longer > size+size/4 {
 			size, repeats = longer, 0
-		} else if repeats++; e.line.settled(repeats) {
+		} else if repeats++; e.line.converged(repeats) {
 			break
 		}
 	}
-	if e.line.sure() {
+	if e.line.significant() {
 		e.PrefillMSPerToken, e.PrefillPerSecond = rounded(e.line.slope), rounded(1000/e.line.slope)
 		e.PrefillError = rounded(2 * e.line.slopeError / e.line.slope)
 	} else if e.line.slopeError > 0 {
@@ -56,9 +56,9 @@ func (e *examiner) probePrefill(ctx context.Context) {
 	}
 }
 
-// grow returns up to four times size, but no more than should give a first token after 5 s.
-func (e *examiner) grow(size int, waitMS float64) int {
+// nextPromptSize returns up to four times size, but no more than should give a first token after 5 s.
+func (e *prober) nextPromptSize(size int, lastMS float64) int {
 	base := *e.BaseTTFTMS
 	allowed := math.Max(longestWaitMS-base, base/2) // a server that is always slow still needs a slope
-	return int(float64(size) * min(4, allowed/max(waitMS-base, 1)))
+	return int(float64(size) * min(4, allowed/max(lastMS-base, 1)))
 }

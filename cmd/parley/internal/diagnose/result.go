@@ -59,8 +59,8 @@ type Spread struct {
 	Max   float64 `json:"max"`
 }
 
-// usual leaves out a lone outlier.
-func (s *Spread) usual() float64 { return s.P90 - s.P10 }
+// width is p90 − p10, which leaves out a lone outlier.
+func (s *Spread) width() float64 { return s.P90 - s.P10 }
 
 // Request is what a provider needs to find a request in its logs.
 type Request struct {
@@ -80,12 +80,12 @@ func probeOf(r session.Record) string {
 }
 
 // slowest returns the five slowest requests that ran alone, and the three slowest replies to "Hello":
-// long prompts would crowd out those, and they are the ones that nothing excuses.
+// long prompts would crowd those out, and no prompt length explains their wait.
 func slowest(records []session.Record) []Request {
 	all := []Request{}
 	for _, r := range records {
 		if r.EndMS != nil && probeOf(r) != "parallel" {
-			all = append(all, Request{probeOf(r), r.SentAt, r.Status, wait(r), r.TTFTMS, r.PromptTokens, r.ResponseID, r.RequestID})
+			all = append(all, Request{probeOf(r), r.SentAt, r.Status, waitMS(r), r.TTFTMS, r.PromptTokens, r.ResponseID, r.RequestID})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Request) int { return cmp.Compare(b.WaitMS, a.WaitMS) })

@@ -12,15 +12,15 @@ import (
 )
 
 const (
-	longestStream = 512 // tokens
-	hellos        = 10
-	leastBrief    = 4 // tokens; a model's very first may have no text
+	longestStream  = 512 // tokens
+	hellos         = 10
+	minShortOutput = 4 // tokens; a model's very first may have no text
 	// fastestTokenMS is beyond any model: chunks that come faster were held back on the way.
 	fastestTokenMS = 0.02
 )
 
 // longReply asks for a reply that runs to its limit even where the server cannot force that.
-func (e *examiner) longReply(output int) dataset.Turn {
+func (e *prober) longReply(output int) dataset.Turn {
 	if window := e.conn.Server.ContextWindow; window > 0 {
 		output = min(output, window/2)
 	}
@@ -28,14 +28,14 @@ func (e *examiner) longReply(output int) dataset.Turn {
 }
 
 // probeStream finds the size of a chunk and the speed of decoding, with a longer reply if chunks are large or quick.
-func (e *examiner) probeStream(ctx context.Context) {
-	for output, tries := 32, 0; tries < 3 && e.mayGoOn(1); tries++ {
-		r, ok := e.ask(ctx, e.longReply(output))
+func (e *prober) probeStream(ctx context.Context) {
+	for output, tries := 32, 0; tries < 3 && e.canContinue(1); tries++ {
+		r, ok := e.sendOne(ctx, e.longReply(output))
 		switch {
 		case r.Status != session.OK:
 			continue
 		case !ok || lostInReasoning(r):
-			output, e.brief = longestStream, longestStream
+			output, e.shortOutput = longestStream, longestStream
 			continue
 		}
 		e.readStream(r)
@@ -49,36 +49,36 @@ func (e *examiner) probeStream(ctx context.Context) {
 
 // lostInReasoning reports whether reasoning that was not streamed in full left no tokens to time.
 func lostInReasoning(r session.Record) bool {
-	reasoning := value(r.ReasoningTokens)
-	return r.ITLMS == nil && !r.Buffered && (*r.Chunks > 1 || reasoning > 0 && value(r.OutputTokens)-reasoning < 2)
+	reasoning := orZero(r.ReasoningTokens)
+	return r.ITLMS == nil && !r.Buffered && (*r.Chunks > 1 || reasoning > 0 && orZero(r.OutputTokens)-reasoning < 2)
 }
 
 // longerStream returns the tokens that a reply needs for enough chunks and time, as far as 5 s of decoding allow.
-func (e *examiner) longerStream(r session.Record, output int) int {
+func (e *prober) longerStream(r session.Record, output int) int {
 	const enoughChunks, leastMS, mostMS = 16, 100, 5000
 	affordable := output * mostMS / int(*r.LatencyMS+1)
-	if e.DecodePerSecond != nil { // a slow first token does not make a longer reply dearer
+	if e.DecodePerSecond != nil { // A slow first token costs the same however long the reply is.
 		affordable = int(*e.DecodePerSecond * mostMS / 1000)
 	}
-	if *r.LatencyMS-wait(r) < leastMS {
+	if *r.LatencyMS-waitMS(r) < leastMS {
 		return min(longestStream, affordable)
 	}
 	return min(int(*e.TokensPerChunk*enoughChunks), longestStream, affordable)
 }
 
-func (e *examiner) readStream(r session.Record) {
+func (e *prober) readStream(r session.Record) {
 	tokens, chunks := streamedTokens(r), *r.Chunks
 	perChunk := max(float64(tokens)/float64(chunks), 1)
 	if whole := math.Ceil(perChunk); whole*float64(chunks-1) < float64(tokens) {
 		perChunk = whole // equal chunks, and a last one that is not full
 	}
 	e.TokensPerChunk, e.DecodePerSecond = rounded(perChunk), nil
-	e.brief = max(leastBrief, e.leastOutput, int(math.Ceil(perChunk))) + 4*hiddenTokens(r)
+	e.shortOutput = max(minShortOutput, e.minOutput, int(math.Ceil(perChunk))) + 4*hiddenTokens(r)
 	if chunks < 2 {
 		e.buffered = tokens > 1
 		return
 	}
-	tokenMS := (*r.LatencyMS - wait(r)) / (float64(tokens) - perChunk)
+	tokenMS := (*r.LatencyMS - waitMS(r)) / (float64(tokens) - perChunk)
 	if e.buffered = r.Buffered || !(tokenMS >= fastestTokenMS); !e.buffered {
 		e.DecodePerSecond = rounded(1000 / tokenMS)
 	}
@@ -86,7 +86,7 @@ func (e *examiner) readStream(r session.Record) {
 
 // streamedTokens trusts the limit of a reply that reached it over a tokenizer that is not the model's.
 func streamedTokens(r session.Record) int {
-	tokens, limit := value(r.OutputTokens), value(r.MaxTokens)
+	tokens, limit := orZero(r.OutputTokens), orZero(r.MaxTokens)
 	if r.TokenSource == session.CountedByTokenizer && r.FinishReason == "length" && tokens < 2*limit && limit < 2*tokens {
 		tokens = limit
 	}
@@ -95,22 +95,22 @@ func streamedTokens(r session.Record) int {
 
 // hiddenTokens is the reasoning that was done before the first chunk.
 func hiddenTokens(r session.Record) int {
-	reasoning := value(r.ReasoningTokens)
-	if value(r.ITLMS) == 0 {
-		return min(reasoning, value(r.OutputTokens))
+	reasoning := orZero(r.ReasoningTokens)
+	if orZero(r.ITLMS) == 0 {
+		return min(reasoning, orZero(r.OutputTokens))
 	}
-	sinceFirst := int(math.Round((*r.LatencyMS-wait(r)) / *r.ITLMS)) + 1
-	return min(max(value(r.OutputTokens)-sinceFirst, 0), reasoning)
+	sinceFirst := int(math.Round((*r.LatencyMS-waitMS(r)) / *r.ITLMS)) + 1
+	return min(max(orZero(r.OutputTokens)-sinceFirst, 0), reasoning)
 }
 
 // probeHello times the first token of the smallest request.
-func (e *examiner) probeHello(ctx context.Context) {
-	turn := userTurn(e.brief, dataset.Part{Text: "Hello"})
+func (e *prober) probeHello(ctx context.Context) {
+	turn := userTurn(e.shortOutput, dataset.Part{Text: "Hello"})
 	var waits []float64
-	for i := 0; i < hellos && e.mayGoOn(1); i++ {
-		if r, ok := e.ask(ctx, turn); ok {
-			waits = append(waits, wait(r))
-			e.helloPrompt, e.helloCached = *r.PromptTokens, min(value(r.CachedTokens), *r.PromptTokens)
+	for i := 0; i < hellos && e.canContinue(1); i++ {
+		if r, ok := e.sendOne(ctx, turn); ok {
+			waits = append(waits, waitMS(r))
+			e.helloPrompt, e.helloCached = *r.PromptTokens, min(orZero(r.CachedTokens), *r.PromptTokens)
 		}
 	}
 	if len(waits) == 0 {

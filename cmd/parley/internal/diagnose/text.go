@@ -16,8 +16,8 @@ func (r *Result) String() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s at %s · %s\n\n", display.Elide(display.Plain(r.Model), 40), display.Elide(r.URL, 40), display.Count(r.Requests, "request"))
 	for _, row := range [][2]string{
-		{"New connection", fmt.Sprintf("DNS %s · connect %s · TLS %s", spanOr(r.DNSMS, "none"), spanOr(r.ConnectMS, unknown), spanOr(r.TLSMS, "none"))},
-		{"Round trip", spanOr(r.RoundTripMS, unknown)},
+		{"New connection", fmt.Sprintf("DNS %s · connect %s · TLS %s", formatMSOr(r.DNSMS, "none"), formatMSOr(r.ConnectMS, unknown), formatMSOr(r.TLSMS, "none"))},
+		{"Round trip", formatMSOr(r.RoundTripMS, unknown)},
 		{`First token of "Hello"`, r.baseText()},
 		{"Prefill", r.prefillText()},
 		{"Decode", numberOr(r.DecodePerSecond, " tokens/s")},
@@ -40,14 +40,14 @@ func (r *Result) String() string {
 	if len(r.Findings) > 0 {
 		out.WriteString("\n")
 	}
-	return out.String() + strings.TrimPrefix(display.Paragraph("Answer: "+r.Answer), "! ")
+	return out.String() + display.Wrap("Answer: "+r.Answer)
 }
 
-func spanOr(ms *float64, otherwise string) string {
+func formatMSOr(ms *float64, otherwise string) string {
 	if ms == nil {
 		return otherwise
 	}
-	return span(*ms)
+	return formatMS(*ms)
 }
 
 func numberOr(v *float64, unit string) string {
@@ -61,7 +61,7 @@ func (r *Result) baseText() string {
 	if r.BaseTTFTMS == nil {
 		return unknown
 	}
-	return fmt.Sprintf("%s (median of %d, from %s to %s)", span(*r.BaseTTFTMS), r.BaseSpread.Count, span(r.BaseSpread.Min), span(r.BaseSpread.Max))
+	return fmt.Sprintf("%s (median of %d, from %s to %s)", formatMS(*r.BaseTTFTMS), r.BaseSpread.Count, formatMS(r.BaseSpread.Min), formatMS(r.BaseSpread.Max))
 }
 
 func (r *Result) prefillText() string {
@@ -85,7 +85,7 @@ func (r *Result) cacheText() string {
 		verdict = map[bool]string{true: "yes", false: "no"}[*r.PrefixCache] +
 			map[string]string{"server": ", says the server", "timing": ", by timing"}[r.CacheSource]
 	}
-	return fmt.Sprintf("%s: %s for a long prompt, %s for its follow-up", verdict, span(*r.ColdTTFTMS), span(*r.FollowUpTTFTMS))
+	return fmt.Sprintf("%s: %s for a long prompt, %s for its follow-up", verdict, formatMS(*r.ColdTTFTMS), formatMS(*r.FollowUpTTFTMS))
 }
 
 func (r *Result) parallelText() string {
@@ -111,7 +111,7 @@ func (r *Result) slowestText() string {
 		if q.PromptTokens != nil {
 			prompt = display.Number(float64(*q.PromptTokens), 0)
 		}
-		waited := span(q.WaitMS)
+		waited := formatMS(q.WaitMS)
 		if q.TTFTMS == nil && q.PromptTokens == nil {
 			waited = ">" + waited // nothing came
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/parley/internal/display"
+	"example.com/parley/internal/runfolder"
 	"example.com/parley/report"
 	"example.com/parley/session"
 )
@@ -70,12 +71,9 @@ func liveMarkIn(dir string) string {
 	if mark := liveMark(dir); mark != "" {
 		return mark
 	}
-	entries, _ := os.ReadDir(dir) // A plain file holds no shard.
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), "shard-") {
-			if mark := liveMark(filepath.Join(dir, entry.Name())); mark != "" {
-				return mark
-			}
+	for _, child := range runfolder.Folders(dir) {
+		if mark := liveMark(child); mark != "" && strings.HasPrefix(filepath.Base(child), runfolder.ShardPrefix) {
+			return mark
 		}
 	}
 	return ""

@@ -15,6 +15,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"example.com/parley/internal/display"
+	"example.com/parley/internal/runfolder"
 	"example.com/parley/report"
 	"example.com/parley/session"
 )
@@ -107,7 +108,11 @@ func numbered(path string, n int) string {
 func (f Folder) archiveShard(shard session.Shard, log io.Writer) error {
 	names := []string{report.ShardName(shard)}
 	if shard.Index == 0 {
-		names = append(names, f.shardsNotOf(shard.Count)...)
+		for _, dir := range runfolder.Folders(f.Path) {
+			if count, ok := runfolder.ShardCount(filepath.Base(dir)); ok && count != shard.Count {
+				names = append(names, filepath.Base(dir))
+			}
+		}
 	}
 	target := ""
 	for _, name := range names {
@@ -124,10 +129,10 @@ func (f Folder) archiveShard(shard session.Shard, log io.Writer) error {
 	if shard.Index != 0 {
 		return nil
 	}
-	info, err := os.Stat(filepath.Join(f.Path, "run.json"))
+	info, err := os.Stat(filepath.Join(f.Path, runfolder.RunFile))
 	whole := err == nil // an unsharded run, as opposed to the merged results of shards
 	if !whole {
-		if info, err = os.Stat(filepath.Join(f.Path, "summary.json")); err != nil {
+		if info, err = os.Stat(filepath.Join(f.Path, runfolder.SummaryFile)); err != nil {
 			return nil //nolint:nilerr // There are no results.
 		}
 	}
@@ -138,22 +143,10 @@ func (f Folder) archiveShard(shard session.Shard, log io.Writer) error {
 	return f.moveFiles(target)
 }
 
-// shardsNotOf names the shards that a run with another count left here.
-func (f Folder) shardsNotOf(count int) (names []string) {
-	entries, _ := os.ReadDir(f.Path) // There may be no folder yet.
-	for _, entry := range entries {
-		var s session.Shard
-		if _, err := fmt.Sscanf(entry.Name(), "shard-%d-of-%d", &s.Index, &s.Count); err == nil && s.Count != count && entry.Name() == report.ShardName(s) {
-			names = append(names, entry.Name())
-		}
-	}
-	return names
-}
-
 // archivePathOf returns where the earlier shard of this name goes. Its run's id makes its siblings choose the same.
 func (f Folder) archivePathOf(name string) string {
 	earlier := report.Run{RunID: "unknown"}
-	data, _ := os.ReadFile(filepath.Join(f.Path, name, "run.json"))
+	data, _ := os.ReadFile(filepath.Join(f.Path, name, runfolder.RunFile))
 	_ = json.Unmarshal(data, &earlier) // A damaged shard is kept all the same.
 	base := f.archivePath(FolderName(fmt.Sprintf("%.26s", earlier.RunID)))
 	for n := 1; ; n++ {

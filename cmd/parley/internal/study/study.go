@@ -1,4 +1,5 @@
-// Package study keeps the runs of a command that plays several. Its subpackages are those commands.
+// Package study holds what the commands that play several runs (compare, capacity and diagnose) share:
+// one folder for all their runs, a cold cache for each, and the short names of metrics in their tables.
 package study
 
 import (
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"example.com/parley/cmd/parley/internal/runner"
+	"example.com/parley/report"
 )
 
 // Study is a series of runs under one folder.
@@ -52,4 +54,13 @@ func (s *Study) Run(ctx context.Context, cfg runner.Config, scenario string, rep
 		return runner.Folder{Path: filepath.Join(s.Dir(), runner.FolderName(scenario), strconv.Itoa(repeat)), ArtifactDir: s.ArtifactDir}
 	}
 	return runner.Run(ctx, cfg, s.Log)
+}
+
+// CutShort reports whether a run was interrupted, failed or was killed before its end.
+func CutShort(s *report.Summary) bool { return s.Stopped != "" || !s.Complete }
+
+// ShortNames holds the names of metrics for narrow tables, by key.
+var ShortNames = map[string]string{
+	report.TimeToFirstToken: "TTFT", report.TimeToSecondToken: "2nd token", report.InterTokenLatency: "ITL", report.RequestLatency: "Latency",
+	report.ThroughputPerUser: "Tokens/s", report.MaxGap: "Pause", report.UserWait: "Wait",
 }

@@ -7,13 +7,13 @@ import (
 	"example.com/parley/report"
 )
 
-// collect returns one thing of each item.
-func collect[Item, Thing any](items []Item, of func(Item) Thing) []Thing {
-	things := make([]Thing, len(items))
+// mapSlice maps each item through of.
+func mapSlice[In, Out any](items []In, of func(In) Out) []Out {
+	out := make([]Out, len(items))
 	for i, item := range items {
-		things[i] = of(item)
+		out[i] = of(item)
 	}
-	return things
+	return out
 }
 
 // meanOf averages a figure over the items that know it.
@@ -47,23 +47,23 @@ func meanMetrics(runs []report.Metrics) report.Metrics {
 
 // meanStat keeps the count of the smallest run, which says how rough the percentiles are.
 func meanStat(stats []report.Stat) report.Stat {
-	stat := report.Stat{Unit: stats[0].Unit, Avg: mean(collect(stats, func(s report.Stat) float64 { return s.Avg }))}
+	stat := report.Stat{Unit: stats[0].Unit, Avg: mean(mapSlice(stats, func(s report.Stat) float64 { return s.Avg }))}
 	if stats[0].Distribution == nil {
 		return stat
 	}
 	figures := func(d *report.Distribution) []*float64 {
 		return []*float64{&d.Min, &d.Max, &d.Std, &d.P1, &d.P5, &d.P10, &d.P25, &d.P50, &d.P75, &d.P90, &d.P95, &d.P99}
 	}
-	stat.Distribution = &report.Distribution{Count: slices.Min(collect(stats, func(s report.Stat) int { return s.Count }))}
+	stat.Distribution = &report.Distribution{Count: slices.Min(mapSlice(stats, func(s report.Stat) int { return s.Count }))}
 	for i, figure := range figures(stat.Distribution) {
-		*figure = mean(collect(stats, func(s report.Stat) float64 { return *figures(s.Distribution)[i] }))
+		*figure = mean(mapSlice(stats, func(s report.Stat) float64 { return *figures(s.Distribution)[i] }))
 	}
 	return stat
 }
 
 // meanTurns pools the runs' rows for each turn or range of turns.
 func meanTurns(runs []run) []report.Turn {
-	rows := slices.Concat(collect(runs, func(r run) []report.Turn { return r.turns })...)
+	rows := slices.Concat(mapSlice(runs, func(r run) []report.Turn { return r.turns })...)
 	order := func(a, b report.Turn) int { return cmp.Or(a.Turn-b.Turn, min(a.LastTurn, 1)-min(b.LastTurn, 1)) }
 	slices.SortStableFunc(rows, order)
 	pooled := []report.Turn{}
@@ -84,7 +84,7 @@ func meanTurn(rows []report.Turn) report.Turn {
 		PromptTokens:  meanOf(rows, func(t report.Turn) *float64 { return t.PromptTokens }),
 		CachedShare:   meanOf(rows, func(t report.Turn) *float64 { return t.CachedShare }),
 		ReusableShare: meanOf(rows, func(t report.Turn) *float64 { return t.ReusableShare }),
-		Metrics:       meanMetrics(collect(rows, func(t report.Turn) report.Metrics { return t.Metrics })),
+		Metrics:       meanMetrics(mapSlice(rows, func(t report.Turn) report.Metrics { return t.Metrics })),
 	}
 	for _, row := range rows {
 		t.LastTurn, t.Count, t.Failed = max(t.LastTurn, row.LastTurn), t.Count+row.Count, t.Failed+row.Failed

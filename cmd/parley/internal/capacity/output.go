@@ -10,25 +10,19 @@ import (
 	"strings"
 
 	"example.com/parley/cmd/parley/internal/render"
+	"example.com/parley/cmd/parley/internal/study"
 	"example.com/parley/internal/atomicfile"
 	"example.com/parley/internal/display"
 	"example.com/parley/internal/page"
+	"example.com/parley/internal/runfolder"
 	"example.com/parley/report"
 )
 
-const pageFile = "report.html"
-
-// shortNames keep the table narrow.
-var shortNames = map[string]string{
-	report.TimeToFirstToken: "TTFT", report.TimeToSecondToken: "2nd token", report.InterTokenLatency: "ITL", report.RequestLatency: "Latency",
-	report.ThroughputPerUser: "Tokens/s", report.MaxGap: "Pause", report.UserWait: "Wait",
-}
-
 func tailName(l report.Limit) string {
 	if l.Lower() {
-		return shortNames[l.Metric] + " p5"
+		return study.ShortNames[l.Metric] + " p5"
 	}
-	return shortNames[l.Metric] + " p95"
+	return study.ShortNames[l.Metric] + " p95"
 }
 
 func (r *Result) goal() string {
@@ -39,7 +33,7 @@ func (r *Result) goal() string {
 	return fmt.Sprintf("Goal: %s of turns with %s", percent(r.Attainment), strings.Join(limits, " and "))
 }
 
-func (r *Result) bySessions() []Step {
+func (r *Result) sortedSteps() []Step {
 	return slices.SortedFunc(slices.Values(r.Steps), func(a, b Step) int { return a.Sessions - b.Sessions })
 }
 
@@ -58,8 +52,8 @@ func (r *Result) table(limits int) [][]string {
 		header = append(header, tailName(r.Limits[i]))
 	}
 	rows := [][]string{append(header, "Good", "Verdict")}
-	for _, s := range r.bySessions() {
-		row := []string{whole(s.Sessions), whole(s.Turns), whole(s.Failed), display.Optional(s.TurnsPerS, 1)}
+	for _, s := range r.sortedSteps() {
+		row := []string{formatInt(s.Sessions), formatInt(s.Turns), formatInt(s.Failed), display.Optional(s.TurnsPerS, 1)}
 		for _, i := range shown {
 			row = append(row, display.Optional(s.Limits[i].Tail, 1))
 		}
@@ -68,14 +62,14 @@ func (r *Result) table(limits int) [][]string {
 	return rows
 }
 
-func whole(n int) string { return display.Number(float64(n), 0) }
+func formatInt(n int) string { return display.Number(float64(n), 0) }
 
 // Terminal writes the curve and the answer for people.
 func (r *Result) Terminal(w io.Writer) error {
 	const limitsThatFit, barWidth = 2, 20
 	table := display.Table(r.table(limitsThatFit))
 	table[0] = append(table[0], fmt.Sprintf("%-*s100%%", barWidth-len("100%"), "0%"))
-	for i, s := range r.bySessions() {
+	for i, s := range r.sortedSteps() {
 		full := 0
 		if s.Turns > 0 {
 			full = barWidth * s.Good / s.Turns
@@ -86,14 +80,14 @@ func (r *Result) Terminal(w io.Writer) error {
 	for _, f := range r.Findings {
 		text += display.Paragraph(f.Message)
 	}
-	_, err := fmt.Fprintf(w, "%s\n\nReport: %s\n", strings.TrimRight(text, "\n"), filepath.Join(r.Dir, pageFile))
+	_, err := fmt.Fprintf(w, "%s\n\nReport: %s\n", strings.TrimRight(text, "\n"), filepath.Join(r.Dir, runfolder.PageFile))
 	return err
 }
 
 // save writes the result beside its runs.
 func (r *Result) save() error {
 	return errors.Join(
-		atomicfile.Stream(filepath.Join(r.Dir, pageFile), r.page().Write),
+		atomicfile.Stream(filepath.Join(r.Dir, runfolder.PageFile), r.page().Write),
 		render.SaveJSON(filepath.Join(r.Dir, "capacity.json"), r))
 }
 
@@ -121,12 +115,12 @@ func (r *Result) page() *page.Page {
 // chart draws a value of each finished step, times scale, against its sessions.
 func (r *Result) chart(title string, y page.Axis, scale float64, value func(Step) *float64) page.Chart {
 	series := page.Series{Name: y.Label}
-	for _, s := range r.bySessions() {
+	for _, s := range r.sortedSteps() {
 		point := page.Point{X: float64(s.Sessions), Y: math.NaN(), Note: s.Verdict}
 		if v := value(s); v != nil {
 			point.Y = *v * scale
 		}
-		if s.decides() {
+		if s.conclusive() {
 			series.Points = append(series.Points, point)
 		}
 	}

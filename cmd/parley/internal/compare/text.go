@@ -2,12 +2,66 @@ package compare
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strings"
 
+	"example.com/parley/cmd/parley/internal/study"
 	"example.com/parley/internal/display"
 )
+
+// Terminal writes the comparison for people, 100 columns wide, with the answer last.
+func (r *Result) Terminal(w io.Writer) error {
+	_, _, legend := r.labels()
+	overall, perTurn := r.overall(), r.perTurn()
+	blocks := []string{prose(r.method()...), prose(legend...)}
+	blocks = append(blocks, mapSlice(splitColumns(overall), display.Table.String)...)
+	if slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return len(s.Turns) > 1 }) {
+		blocks = append(blocks, perTurn.String())
+	}
+	if note := roughNote(overall, perTurn); note != "" {
+		blocks[len(blocks)-1] += prose(note)
+	}
+	for i := 1; i < len(r.Scenarios); i++ {
+		blocks = append(blocks, r.verdicts(i).String())
+	}
+	blocks[len(blocks)-1] += prose(r.rules())
+	var findings string
+	for _, f := range r.Findings {
+		findings += display.Paragraph(f.Message)
+	}
+	blocks = append(blocks, findings, prose(r.Answer...))
+	if r.Page != "" {
+		blocks = append(blocks, "Report: "+display.Plain(r.Page)+"\n")
+	}
+	_, err := io.WriteString(w, strings.Join(slices.DeleteFunc(blocks, func(b string) bool { return b == "" }), "\n"))
+	return err
+}
+
+// prose wraps each paragraph to the page.
+func prose(paragraphs ...string) (text string) {
+	for _, p := range paragraphs {
+		text += display.Wrap(p)
+	}
+	return text
+}
+
+// splitColumns cuts a table that is wider than the page into several, each with the first column.
+func splitColumns(t display.Table) (parts []display.Table) {
+	const room = 68 // beside the first column
+	widest := 0
+	for _, row := range t {
+		widest = max(widest, slices.Max(mapSlice(row[1:], display.Width)))
+	}
+	step := max(1, room/(widest+2))
+	for from := 1; from < len(t[0]); from += step {
+		parts = append(parts, mapSlice(t, func(row []string) []string {
+			return slices.Concat(row[:1], row[from:min(from+step, len(row))])
+		}))
+	}
+	return parts
+}
 
 // answer says in a sentence how s stands against the first scenario.
 func (r *Result) answer(s Scenario) string {
@@ -18,9 +72,9 @@ func (r *Result) answer(s Scenario) string {
 		switch {
 		case slices.ContainsFunc(unjudged, func(u Unjudged) bool { return u.Metric == d.Metric }):
 		case d.Verdict == Better || d.Verdict == Worse:
-			figures[d.Verdict] = append(figures[d.Verdict], d.figure()+" ("+d.amount(d.Change)+")")
+			figures[d.Verdict] = append(figures[d.Verdict], d.figureName()+" ("+d.formatChange(d.Change)+")")
 		case d.Metric != failureRate || s.Failed+base.Failed > 0:
-			figures[d.Verdict] = append(figures[d.Verdict], d.figure())
+			figures[d.Verdict] = append(figures[d.Verdict], d.figureName())
 		}
 	}
 	var parts []string
@@ -49,7 +103,7 @@ func notComparable(all []Unjudged) (clauses []string) {
 		if metrics[u.Reason] == nil {
 			reasons = append(reasons, u.Reason)
 		}
-		metrics[u.Reason] = append(metrics[u.Reason], inProse(u.Metric))
+		metrics[u.Reason] = append(metrics[u.Reason], nameInSentence(u.Metric))
 	}
 	for _, reason := range reasons {
 		names := list(metrics[reason])
@@ -73,7 +127,7 @@ func (r *Result) differencesOf(s Scenario) []Difference {
 func (r *Result) method() []string {
 	text := "Steady figures: turns sent from the end of ramp and warm-up to the last session's start."
 	if r.Figures == wholeFigures {
-		text = fmt.Sprintf("Whole-run figures, since not every run has %d steady turns; more sessions would give them.", leastSteadyTurns)
+		text = fmt.Sprintf("Whole-run figures, since not every run has %d steady turns; more sessions would give them.", minSteadyTurns)
 	}
 	if slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return len(s.summaries) > 1 }) {
 		text += " Each is the mean over a scenario's runs."
@@ -89,19 +143,19 @@ func (r *Result) rules() string {
 		"same, one within ±%.4[1]g%%. Failure rates differ in percentage points (pt).", r.MinChange*100)
 }
 
-func (d Difference) figure() string {
+func (d Difference) figureName() string {
 	if d.Metric == failureRate {
 		return "failure rate"
 	}
-	return inProse(d.Metric) + " " + d.Statistic
+	return nameInSentence(d.Metric) + " " + d.Statistic
 }
 
-func inProse(metric string) string {
-	return strings.Replace(shortNames[metric], "Latency", "latency", 1)
+func nameInSentence(metric string) string {
+	return strings.Replace(study.ShortNames[metric], "Latency", "latency", 1)
 }
 
-// amount writes a change, or an end of its interval.
-func (d Difference) amount(fraction float64) string {
+// formatChange writes a change, or an end of its interval.
+func (d Difference) formatChange(fraction float64) string {
 	sign, unit := "+", "%"
 	if fraction < 0 {
 		sign = "-"
