@@ -20,7 +20,7 @@ const MaxBytes = 128 << 20
 
 const (
 	connectTimeout  = 3 * time.Second
-	answerTimeout   = 10 * time.Second
+	responseTimeout = 10 * time.Second
 	downloadTimeout = 5 * time.Minute
 	maxRedirects    = 10
 	commitHeader    = "X-Repo-Commit"
@@ -66,8 +66,8 @@ func newClient() *http.Client {
 		Transport: &http.Transport{
 			Proxy:                 http.ProxyFromEnvironment,
 			DialContext:           (&net.Dialer{Timeout: connectTimeout}).DialContext,
-			TLSHandshakeTimeout:   answerTimeout,
-			ResponseHeaderTimeout: answerTimeout,
+			TLSHandshakeTimeout:   responseTimeout,
+			ResponseHeaderTimeout: responseTimeout,
 			DisableKeepAlives:     true,
 		},
 	}
@@ -84,7 +84,7 @@ func checkRedirect(req *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// commitOf looks back through the redirects, since a large file comes from a host that knows no commits.
+// commitOf looks back through the redirects, since a large file comes from a host that does not send the header.
 func commitOf(resp *http.Response) (commit string) {
 	for ; resp != nil; resp = resp.Request.Response {
 		commit = cmp.Or(resp.Header.Get(commitHeader), commit)
@@ -94,7 +94,7 @@ func commitOf(resp *http.Response) (commit string) {
 
 func transferError(host string, err error, secret string) error {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapper.Err // the URL may be signed
+		err = wrapper.Err // The URL may hold a signature, so leave it out.
 	}
 	if secret != "" && strings.Contains(err.Error(), secret) {
 		err = errors.New(strings.ReplaceAll(err.Error(), secret, "[token]"))
@@ -103,12 +103,12 @@ func transferError(host string, err error, secret string) error {
 }
 
 func statusError(host string, status int, revision, file string) error {
-	cure := "try again later, or give a local file"
+	advice := "try again later, or give a local file"
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		cure = "check the name; for a gated or private model, set HF_TOKEN to a token that has access"
+		advice = "check the name; for a gated or private model, set HF_TOKEN to a token that has access"
 	case http.StatusNotFound:
-		cure = fmt.Sprintf("check the name, and that revision %s has a %s", revision, file)
+		advice = fmt.Sprintf("check the name, and that revision %s has a %s", revision, file)
 	}
-	return fmt.Errorf("%s answered %d %s; %s", host, status, http.StatusText(status), cure)
+	return fmt.Errorf("%s answered %d %s; %s", host, status, http.StatusText(status), advice)
 }

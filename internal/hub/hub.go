@@ -1,5 +1,3 @@
-// Package hub gets a model's JSON files from the Hugging Face Hub, through the cache
-// that huggingface_hub uses.
 package hub
 
 import (
@@ -70,7 +68,7 @@ func token() string {
 	if token := strings.TrimSpace(os.Getenv("HF_TOKEN")); token != "" {
 		return token
 	}
-	// Public models need no token, so a missing file is no fault.
+	// Public models need no token, so a missing file is not an error.
 	data, _ := os.ReadFile(cmp.Or(envPath("HF_TOKEN_PATH"), filepath.Join(home(), "token")))
 	return strings.TrimSpace(string(data))
 }
@@ -88,6 +86,6 @@ func expandHome(path string) string {
 	if !ok {
 		return path
 	}
-	dir, _ := os.UserHomeDir() // with no home, the working directory serves
+	dir, _ := os.UserHomeDir() // With no home, the path is relative to the working directory.
 	return filepath.Join(dir, rest)
 }

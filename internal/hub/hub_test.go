@@ -157,7 +157,7 @@ func TestNothingLeavesTheCache(t *testing.T) {
 	wantFiles(t, dir, nil)
 }
 
-func TestFailuresNameTheCureAndCacheNothing(t *testing.T) {
+func TestFailuresGiveAdviceAndCacheNothing(t *testing.T) {
 	for want, handler := range map[string]http.HandlerFunc{
 		"set HF_TOKEN":       reply(401, commit, secret),
 		"revision main has":  reply(404, commit, ""),

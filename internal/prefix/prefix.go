@@ -1,4 +1,3 @@
-// Package prefix remembers how prompts began, to say how much of a new one a perfect cache could serve.
 package prefix
 
 import (
@@ -23,10 +22,10 @@ type step struct {
 func (p *Path) Mark(name string) { p.chain = mix(p.chain, maphash.String(seed, name)) }
 
 // Text adds a piece that is shared whole or not at all.
-func (p *Path) Text(text string, tokens int) { p.Recipe(maphash.String(seed, text), tokens) }
+func (p *Path) Text(text string, tokens int) { p.synthetic(maphash.String(seed, text), tokens) }
 
-// Recipe adds made-up words. Of two recipes with one key, the shorter is the start of the longer.
-func (p *Path) Recipe(key uint64, tokens int) {
+// synthetic adds generated text. Of two texts with one key, the shorter is a prefix of the longer.
+func (p *Path) synthetic(key uint64, tokens int) {
 	node := mix(p.chain, key)
 	p.steps = append(p.steps, step{node, tokens})
 	p.chain = mix(node, uint64(tokens))
@@ -44,7 +43,7 @@ func (p *Path) Add(pieces Pieces) {
 		if piece.Text != "" {
 			p.Text(piece.Text, piece.Tokens)
 		} else {
-			p.Recipe(piece.Key, piece.Tokens)
+			p.synthetic(piece.Key, piece.Tokens)
 		}
 	}
 }
@@ -56,7 +55,7 @@ type Index struct {
 	Keep int
 
 	mu            sync.Mutex
-	recent, older map[uint64]int // the longest tokens, by node
+	recent, older map[uint64]int // the most tokens seen for each node
 }
 
 // Add records a prompt.
@@ -77,7 +76,7 @@ func (x *Index) Add(p Path) {
 
 func (x *Index) longest(node uint64) int { return max(x.recent[node], x.older[node]) }
 
-// Shared returns the tokens in the longest start that p has in common with a recorded prompt.
+// Shared returns the tokens in the longest prefix that p has in common with a recorded prompt.
 func (x *Index) Shared(p Path) int {
 	x.mu.Lock()
 	defer x.mu.Unlock()

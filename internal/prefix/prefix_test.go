@@ -6,8 +6,8 @@ func TestShared(t *testing.T) {
 	path := func(model string, first int, key uint64) (p Path) {
 		p.Mark(model)
 		p.Text("be brief", 2)
-		p.Recipe(1, first)
-		p.Recipe(key, 30)
+		p.synthetic(1, first)
+		p.synthetic(key, 30)
 		return p
 	}
 	var x Index
@@ -33,7 +33,7 @@ func TestShared(t *testing.T) {
 
 func TestIndexKeepsTheLatestPieces(t *testing.T) {
 	path := func(key uint64) (p Path) {
-		p.Recipe(key, 10)
+		p.synthetic(key, 10)
 		return p
 	}
 	x := Index{Keep: 100}

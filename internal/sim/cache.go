@@ -48,7 +48,7 @@ func (c *cache) hold(hash uint64) *block {
 	return b
 }
 
-// release lets go of one sequence's blocks. The tail goes idle first, and so is evicted
+// release frees one sequence's blocks. The tail goes idle first, and so is evicted
 // first, because a block is of no use without those before it.
 func (c *cache) release(blocks []*block) {
 	for i := len(blocks) - 1; i >= 0; i-- {

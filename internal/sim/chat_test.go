@@ -9,7 +9,7 @@ import (
 )
 
 func TestStreamFrames(t *testing.T) {
-	simulate(t, round(), func(t *testing.T, h http.Handler) {
+	simulate(t, roundConfig(), func(t *testing.T, h http.Handler) {
 		x := post(t.Context(), t, h, `{"model":"a\"b","stream":true,"max_tokens":1,"messages":[{"role":"user","content":"hi"}]}`)
 		const head = `data: {"id":"chatcmpl-parley-sim-1","object":"chat.completion.chunk","created":946684800,"model":"a\"b","choices":[{"index":0,`
 		want := head + `"delta":{"role":"assistant","content":""},"finish_reason":null}]}` + "\n\n" +
@@ -22,7 +22,7 @@ func TestStreamFrames(t *testing.T) {
 }
 
 func TestReplyLength(t *testing.T) {
-	c := round()
+	c := roundConfig()
 	c.ReplyTokens, c.ContextWindow = 5, 20
 	for _, tc := range []struct {
 		fields         string
@@ -45,7 +45,7 @@ func TestReplyLength(t *testing.T) {
 }
 
 func TestReplyFollowsThePrompt(t *testing.T) {
-	simulate(t, round(), func(t *testing.T, h http.Handler) {
+	simulate(t, roundConfig(), func(t *testing.T, h http.Handler) {
 		reply := func(text string) string { return post(t.Context(), t, h, chatBody(20, text)).text }
 		if a := reply("a"); a != reply("a") || a == reply("b") {
 			t.Error("want equal replies to equal prompts only")
@@ -62,14 +62,14 @@ func TestPromptTokens(t *testing.T) {
 		`"content":null,"tool_calls":[{"function":{"name":"f","arguments":"{ }"}}]}]`:     3,
 		`"content":"a"}],"tools":[{"type":"function","function":{"name":"temperature"}}]`: 1 + 3 + 11, // 53 bytes
 	} {
-		simulate(t, round(), func(t *testing.T, h http.Handler) {
+		simulate(t, roundConfig(), func(t *testing.T, h http.Handler) {
 			post(t.Context(), t, h, `{"messages":[{"role":"user",`+rest+`}`).wantTokens(want+5, 0)
 		})
 	}
 }
 
-func TestRefusals(t *testing.T) {
-	c := round()
+func TestBadRequests(t *testing.T) {
+	c := roundConfig()
 	c.ContextWindow = 20
 	for body, want := range map[string]string{
 		``:                               "not a valid request",

@@ -14,8 +14,8 @@ import (
 
 const ms = time.Millisecond
 
-// round gives parameters whose sums are easy to follow.
-func round() Config {
+// roundConfig gives parameters whose sums are easy to follow.
+func roundConfig() Config {
 	c := Default()
 	c.BaseLatency, c.PrefillPerToken, c.DecodePerToken = 10*ms, ms, 10*ms
 	c.BatchSlowdown, c.BlockSize = 0, 4

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// A clock is one request's place in the ideal schedule. Each deadline follows from the last,
+// A clock is one request's simulated time. Each deadline follows from the last,
 // not from when the goroutine woke, so late wake-ups do not add up.
 type clock struct {
 	now   time.Time
@@ -33,21 +33,21 @@ func (c *clock) sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// A gate has a fixed number of places and a first-come queue for them.
-// Each free place carries the time at which it came free, in the ideal schedule.
-type gate chan time.Time
+// A semaphore has a fixed number of slots, which it gives out in order of arrival.
+// Each free slot carries the simulated time at which it was released.
+type semaphore chan time.Time
 
-func newGate(places int) gate {
-	g := make(gate, places)
-	for range places {
-		g <- time.Time{}
+func newSemaphore(slots int) semaphore {
+	s := make(semaphore, slots)
+	for range slots {
+		s <- time.Time{}
 	}
-	return g
+	return s
 }
 
-func (g gate) enter(ctx context.Context, c *clock) error {
+func (s semaphore) acquire(ctx context.Context, c *clock) error {
 	select {
-	case freed := <-g:
+	case freed := <-s:
 		if freed.After(c.now) {
 			c.now = freed
 		}
@@ -57,9 +57,9 @@ func (g gate) enter(ctx context.Context, c *clock) error {
 	}
 }
 
-func (g gate) leave(c *clock) { g <- c.now }
+func (s semaphore) release(c *clock) { s <- c.now }
 
-// stop ends the schedule at the real time, for a request that left in mid-sleep.
+// stop sets the clock back to the real time, for a request that was cancelled during a sleep.
 func (c *clock) stop() {
 	if now := time.Now(); now.Before(c.now) {
 		c.now = now

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-
-	json "github.com/goccy/go-json"
 )
 
 type completionRequest struct {
@@ -19,11 +17,7 @@ type completionRequest struct {
 type prompts []string
 
 func (p *prompts) UnmarshalJSON(data []byte) error {
-	if len(data) > 0 && data[0] == '"' {
-		*p = prompts{""}
-		return json.Unmarshal(data, &(*p)[0])
-	}
-	return json.Unmarshal(data, (*[]string)(p))
+	return unmarshalList(data, (*[]string)(p), func(text string) string { return text })
 }
 
 func (c *completionRequest) check() error {
@@ -41,15 +35,15 @@ func (c *completionRequest) prompt(blockSize int) sequence {
 	return s
 }
 
-func (c *completionRequest) whole(r *reply) string {
+func (c *completionRequest) body(r *reply) string {
 	return fmt.Sprintf(`%s[{"index":0,"text":"%s","finish_reason":%q}],"usage":%s}`,
 		r.head("cmpl", "text_completion"), r.text, r.ending("stop", "length"), r.chatUsage())
 }
 
-func (c *completionRequest) frames(r *reply) (opening, before, after string) {
+func (c *completionRequest) streamStart(r *reply) (opening, before, after string) {
 	return "", "data: " + r.head("cmpl", "text_completion") + `[{"index":0,"text":"`, `","finish_reason":null}]}` + "\n\n"
 }
 
-func (c *completionRequest) closing(r *reply) string {
-	return c.StreamOptions.closing(r, r.head("cmpl", "text_completion"), `"text":""`)
+func (c *completionRequest) streamEnd(r *reply) string {
+	return c.StreamOptions.streamEnd(r, r.head("cmpl", "text_completion"), `"text":""`)
 }

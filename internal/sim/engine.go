@@ -8,20 +8,20 @@ import (
 	"time"
 )
 
-// prefillSlice is how many prompt tokens are booked on the device at a time,
+// prefillChunk is how many prompt tokens the device prefills at a time,
 // and so the most work that a client wastes by hanging up.
-const prefillSlice = 512
+const prefillChunk = 512
 
 // The engine decides when tokens appear. It knows no wire format, and has no goroutine:
 // each request paces itself against the shared state.
 type engine struct {
 	Config
-	batch  gate // a place for each running request
-	device gate // one prefill at a time
+	batch  semaphore // a slot for each running request
+	device semaphore // one prefill at a time
 
 	mu          sync.Mutex
 	cache       *cache
-	prefillTime time.Duration // all that was ever booked; decoding stands still for it
+	prefillTime time.Duration // the sum of all prefills, during which decoding stalls
 	counts      counts
 }
 
@@ -33,13 +33,13 @@ type counts struct {
 func newEngine(c Config) *engine {
 	return &engine{
 		Config: c,
-		batch:  newGate(c.MaxBatch),
-		device: newGate(1),
+		batch:  newSemaphore(c.MaxBatch),
+		device: newSemaphore(1),
 		cache:  newCache(c.CacheTokens / c.BlockSize),
 	}
 }
 
-// A job is what a route asks of the engine.
+// A job is a request as the engine sees it.
 type job struct {
 	number  uint64 // the request's ordinal
 	arrived time.Time
@@ -47,7 +47,7 @@ type job struct {
 	output  int      // tokens to generate, at least 1
 }
 
-// A generation is a job on its way through the engine.
+// A generation is the state of a job in progress.
 type generation struct {
 	job
 	engine       *engine
@@ -79,7 +79,7 @@ func (e *engine) generate(ctx context.Context, j job, emit func(word string) err
 		return 0, err
 	}
 	for i := range j.output {
-		if i > 0 { // the prefill yields the first token
+		if i > 0 { // The prefill yields the first token.
 			if err := g.decodeStep(ctx); err != nil {
 				return 0, err
 			}
@@ -94,7 +94,7 @@ func (e *engine) generate(ctx context.Context, j job, emit func(word string) err
 func (g *generation) joinBatch(ctx context.Context) error {
 	e := g.engine
 	e.locked(func() { e.counts.waiting++ })
-	err := e.batch.enter(ctx, &g.clock)
+	err := e.batch.acquire(ctx, &g.clock)
 	e.locked(func() {
 		e.counts.waiting--
 		if err == nil {
@@ -111,20 +111,20 @@ func (g *generation) leaveBatch() {
 		e.cache.release(g.held)
 	})
 	g.clock.stop()
-	e.batch.leave(&g.clock)
+	e.batch.release(&g.clock)
 }
 
 // prefill waits for the device, then computes what the cache lacks. The lookup follows
 // the wait, so that requests which arrive together compute a shared prefix once.
 func (g *generation) prefill(ctx context.Context) error {
 	e := g.engine
-	if err := e.device.enter(ctx, &g.clock); err != nil {
+	if err := e.device.acquire(ctx, &g.clock); err != nil {
 		return err
 	}
-	defer e.device.leave(&g.clock)
+	defer e.device.release(&g.clock)
 	e.locked(g.lookUp)
 	for done := g.cached; done < g.tokens.length; {
-		n := min(prefillSlice, g.tokens.length-done)
+		n := min(prefillChunk, g.tokens.length-done)
 		cost := g.jitter(time.Duration(n) * e.PrefillPerToken)
 		e.locked(func() {
 			e.prefillTime += cost
@@ -139,10 +139,10 @@ func (g *generation) prefill(ctx context.Context) error {
 	return nil
 }
 
-// lookUp takes the prompt's cached blocks. The caller holds the lock.
+// lookUp holds the prompt's cached blocks. The caller holds the lock.
 func (g *generation) lookUp() {
 	e := g.engine
-	usable := (g.tokens.length - 1) / e.BlockSize // the last token is always computed
+	usable := (g.tokens.length - 1) / e.BlockSize // The last token is always computed.
 	g.cached = e.cache.match(g.tokens.blocks[:usable]) * e.BlockSize
 	g.holdUpTo(g.cached)
 	e.counts.promptTokens += int64(g.tokens.length)
@@ -201,7 +201,7 @@ func (e *engine) locked(f func()) {
 }
 
 // replyLength decides how long a reply runs, and whether a limit is what ends it.
-// It fails, in words that clients know from vLLM, if the request cannot fit the window.
+// It fails with vLLM's message if the request cannot fit the window.
 func (e *engine) replyLength(prompt int, limit *int) (n int, limited bool, err error) {
 	room := e.ContextWindow - prompt
 	n, limited = min(e.ReplyTokens, max(room, 1)), room < e.ReplyTokens

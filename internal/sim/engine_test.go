@@ -16,14 +16,14 @@ func simulate(t *testing.T, c Config, f func(t *testing.T, h http.Handler)) {
 }
 
 func TestLoneRequest(t *testing.T) {
-	simulate(t, round(), func(t *testing.T, h http.Handler) {
+	simulate(t, roundConfig(), func(t *testing.T, h http.Handler) {
 		post(t.Context(), t, h, chatBody(3, promptOf(20, "a"))).wantTimes(30*ms, 40*ms, 50*ms)
 		post(t.Context(), t, h, chatBody(1, promptOf(1300, "b"))).wantTimes(1310 * ms)
 	})
 }
 
 func TestChunksWaitForTheirTokens(t *testing.T) {
-	c := round()
+	c := roundConfig()
 	c.TokensPerChunk = 3
 	simulate(t, c, func(t *testing.T, h http.Handler) {
 		// Token k is due at 20 + 10k ms; chunks end with tokens 3, 6 and 7.
@@ -32,7 +32,7 @@ func TestChunksWaitForTheirTokens(t *testing.T) {
 }
 
 func TestPrefillsQueueAndStallDecoding(t *testing.T) {
-	simulate(t, round(), func(t *testing.T, h http.Handler) {
+	simulate(t, roundConfig(), func(t *testing.T, h http.Handler) {
 		// The device prefills a from 10 to 30 ms, b from 35 to 135, and c from 135 to 155.
 		a := postAfter(t.Context(), t, h, 0, chatBody(3, promptOf(20, "a")))
 		b := postAfter(t.Context(), t, h, 25*ms, chatBody(2, promptOf(100, "b")))
@@ -44,7 +44,7 @@ func TestPrefillsQueueAndStallDecoding(t *testing.T) {
 }
 
 func TestBatchSlowsDecoding(t *testing.T) {
-	c := round()
+	c := roundConfig()
 	c.PrefillPerToken, c.BatchSlowdown = 0, 0.5
 	simulate(t, c, func(t *testing.T, h http.Handler) {
 		// b runs from 11 to 26 ms, so of a's steps only the one that starts at 20 takes 15.
@@ -56,7 +56,7 @@ func TestBatchSlowsDecoding(t *testing.T) {
 }
 
 func TestFullBatchQueuesInOrder(t *testing.T) {
-	c := round()
+	c := roundConfig()
 	c.MaxBatch, c.CacheTokens = 1, 80
 	simulate(t, c, func(t *testing.T, h http.Handler) {
 		// Each runs for 30 ms, the first from 10.
@@ -73,7 +73,7 @@ func TestFullBatchQueuesInOrder(t *testing.T) {
 }
 
 func TestHangingUp(t *testing.T) {
-	c := round()
+	c := roundConfig()
 	c.MaxBatch = 1
 	for name, tc := range map[string]struct {
 		prompt int
@@ -102,7 +102,7 @@ func TestLateWakeUpsDoNotAddUp(t *testing.T) {
 		start := time.Now()
 		j := job{arrived: start, tokens: sequence{blockSize: 4}, output: 10}
 		j.tokens.addText("one two three")
-		_, err := newEngine(round()).generate(t.Context(), j, func(string) error {
+		_, err := newEngine(roundConfig()).generate(t.Context(), j, func(string) error {
 			time.Sleep(4 * ms)
 			return nil
 		})
@@ -113,7 +113,7 @@ func TestLateWakeUpsDoNotAddUp(t *testing.T) {
 }
 
 func TestNextTurnHitsPromptAndReply(t *testing.T) {
-	simulate(t, round(), func(t *testing.T, h http.Handler) {
+	simulate(t, roundConfig(), func(t *testing.T, h http.Handler) {
 		first := post(t.Context(), t, h, chatBody(10, promptOf(20, "a")))
 		first.wantTokens(20, 0)
 		// 20 + 10, the reply's end mark, a message of 3 + 2, and 2; 7 whole blocks lie in the first 30.
@@ -142,7 +142,7 @@ func TestEviction(t *testing.T) {
 		{0, "a", 0},
 	} {
 		t.Run(fmt.Sprint(tc), func(t *testing.T) {
-			c := round()
+			c := roundConfig()
 			c.CacheTokens = tc.cacheTokens
 			simulate(t, c, func(t *testing.T, h http.Handler) {
 				for _, word := range tc.before {
@@ -155,7 +155,7 @@ func TestEviction(t *testing.T) {
 }
 
 func TestRunningRequestKeepsAndSharesItsBlocks(t *testing.T) {
-	c := round()
+	c := roundConfig()
 	c.CacheTokens = 20
 	simulate(t, c, func(t *testing.T, h http.Handler) {
 		long := postAfter(t.Context(), t, h, 0, chatBody(50, promptOf(21, "a")))
@@ -168,7 +168,7 @@ func TestRunningRequestKeepsAndSharesItsBlocks(t *testing.T) {
 
 func TestJitterIsSeededAndBounded(t *testing.T) {
 	run := func(seed int64) (times []time.Duration) {
-		c := round()
+		c := roundConfig()
 		c.Jitter, c.Seed = 0.2, seed
 		simulate(t, c, func(t *testing.T, h http.Handler) { times = post(t.Context(), t, h, chatBody(200, "a")).times })
 		return times

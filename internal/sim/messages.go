@@ -42,18 +42,18 @@ func (m *messagesRequest) prompt(blockSize int) sequence {
 	return chat.prompt(blockSize)
 }
 
-func (m *messagesRequest) whole(r *reply) string {
+func (m *messagesRequest) body(r *reply) string {
 	return fmt.Sprintf(`%s,"content":[{"type":"text","text":"%s"}],%s,"usage":%s}`, m.head(r), r.text, m.stop(r), m.usage(r, r.output))
 }
 
-// The first usage knows nothing of the cache yet. The last one puts it right.
-func (m *messagesRequest) frames(r *reply) (opening, before, after string) {
+// The usage in message_start is sent before the cache lookup, so message_delta corrects it.
+func (m *messagesRequest) streamStart(r *reply) (opening, before, after string) {
 	opening = event("message_start", `,"message":`+m.head(r)+`,"content":[],"stop_reason":null,"usage":`+m.usage(r, 0)+"}") +
 		event("content_block_start", `,"index":0,"content_block":{"type":"text","text":""}`)
 	return opening, openEvent("content_block_delta") + `,"index":0,"delta":{"type":"text_delta","text":"`, "\"}}\n\n"
 }
 
-func (m *messagesRequest) closing(r *reply) string {
+func (m *messagesRequest) streamEnd(r *reply) string {
 	return event("content_block_stop", `,"index":0`) +
 		event("message_delta", `,"delta":{`+m.stop(r)+`},"usage":`+m.usage(r, r.output)) + event("message_stop", "")
 }

@@ -13,19 +13,21 @@ import (
 
 const maxBodyBytes = 64 << 20
 
-// A request is the body of one route, and writes that route's answers. It holds only the fields that
-// the simulator obeys: like vLLM, that ignores the others. Answers are built by appending,
-// since reply words need no escaping and chunks are many.
+// A request is the body of one route, and formats that route's responses. It holds only the fields that
+// the simulator uses; others are ignored, as in vLLM. Responses are built from strings,
+// because reply words need no escaping and chunks are many.
 type request interface {
 	common() commonFields
 	check() error
 	prompt(blockSize int) sequence
-	limit() *int
+	limit() *int // of output tokens, or nil
 
-	whole(r *reply) string
-	// frames returns what opens a stream, and what stands around the text of each chunk.
-	frames(r *reply) (opening, before, after string)
-	closing(r *reply) string
+	// body returns a response that is not streamed.
+	body(r *reply) string
+	// streamStart returns the first events of a stream, and the JSON before and after the text of each chunk.
+	streamStart(r *reply) (opening, before, after string)
+	// streamEnd returns the events after the last chunk.
+	streamEnd(r *reply) string
 }
 
 type commonFields struct {
@@ -35,7 +37,7 @@ type commonFields struct {
 
 func (c commonFields) common() commonFields { return c }
 
-// A reply is one job's answer.
+// A reply is the response to one job.
 type reply struct {
 	job
 	model     []byte // as JSON
@@ -46,34 +48,35 @@ type reply struct {
 	cached int    // known at the end
 }
 
-func (a *api) serve(w http.ResponseWriter, r *http.Request, req request) {
-	arrived := time.Now() // before parsing, whose cost then hides in the base latency
-	if err := read(w, r, req); err != nil {
-		refuse(w, err)
+func (h *handler) serve(w http.ResponseWriter, r *http.Request, req request) {
+	arrived := time.Now() // Parsing then counts towards the base latency.
+	if err := readRequest(w, r, req); err != nil {
+		badRequest(w, err)
 		return
 	}
-	e := a.engine
+	e := h.engine
 	prompt := req.prompt(e.BlockSize)
 	output, limited, err := e.replyLength(prompt.length, req.limit())
 	if err != nil {
-		refuse(w, err)
+		badRequest(w, err)
 		return
 	}
+	// The Messages API requires max_tokens, so only ignore_eos forces a reply to reach it.
 	if m, ok := req.(*messagesRequest); ok && !m.IgnoreEOS && output > e.ReplyTokens {
-		output, limited = e.ReplyTokens, false // this route always has a limit, so that alone asks for no length
+		output, limited = e.ReplyTokens, false
 	}
-	rep := &reply{job: job{number: a.requests.Add(1), arrived: arrived, tokens: prompt, output: output}, limited: limited}
+	rep := &reply{job: job{number: h.requests.Add(1), arrived: arrived, tokens: prompt, output: output}, limited: limited}
 	_, rep.continues = req.(*completionRequest)
-	rep.model, _ = json.Marshal(cmp.Or(req.common().Model, e.Model)) // a string always encodes
+	rep.model, _ = json.Marshal(cmp.Or(req.common().Model, e.Model)) // A string always encodes.
 	// An error from here on means that the client has gone, so there is no one to tell.
 	if req.common().Stream {
 		_ = rep.stream(r.Context(), e, w, req)
 	} else {
-		_ = rep.whole(r.Context(), e, w, req)
+		_ = rep.respond(r.Context(), e, w, req)
 	}
 }
 
-func read(w http.ResponseWriter, r *http.Request, req request) error {
+func readRequest(w http.ResponseWriter, r *http.Request, req request) error {
 	// Only once the body is read to its end does net/http notice a client that hangs up.
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if err != nil {
@@ -88,6 +91,17 @@ func read(w http.ResponseWriter, r *http.Request, req request) error {
 	return req.check()
 }
 
+// unmarshalList decodes a JSON array, or a string that stands for the one element that fromText makes of it.
+func unmarshalList[T any](data []byte, list *[]T, fromText func(string) T) error {
+	if len(data) == 0 || data[0] != '"' {
+		return json.Unmarshal(data, list)
+	}
+	var text string
+	err := json.Unmarshal(data, &text)
+	*list = []T{fromText(text)}
+	return err
+}
+
 func (r *reply) add(word string) {
 	if len(r.text) > 0 || r.continues {
 		r.text = append(r.text, ' ')
@@ -95,7 +109,7 @@ func (r *reply) add(word string) {
 	r.text = append(r.text, word...)
 }
 
-func (r *reply) whole(ctx context.Context, e *engine, w http.ResponseWriter, req request) (err error) {
+func (r *reply) respond(ctx context.Context, e *engine, w http.ResponseWriter, req request) (err error) {
 	r.cached, err = e.generate(ctx, r.job, func(word string) error {
 		r.add(word)
 		return nil
@@ -104,18 +118,18 @@ func (r *reply) whole(ctx context.Context, e *engine, w http.ResponseWriter, req
 		return err
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_, err = fmt.Fprintln(w, req.whole(r))
+	_, err = fmt.Fprintln(w, req.body(r))
 	return err
 }
 
 func (r *reply) stream(ctx context.Context, e *engine, w http.ResponseWriter, req request) (err error) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-cache")
-	if err := send(w, nil); err != nil { // headers go out at once, as vLLM's do
+	if err := send(w, nil); err != nil { // The headers go out at once, as vLLM's do.
 		return err
 	}
-	opening, before, after := req.frames(r)
-	frames := []byte(opening) // it waits in the buffer for the first chunk
+	opening, before, after := req.streamStart(r)
+	frames := []byte(opening) // These are sent with the first chunk.
 	words, sent := 0, 0
 	r.cached, err = e.generate(ctx, r.job, func(word string) error {
 		r.add(word)
@@ -124,7 +138,7 @@ func (r *reply) stream(ctx context.Context, e *engine, w http.ResponseWriter, re
 		}
 		frames = append(append(append(frames, before...), r.text[sent:]...), after...)
 		if words == r.output {
-			return nil // the last chunk leaves with the closing frames, once the slot is free
+			return nil // The last chunk is sent with the closing events, once the batch slot is free.
 		}
 		err := send(w, frames)
 		frames, sent = frames[:0], len(r.text)
@@ -133,7 +147,7 @@ func (r *reply) stream(ctx context.Context, e *engine, w http.ResponseWriter, re
 	if err != nil {
 		return err
 	}
-	return send(w, append(frames, req.closing(r)...))
+	return send(w, append(frames, req.streamEnd(r)...))
 }
 
 func send(w http.ResponseWriter, frames []byte) error {
@@ -146,7 +160,7 @@ func send(w http.ResponseWriter, frames []byte) error {
 	return nil
 }
 
-// ending chooses the word for how the reply ended.
+// ending returns limited if the reply reached a limit, and natural otherwise.
 func (r *reply) ending(natural, limited string) string {
 	if r.limited {
 		return limited

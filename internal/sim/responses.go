@@ -29,11 +29,9 @@ type inputItem struct {
 type inputItems []inputItem
 
 func (items *inputItems) UnmarshalJSON(data []byte) error {
-	if len(data) > 0 && data[0] == '"' {
-		*items = inputItems{{Role: "user"}}
-		return (*items)[0].Content.UnmarshalJSON(data)
-	}
-	return json.Unmarshal(data, (*[]inputItem)(items))
+	return unmarshalList(data, (*[]inputItem)(items), func(text string) inputItem {
+		return inputItem{Role: "user", Content: content{{Text: text}}}
+	})
 }
 
 func (q *responsesRequest) check() error {
@@ -68,33 +66,33 @@ func (q *responsesRequest) prompt(blockSize int) sequence {
 	return chat.prompt(blockSize)
 }
 
-func (q *responsesRequest) whole(r *reply) string {
+func (q *responsesRequest) body(r *reply) string {
 	return fmt.Sprintf(`%s,"status":%q,"error":null,"incomplete_details":%s,"output":[%s],"usage":{"input_tokens":%d,`+
 		`"input_tokens_details":{"cached_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
 		q.head(r), r.ending("completed", "incomplete"), r.ending("null", `{"reason":"max_output_tokens"}`), q.doneItem(r),
 		r.tokens.length, r.cached, r.output, r.tokens.length+r.output)
 }
 
-func (q *responsesRequest) frames(r *reply) (opening, before, after string) {
+func (q *responsesRequest) streamStart(r *reply) (opening, before, after string) {
 	started := `,"response":` + q.head(r) + `,"status":"in_progress","output":[]}`
 	opening = event("response.created", started) + event("response.in_progress", started) +
 		event("response.output_item.added", `,"output_index":0,"item":`+q.item(r, "in_progress", "")) +
-		event("response.content_part.added", q.place(r)+`,"part":`+outputText(nil))
-	return opening, openEvent("response.output_text.delta") + q.place(r) + `,"delta":"`, "\"}\n\n"
+		event("response.content_part.added", q.position(r)+`,"part":`+outputText(nil))
+	return opening, openEvent("response.output_text.delta") + q.position(r) + `,"delta":"`, "\"}\n\n"
 }
 
-func (q *responsesRequest) closing(r *reply) string {
-	return event("response.output_text.done", fmt.Sprintf(`%s,"text":"%s"`, q.place(r), r.text)) +
-		event("response.content_part.done", q.place(r)+`,"part":`+outputText(r.text)) +
+func (q *responsesRequest) streamEnd(r *reply) string {
+	return event("response.output_text.done", fmt.Sprintf(`%s,"text":"%s"`, q.position(r), r.text)) +
+		event("response.content_part.done", q.position(r)+`,"part":`+outputText(r.text)) +
 		event("response.output_item.done", `,"output_index":0,"item":`+q.doneItem(r)) +
-		event(r.ending("response.completed", "response.incomplete"), `,"response":`+q.whole(r))
+		event(r.ending("response.completed", "response.incomplete"), `,"response":`+q.body(r))
 }
 
 func (*responsesRequest) head(r *reply) string {
 	return fmt.Sprintf(`{"id":"resp_parley-sim-%d","object":"response","created_at":%d,"model":%s`, r.number, r.arrived.Unix(), r.model)
 }
 
-func (*responsesRequest) place(r *reply) string {
+func (*responsesRequest) position(r *reply) string {
 	return fmt.Sprintf(`,"item_id":"msg_%d","output_index":0,"content_index":0`, r.number)
 }
 

@@ -16,7 +16,7 @@ func postTo(t *testing.T, h http.Handler, route, body string) *httptest.Response
 
 // Each request is sent twice, so that the second finds whole blocks of 4 tokens in the cache.
 func TestOtherRoutes(t *testing.T) {
-	c := round()
+	c := roundConfig()
 	c.ReplyTokens = 3
 	const hi = `"messages":[{"role":"user","content":"a b"}]`
 	for _, tc := range []struct{ route, fields, usage, ending string }{
@@ -45,7 +45,7 @@ func TestOtherRoutes(t *testing.T) {
 	}
 }
 
-func TestOtherRoutesRefuse(t *testing.T) {
+func TestBadRequestsOnOtherRoutes(t *testing.T) {
 	for _, tc := range [][3]string{
 		{"completions", `{}`, "prompt must be"},
 		{"completions", `{"prompt":["a","b"]}`, "prompt must be"},
@@ -54,7 +54,7 @@ func TestOtherRoutesRefuse(t *testing.T) {
 		{"messages", `{"messages":[{"role":"user","content":"a"}]}`, "max_tokens is required"},
 		{"messages", `{"max_tokens":1,"messages":[{"role":"system","content":"a"}]}`, "user or assistant"},
 	} {
-		if w := postTo(t, New(round()), tc[0], tc[1]); w.Code != http.StatusBadRequest || !strings.Contains(w.Body.String(), tc[2]) {
+		if w := postTo(t, New(roundConfig()), tc[0], tc[1]); w.Code != http.StatusBadRequest || !strings.Contains(w.Body.String(), tc[2]) {
 			t.Errorf("%v: got %d %s", tc, w.Code, w.Body)
 		}
 	}

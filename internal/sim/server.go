@@ -1,7 +1,3 @@
-// Package sim is a simulated LLM server with OpenAI's and Anthropic's APIs. It models batching,
-// queueing, prefill, decoding and a prefix cache; docs/reference/simulator.md gives the rules.
-//
-// It imports no other package of this module, because tests use it as their oracle.
 package sim
 
 import (
@@ -9,6 +5,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -16,7 +14,8 @@ import (
 	json "github.com/goccy/go-json"
 )
 
-type api struct {
+// A handler serves the routes of one simulator.
+type handler struct {
 	engine   *engine
 	requests atomic.Uint64
 }
@@ -27,14 +26,14 @@ func New(c Config) http.Handler {
 	if err := c.Check(); err != nil {
 		panic("sim: " + err.Error())
 	}
-	a := &api{engine: newEngine(c)}
+	h := &handler{engine: newEngine(c)}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) { a.serve(w, r, new(chatRequest)) })
-	mux.HandleFunc("POST /v1/completions", func(w http.ResponseWriter, r *http.Request) { a.serve(w, r, new(completionRequest)) })
-	mux.HandleFunc("POST /v1/responses", func(w http.ResponseWriter, r *http.Request) { a.serve(w, r, new(responsesRequest)) })
-	mux.HandleFunc("POST /v1/messages", func(w http.ResponseWriter, r *http.Request) { a.serve(w, r, new(messagesRequest)) })
-	mux.HandleFunc("GET /v1/models", a.models)
-	mux.HandleFunc("GET /metrics", a.metrics)
+	mux.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) { h.serve(w, r, new(chatRequest)) })
+	mux.HandleFunc("POST /v1/completions", func(w http.ResponseWriter, r *http.Request) { h.serve(w, r, new(completionRequest)) })
+	mux.HandleFunc("POST /v1/responses", func(w http.ResponseWriter, r *http.Request) { h.serve(w, r, new(responsesRequest)) })
+	mux.HandleFunc("POST /v1/messages", func(w http.ResponseWriter, r *http.Request) { h.serve(w, r, new(messagesRequest)) })
+	mux.HandleFunc("GET /v1/models", h.models)
+	mux.HandleFunc("GET /metrics", h.metrics)
 	mux.HandleFunc("GET /health", func(http.ResponseWriter, *http.Request) {})
 	return mux
 }
@@ -67,7 +66,7 @@ func Listen(addr string, c Config) (*Server, error) {
 	}
 	go func() {
 		defer close(s.done)
-		_ = s.http.Serve(evictingListener{listener, s.http}) // it always ends with an error, ErrServerClosed after Close
+		_ = s.http.Serve(evictingListener{listener, s.http}) // It always returns an error, which is ErrServerClosed after Close.
 	}()
 	return s, nil
 }
@@ -81,7 +80,7 @@ type evictingListener struct {
 func (l evictingListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
 	if errors.Is(err, syscall.EMFILE) {
-		l.server.SetKeepAlivesEnabled(false) // This closes them.
+		l.server.SetKeepAlivesEnabled(false) // This closes the idle connections.
 		l.server.SetKeepAlivesEnabled(true)
 	}
 	return conn, err
@@ -94,7 +93,7 @@ func (s *Server) Close() error {
 	return err
 }
 
-func (a *api) models(w http.ResponseWriter, _ *http.Request) {
+func (h *handler) models(w http.ResponseWriter, _ *http.Request) {
 	type model struct {
 		ID          string `json:"id"`
 		Object      string `json:"object"`
@@ -104,11 +103,11 @@ func (a *api) models(w http.ResponseWriter, _ *http.Request) {
 	writeJSON(w, http.StatusOK, struct {
 		Object string  `json:"object"`
 		Data   []model `json:"data"`
-	}{"list", []model{{a.engine.Model, "model", "parley-simulator", a.engine.ContextWindow}}})
+	}{"list", []model{{h.engine.Model, "model", "parley-simulator", h.engine.ContextWindow}}})
 }
 
-// refuse answers in the shape of vLLM's errors.
-func refuse(w http.ResponseWriter, err error) {
+// badRequest answers with status 400, in the shape of vLLM's errors.
+func badRequest(w http.ResponseWriter, err error) {
 	type detail struct {
 		Message string `json:"message"`
 		Type    string `json:"type"`
@@ -122,5 +121,28 @@ func refuse(w http.ResponseWriter, err error) {
 func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
+	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
+}
+
+var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// metrics answers in Prometheus's text format, under vLLM's names.
+func (h *handler) metrics(w http.ResponseWriter, _ *http.Request) {
+	e := h.engine
+	var c counts
+	var usage float64
+	e.locked(func() { c, usage = e.counts, e.cache.usage() })
+
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	write := func(name, kind string, value float64) {
+		_, _ = fmt.Fprintf(w, "# TYPE vllm:%[1]s %[2]s\nvllm:%[1]s{model_name=\"%[3]s\"} %[4]s\n",
+			name, kind, labelEscaper.Replace(e.Model), strconv.FormatFloat(value, 'f', -1, 64))
+	}
+	write("num_requests_waiting", "gauge", float64(c.waiting))
+	write("num_requests_running", "gauge", float64(c.running))
+	write("kv_cache_usage_perc", "gauge", usage)
+	write("prefix_cache_queries_total", "counter", float64(c.promptTokens))
+	write("prefix_cache_hits_total", "counter", float64(c.cachedTokens))
+	write("prompt_tokens_total", "counter", float64(c.promptTokens))
+	write("generation_tokens_total", "counter", float64(c.generatedTokens))
 }

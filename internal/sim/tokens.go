@@ -38,7 +38,7 @@ func (s *sequence) addText(text string) {
 	}
 }
 
-// openMessage and closeMessage are the chat template. Its marks hold a space, so no text equals them.
+// openMessage and closeMessage are the chat template. Its special tokens contain a space, so no text equals them.
 func (s *sequence) openMessage(role string) {
 	s.addToken("<start of message>")
 	s.addToken(role)

@@ -26,7 +26,7 @@ type Tokenizer struct {
 // It is safe for concurrent use.
 func (t *Tokenizer) Count(text string) (n int) {
 	defer func() {
-		if recover() != nil { // an estimate is better than a lost run
+		if recover() != nil { // An estimate is better than a lost run.
 			n = Count(text)
 		}
 	}()
@@ -40,8 +40,8 @@ func (t *Tokenizer) encode(text string) []int32 {
 	return t.bpe.Encode(t.prefix+validUTF8(text), false)
 }
 
-// outline is the part of a tokenizer.json that the library ignores or does not check.
-type outline struct {
+// tokenizerFile is the part of a tokenizer.json that the library ignores or does not check.
+type tokenizerFile struct {
 	Normalizer  normalizer
 	AddedTokens []struct{ ID int } `json:"added_tokens"`
 	Model       struct {
@@ -64,20 +64,20 @@ func parse(data []byte) (t *Tokenizer, err error) {
 			t, err = nil, fmt.Errorf("malformed file: %v", p)
 		}
 	}()
-	var file outline
+	var file tokenizerFile
 	if err := json.Unmarshal(data, &file); err != nil {
 		return nil, fmt.Errorf("not a tokenizer in JSON: %w", err)
 	}
 	if err := file.check(); err != nil {
 		return nil, err
 	}
-	if file.Model.Type == "" { // as in older files, such as GPT-2's
+	if file.Model.Type == "" { // Older files, such as GPT-2's, have no type.
 		data = override(data, `"model":{"type":"BPE"}`)
 	}
 	t = &Tokenizer{}
 	for _, step := range file.Normalizer.steps() {
 		switch {
-		case step.Type == "NFC": // the library misses it inside a Sequence
+		case step.Type == "NFC": // The library misses it inside a Sequence.
 			data = override(data, `"normalizer":{"type":"NFC"}`)
 		case step.Type == "Prepend" && step.Prepend == "▁": // Llama 2
 			t.prefix = " "
@@ -88,13 +88,13 @@ func parse(data []byte) (t *Tokenizer, err error) {
 		}
 	}
 	if t.bpe, err = tokenizer.LoadFromBytes(data); err != nil {
-		return nil, fmt.Errorf("cannot be used: %.200q", err.Error()) // it may quote lines of the file
+		return nil, fmt.Errorf("cannot be used: %.200q", err.Error()) // It may quote lines of the file.
 	}
 	return t, nil
 }
 
-func (o outline) check() error {
-	switch m := o.Model; {
+func (f tokenizerFile) check() error {
+	switch m := f.Model; {
 	case m.Type != "" && m.Type != "BPE":
 		return fmt.Errorf("%q models are not supported", m.Type)
 	case m.Vocab == nil || m.Merges == nil:
@@ -103,7 +103,7 @@ func (o outline) check() error {
 		return errors.New("BPE with word suffixes or subword prefixes is not supported")
 	}
 	var vocab map[string]uint32
-	if err := json.Unmarshal(o.Model.Vocab, &vocab); err != nil || len(vocab) == 0 {
+	if err := json.Unmarshal(f.Model.Vocab, &vocab); err != nil || len(vocab) == 0 {
 		return errors.New("model.vocab does not map tokens to ids")
 	}
 	for token, id := range vocab {
@@ -111,7 +111,7 @@ func (o outline) check() error {
 			return fmt.Errorf("token %.40q has the impossible id %d", token, id)
 		}
 	}
-	for _, token := range o.AddedTokens {
+	for _, token := range f.AddedTokens {
 		if token.ID < 0 || token.ID > maxID {
 			return fmt.Errorf("an added token has the impossible id %d", token.ID)
 		}

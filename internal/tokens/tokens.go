@@ -1,5 +1,3 @@
-// Package tokens counts tokens: as an estimate with an embedded vocabulary, o200k,
-// or with a model's own tokenizer.json.
 package tokens
 
 import (

@@ -23,7 +23,7 @@ var list = slices.SortedStableFunc(strings.FieldsSeq(listText), func(a, b string
 // minCost keeps the text finite whatever costs were fitted.
 const minCost = 0.1
 
-// Maker turns recipes into words. A word costs PerWord + PerLetter × its length in tokens;
+// Maker generates text from a key and a length in tokens. A word costs PerWord + PerLetter × its length in tokens;
 // if both are 0, it costs one.
 type Maker struct {
 	Salt               string // different salts give different words for the same key
@@ -77,7 +77,7 @@ func Sample(n int, long bool) []string {
 }
 
 // Key hashes a name and numbers. The result is never 0, and is the same on every machine
-// and in every version, since seeded workloads rest on it.
+// and in every version, since seeded workloads depend on it.
 func Key(name string, numbers ...uint64) uint64 {
 	h := mix(uint64(len(name)) + gamma)
 	for i := range len(name) {

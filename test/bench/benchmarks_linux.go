@@ -12,16 +12,16 @@ const ms = time.Millisecond
 
 var streaming = load{Sessions: 1000, AtOnce: 1000, Ramp: time.Second, Turns: 3, In: 50, Out: 100, First: 100 * ms, Gap: 25 * ms}
 
-// price is what a client took over several runs.
-type price struct {
+// clientCost is the CPU and memory that a client used over several runs.
+type clientCost struct {
 	micros    float64 // of CPU for a token: the median
 	megabytes float64 // the highest peak
 }
 
-// alternate runs the clients in turn, so that a drift in the machine's speed meets them all.
-func (d *driver) alternate(l load, clients ...client) ([]price, error) {
+// alternate runs the clients in turn, so that a drift in the machine's speed affects them all.
+func (d *driver) alternate(l load, clients ...client) ([]clientCost, error) {
 	micros := make([][]float64, len(clients))
-	prices := make([]price, len(clients))
+	costs := make([]clientCost, len(clients))
 	for range d.runs {
 		for i, c := range clients {
 			t, err := d.try(c, l)
@@ -30,25 +30,25 @@ func (d *driver) alternate(l load, clients ...client) ([]price, error) {
 			}
 			note("%-11s %v", c.name, t)
 			micros[i] = append(micros[i], t.microsPerToken())
-			prices[i] = price{percentile(micros[i], 50), max(prices[i].megabytes, t.megabytes())}
+			costs[i] = clientCost{percentile(micros[i], 50), max(costs[i].megabytes, t.megabytes())}
 		}
 	}
 	for i, c := range clients {
 		note("%-11s %.2f µs a token (%.2f to %.2f), %.1f MB",
-			c.name, prices[i].micros, slices.Min(micros[i]), slices.Max(micros[i]), prices[i].megabytes)
+			c.name, costs[i].micros, slices.Min(micros[i]), slices.Max(micros[i]), costs[i].megabytes)
 	}
-	return prices, nil
+	return costs, nil
 }
 
 func (d *driver) cost() error {
-	prices, err := d.alternate(streaming, d.baseline("floor"), d.parley(), d.baseline("obvious"))
+	costs, err := d.alternate(streaming, d.baseline("floor"), d.parley(), d.baseline("obvious"))
 	if err != nil {
 		return err
 	}
-	floor, parley, obvious := prices[0], prices[1], prices[2]
+	floor, parley, obvious := costs[0], costs[1], costs[2]
 	d.atMost("CPU a token, against the floor", parley.micros/floor.micros, 1.25)
 	ratio := parley.micros / obvious.micros
-	d.judge("CPU a token, against the obvious client", fmt.Sprintf("%.3f", ratio), "below 1", ratio < 1)
+	d.check("CPU a token, against the obvious client", fmt.Sprintf("%.3f", ratio), "below 1", ratio < 1)
 	d.atMost("peak memory, MB", parley.megabytes, 80)
 	return nil
 }
@@ -60,11 +60,11 @@ func (d *driver) peer() error {
 	}
 	l := streaming
 	l.Ramp = 0 // with a ramp and a request limit, nyann-bench opens only half the sessions
-	prices, err := d.alternate(l, d.parley(), d.nyann())
+	costs, err := d.alternate(l, d.parley(), d.nyann())
 	if err != nil {
 		return err
 	}
-	d.atMost("CPU a token, against nyann-bench", prices[0].micros/prices[1].micros, 0.7)
+	d.atMost("CPU a token, against nyann-bench", costs[0].micros/costs[1].micros, 0.7)
 	return nil
 }
 
@@ -74,7 +74,7 @@ func (d *driver) truth() error {
 		return err
 	}
 	note("TTFT error, ms: %s", spread(a.ttftErrors))
-	d.judgeTurns(a.bad)
+	d.checkTurns(a.bad)
 	d.atMost("p99 error of TTFT, ms", percentile(a.ttftErrors, 99), 1)
 	return nil
 }
@@ -89,7 +89,7 @@ func (d *driver) live() error {
 	}
 	note("TTFT error, ms: %s", spread(a.ttftErrors))
 	note("lag of turns 2 and 3, ms: %s", spread(a.laterLags))
-	d.judgeTurns(a.bad)
+	d.checkTurns(a.bad)
 	d.atMost("peak memory, MB", a.megabytes(), 500)
 	d.atMost("p99 lag of turns 2 and 3, ms", percentile(a.laterLags, 99), 10)
 	return nil
@@ -97,7 +97,7 @@ func (d *driver) live() error {
 
 func (d *driver) scale() error {
 	short := func(turns int) load { return load{Sessions: turns / 4, AtOnce: 64, Turns: 4, In: 20, Out: 4} }
-	var runs []*account
+	var runs []*parleyTrial
 	for _, l := range []load{short(20_000), short(200_000), {Sessions: 1, AtOnce: 1, Turns: 200, In: 500, Out: 20}} {
 		a, err := d.tryParley(l)
 		if err != nil {
@@ -106,7 +106,7 @@ func (d *driver) scale() error {
 		runs = append(runs, a)
 	}
 	few, many, long := runs[0], runs[1], runs[2]
-	d.judgeTurns(few.bad + many.bad + long.bad)
+	d.checkTurns(few.bad + many.bad + long.bad)
 	d.atMost("CPU of 200,000 turns, against 20,000", many.cpu.Seconds()/few.cpu.Seconds(), 12)
 	d.atMost("peak bytes for each further turn", float64(many.peak-few.peak)/float64(many.load.requests()-few.load.requests()), 250)
 	d.atMost("CPU of one long session, against 200,000 turns", long.cpu.Seconds()/many.cpu.Seconds(), 0.1)
@@ -135,16 +135,16 @@ func (d *driver) expectOverloaded(l load, want bool) error {
 		return err
 	}
 	note("TTFT error, ms: %s", spread(a.ttftErrors))
-	d.judgeOverloaded(a, want)
+	d.checkOverloaded(a, want)
 	return nil
 }
 
-func (d *driver) judgeTurns(bad int) {
-	d.judge("turns failed, lost or miscounted", strconv.Itoa(bad), "0", bad == 0)
+func (d *driver) checkTurns(bad int) {
+	d.check("turns failed, lost or miscounted", strconv.Itoa(bad), "0", bad == 0)
 }
 
-func (d *driver) judgeOverloaded(a *account, want bool) {
+func (d *driver) checkOverloaded(a *parleyTrial, want bool) {
 	words := map[bool]string{false: "absent", true: "raised"}
 	raised := a.overloaded != ""
-	d.judge("client_overloaded", words[raised], words[want], raised == want)
+	d.check("client_overloaded", words[raised], words[want], raised == want)
 }

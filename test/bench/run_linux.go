@@ -73,7 +73,7 @@ func choose(names []string) (chosen []benchmark, err error) {
 	return chosen, nil
 }
 
-// driver runs benchmarks and keeps the score.
+// driver runs benchmarks and counts the missed targets.
 type driver struct {
 	parleyPath, nyannPath string
 	runs                  int
@@ -110,7 +110,7 @@ func (d *driver) runAll(chosen []benchmark) (err error) {
 // note prints a figure that has no target.
 func note(format string, args ...any) { fmt.Printf("          "+format+"\n", args...) }
 
-func (d *driver) judge(measure, figure, target string, met bool) {
+func (d *driver) check(measure, figure, target string, met bool) {
 	verdict := "ok"
 	if !met {
 		verdict = "MISSED"
@@ -120,5 +120,5 @@ func (d *driver) judge(measure, figure, target string, met bool) {
 }
 
 func (d *driver) atMost(measure string, figure, limit float64) {
-	d.judge(measure, fmt.Sprintf("%.3f", figure), fmt.Sprintf("at most %g", limit), figure <= limit)
+	d.check(measure, fmt.Sprintf("%.3f", figure), fmt.Sprintf("at most %g", limit), figure <= limit)
 }

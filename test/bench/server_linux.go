@@ -14,20 +14,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// served is a line of the server's log: a stream that it sent to its end. Times are Unix nanoseconds.
-type served struct {
+// logEntry is a line of the server's log: a stream that it sent to its end. Times are Unix nanoseconds.
+type logEntry struct {
 	ID            string
 	Stamped, Read int64 // when the request's last byte reached the kernel, and the server
 	FirstToken    int64 // just before its write
 	Bytes, Tokens int   // of the request, and of the reply
 }
 
-// peer is one connection.
-type peer struct {
+// connection is one client of the server.
+type connection struct {
 	fd      int // -1 once closed
 	input   []byte
 	request request
-	log     served
+	log     logEntry
 	due     time.Time // of the next token
 }
 
@@ -36,8 +36,8 @@ type peer struct {
 type server struct {
 	load
 	poll, listener int
-	peers          map[int32]*peer
-	first, later   []*peer
+	peers          map[int32]*connection
+	first, later   []*connection
 	buf, control   []byte
 	log            *json.Encoder
 }
@@ -45,7 +45,7 @@ type server struct {
 // serve prints its address and then its log, and runs until its standard input closes.
 func serve(l load) (err error) {
 	out := bufio.NewWriterSize(os.Stdout, 1<<16)
-	s := &server{load: l, peers: map[int32]*peer{}, buf: make([]byte, 1<<16), control: make([]byte, 64), log: json.NewEncoder(out)}
+	s := &server{load: l, peers: map[int32]*connection{}, buf: make([]byte, 1<<16), control: make([]byte, 64), log: json.NewEncoder(out)}
 	if s.poll, err = unix.EpollCreate1(0); err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (s *server) step() error {
 }
 
 // next returns the queue whose head is due first, or nil if both are empty.
-func (s *server) next() *[]*peer {
+func (s *server) next() *[]*connection {
 	switch {
 	case len(s.first) > 0 && (len(s.later) == 0 || s.first[0].due.Before(s.later[0].due)):
 		return &s.first
@@ -140,14 +140,14 @@ func (s *server) accept() error {
 		} else if err != nil {
 			return fmt.Errorf("accept: %w", err)
 		}
-		s.peers[int32(fd)] = &peer{fd: fd}
+		s.peers[int32(fd)] = &connection{fd: fd}
 		if err := s.watch(fd); err != nil {
 			return err
 		}
 	}
 }
 
-func (s *server) receive(p *peer) error {
+func (s *server) receive(p *connection) error {
 	n, controlLen, _, _, err := unix.Recvmsg(p.fd, s.buf, s.control, 0)
 	now := time.Now()
 	if err != nil || n == 0 {
@@ -166,7 +166,7 @@ func (s *server) receive(p *peer) error {
 		return p.write(r.wholeResponse())
 	}
 	p.request, p.due = r, now.Add(s.First)
-	p.log = served{ID: r.id, Stamped: stampIn(s.control[:controlLen]), Read: now.UnixNano(), Bytes: r.size}
+	p.log = logEntry{ID: r.id, Stamped: stampIn(s.control[:controlLen]), Read: now.UnixNano(), Bytes: r.size}
 	s.first = append(s.first, p)
 	return p.write([]byte(streamHead))
 }
@@ -197,7 +197,7 @@ func (s *server) sendDue() error {
 	return nil
 }
 
-func (s *server) sendToken(p *peer) error {
+func (s *server) sendToken(p *connection) error {
 	p.log.Tokens++
 	data := p.request.appendToken(s.buf[:0], p.log.Tokens)
 	if p.log.Tokens == 1 {
@@ -215,7 +215,7 @@ func (s *server) sendToken(p *peer) error {
 }
 
 // write fails if the socket is full. No reply here is as large as its buffer.
-func (p *peer) write(data []byte) error {
+func (p *connection) write(data []byte) error {
 	if n, err := unix.Write(p.fd, data); n != len(data) {
 		return errors.Join(io.ErrShortWrite, err)
 	}

@@ -103,7 +103,7 @@ func (t *trial) awaitAddress() (string, error) {
 // checkWork makes sure, by the server's count, that the client did all the work and no more.
 func (t *trial) checkWork(name string) error {
 	var requests, size int
-	err := eachLine(t.logPath(), func(s served) {
+	err := eachLine(t.logPath(), func(s logEntry) {
 		if s.Tokens == t.load.Out { // else a probe
 			requests++
 			size += s.Bytes

@@ -19,8 +19,8 @@ type turn struct {
 	LagMS        float64 `json:"lag_ms"`
 }
 
-// account is a trial of Parley, with what Parley said of it held against the server's log.
-type account struct {
+// parleyTrial is a trial of Parley, with its records compared with the server's log.
+type parleyTrial struct {
 	*trial
 	bad        int       // turns that are missing, not ok, or have the wrong token count
 	ttftErrors []float64 // milliseconds, either way
@@ -28,7 +28,7 @@ type account struct {
 	overloaded string    // the message of client_overloaded, if it was raised
 }
 
-func (d *driver) tryParley(l load) (*account, error) {
+func (d *driver) tryParley(l load) (*parleyTrial, error) {
 	t, err := d.try(d.parley(), l)
 	if err != nil {
 		return nil, err
@@ -38,16 +38,16 @@ func (d *driver) tryParley(l load) (*account, error) {
 	if len(found) != 1 {
 		return nil, fmt.Errorf("parley left %d run folders, not one", len(found))
 	}
-	a := &account{trial: t, bad: l.requests()}
+	a := &parleyTrial{trial: t, bad: l.requests()}
 	if err := a.readTurns(found[0]); err != nil {
 		return nil, err
 	}
 	return a, a.readFindings(filepath.Join(filepath.Dir(found[0]), "summary.json"))
 }
 
-func (a *account) readTurns(path string) error {
+func (a *parleyTrial) readTurns(path string) error {
 	trueMS := map[string]float64{}
-	err := eachLine(a.logPath(), func(s served) { trueMS[s.ID] = float64(s.FirstToken-s.Stamped) / 1e6 })
+	err := eachLine(a.logPath(), func(s logEntry) { trueMS[s.ID] = float64(s.FirstToken-s.Stamped) / 1e6 })
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (a *account) readTurns(path string) error {
 	})
 }
 
-func (a *account) readFindings(path string) error {
+func (a *parleyTrial) readFindings(path string) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
