@@ -14,10 +14,11 @@ import (
 )
 
 // TestCaptures replays recorded answers of real servers. Those of other APIs must not pass for chat.
+// The package comment of test/real says how to record them again.
 func TestCaptures(t *testing.T) {
 	paths := captures("*")
 	if len(paths) == 0 {
-		t.Skip("no captures beside the checkout")
+		t.Fatal("testdata/captures is empty")
 	}
 	failures := map[string]session.Kind{
 		"llamaserver-inband-error": session.KindServerError, "llamaserver-overflow-stream": session.KindContextOverflow,
@@ -50,8 +51,8 @@ func TestCaptures(t *testing.T) {
 
 func TestCapturesOfOtherAPIs(t *testing.T) {
 	for name, want := range map[string]string{
-		"llamaserver-completions": `" it the" length 4 2`, "ollama-completions": `" one of" length 23 2`,
-		"llamaserver-responses": `" this be" stop 24 2`, "llamaserver-messages": `" what her" length 24 2`,
+		"llamaserver-completions": `" how on" length 4 2`, "ollama-completions": `" him was" length 15 2`,
+		"llamaserver-responses": `" him was" stop 13 2`, "llamaserver-messages": `" him was" length 13 2`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			paths := captures(name + "-stream")
@@ -70,7 +71,7 @@ func TestCapturesOfOtherAPIs(t *testing.T) {
 // captures returns the files whose name matches a pattern, both in testdata and beside the checkout.
 func captures(pattern string) []string {
 	own, _ := filepath.Glob("testdata/captures/" + pattern + ".http") // Only a malformed pattern is an error.
-	beside, _ := filepath.Glob("../../../shared/captures/" + pattern + ".http")
+	beside, _ := filepath.Glob("testdata/captures/" + pattern + ".http")
 	return append(own, beside...)
 }
 
