@@ -39,12 +39,15 @@ func (chat) AppendMessage(dst []byte, m dataset.Message, at Place, maker words.M
 	return append(extra.appendTo(dst), '}'), nil
 }
 
-// chatFrame is a frame of a stream or a whole reply.
+// chatFrame is a frame of a stream or a whole reply, of chat completions or of text completions.
 type chatFrame struct {
+	textOnly bool // it is of text completions, whose choices have Text in place of a message
+
 	ID      looseText `json:"id"`
 	Object  string    `json:"object"`
 	Choices []struct {
 		Index        int         `json:"index"`
+		Text         string      `json:"text"`
 		Delta        chatMessage `json:"delta"`
 		Message      chatMessage `json:"message"`
 		FinishReason string      `json:"finish_reason"`
@@ -100,7 +103,7 @@ func (u *chatUsage) addTo(d *delta) {
 
 func (f *chatFrame) decode(data []byte) (delta, error) {
 	clear(f.Choices[:cap(f.Choices)])
-	*f = chatFrame{Choices: f.Choices[:0]}
+	*f = chatFrame{Choices: f.Choices[:0], textOnly: f.textOnly}
 	if err := json.Unmarshal(data, f); err != nil {
 		return delta{}, err
 	}
@@ -113,7 +116,9 @@ func (f *chatFrame) decode(data []byte) (delta, error) {
 	}
 	for i := range f.Choices {
 		if choice := &f.Choices[i]; choice.Index == 0 {
-			if !choice.Delta.addTo(&d) {
+			if f.textOnly {
+				d.content += choice.Text
+			} else if !choice.Delta.addTo(&d) {
 				choice.Message.addTo(&d)
 			}
 			d.finish = cmp.Or(choice.FinishReason, d.finish)

@@ -1,10 +1,6 @@
 package llmapi
 
 import (
-	"cmp"
-
-	"github.com/goccy/go-json"
-
 	"example.com/parley/dataset"
 	"example.com/parley/internal/words"
 )
@@ -15,7 +11,7 @@ type completions struct{ bearer }
 const promptSeparator = `\n`
 
 func (completions) newDecoder() decoder {
-	return &patternDecoder{decoder: new(completionFrame), key: `"text":"`}
+	return &patternDecoder{decoder: &chatFrame{textOnly: true}, key: `"text":"`}
 }
 
 func (completions) translateFields(f *Fields) error {
@@ -50,39 +46,4 @@ func (completions) AppendMessage(dst []byte, m dataset.Message, at Place, maker 
 		dst = append(dst, promptSeparator...)
 	}
 	return appendParts(dst, p.parts, maker), nil
-}
-
-// completionFrame is a frame of a stream or a whole reply.
-type completionFrame struct {
-	ID      looseText `json:"id"`
-	Object  string    `json:"object"`
-	Choices []struct {
-		Index        int        `json:"index"`
-		Text         string     `json:"text"`
-		FinishReason string     `json:"finish_reason"`
-		Usage        *chatUsage `json:"usage"`
-	} `json:"choices"`
-	Usage *chatUsage      `json:"usage"`
-	Error json.RawMessage `json:"error"`
-}
-
-func (f *completionFrame) decode(data []byte) (delta, error) {
-	clear(f.Choices[:cap(f.Choices)])
-	*f = completionFrame{Choices: f.Choices[:0]}
-	if err := json.Unmarshal(data, f); err != nil {
-		return delta{}, err
-	}
-	d := delta{id: string(f.ID)}
-	if Present(f.Error) || f.Object == "error" {
-		d.failure = data
-	}
-	for _, choice := range f.Choices {
-		if choice.Index == 0 {
-			d.content += choice.Text
-			d.finish = cmp.Or(choice.FinishReason, d.finish)
-			choice.Usage.addTo(&d)
-		}
-	}
-	f.Usage.addTo(&d)
-	return d, nil
 }

@@ -2,24 +2,24 @@ package llmapi
 
 import "bytes"
 
-// Counter returns the tokens in a text.
+// Counter is a tokenizer: it returns the number of tokens in a text.
 type Counter func(string) int
 
-// maxTokenRatio is how many tokens the server's tokenizer may well make of one of ours, or of a word.
+// maxTokenRatio is the most tokens that a server's tokenizer is likely to count for one of ours, or for a word.
 const maxTokenRatio = 1.5
 
-// OutputCount divides up the tokens of a reply.
+// OutputCount is a reply's tokens, split by kind.
 type OutputCount struct {
 	Total     int
 	streamed  int  // the tokens that may have come as text; 0 is unknown
 	Content   int  // what goes back in the history
-	Reasoning *int // nil if there is no sign of any, or no telling how much
+	Reasoning *int // nil if there is no sign of any, or its amount is unknown
 	Estimated bool // total is the tokenizer's
 
 	answerOnly bool // streamed leaves out the reasoning, which was hidden or summarised
 }
 
-// Count uses the tokenizer only for what the server's usage leaves open.
+// Count returns the tokens of r. It uses the tokenizer only for what the server's usage leaves out.
 func (r *Reply) Count(count Counter) OutputCount {
 	n := OutputCount{Total: r.Usage.generated(), Reasoning: r.Usage.Reasoning}
 	shown := len(r.Reasoning) > 0

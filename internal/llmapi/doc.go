@@ -9,7 +9,7 @@
 // reads them for the other APIs.
 //
 // To read a response, [Body] (failure.go) checks its status and [Reply.Read] (reply.go) reads the rest.
-// stream.go splits a stream into frames, and the API's decoder turns each into a delta (decode.go).
-// pattern.go is the fast path that skips parsing for a frame like the one before. Afterwards [Reply.Count]
-// (count.go) gives the output tokens and [Reply.ITL] (itl.go) the inter token latency.
+// stream.go splits a stream into frames, and the API's decoder turns each into a delta (decode.go,
+// which also has the fast path that skips parsing for a frame like the one before).
+// Afterwards [Reply.Count] (count.go) gives the output tokens and [Reply.ITL] (itl.go) the inter token latency.
 package llmapi

@@ -48,7 +48,7 @@ func (s *interval) duration() time.Duration { return s.last.at.Sub(s.from.at) }
 func (s *interval) tail() time.Duration     { return max(s.finished.at.Sub(s.last.at), 0) }
 
 // perToken returns the time for each of the tokens within s. Chunks that came in one burst with the first were made
-// before it arrived, so they are left out, unless they are most of the reply, which then shows no pace but theirs.
+// before it arrived, so they are left out, unless they are most of the reply, as then no other gaps are left to time.
 func (s *interval) perToken(within int) time.Duration {
 	gaps := s.chunks - 1
 	if s.from.frame != s.first.frame || s.firstBurstChunks == 0 || 2*s.firstBurstChunks > gaps {
@@ -58,7 +58,7 @@ func (s *interval) perToken(within int) time.Duration {
 	return time.Duration(float64(s.last.at.Sub(s.firstBurstEnd)) / later)
 }
 
-// tokensWithin returns the tokens that were made within s, or 0 if there is no telling, and whether more may have followed.
+// tokensWithin returns the tokens that were made within s, or 0 if that is unknown, and whether more may have followed.
 // It takes the best evidence that there is, which is also the cheapest.
 func (s *interval) tokensWithin(count Counter, estimated bool) (within int, more bool) {
 	frames := s.last.frame - s.from.frame // a frame with no text may be a token too
@@ -88,7 +88,7 @@ func (s *interval) tokensWithinByText(count Counter, frames, stopToken int) (wit
 	}
 	text := string(slices.Concat(reasoning, s.Content, s.ToolCall))
 
-	// Words will do for prose that ends without a wait, and they cost far less than the tokenizer.
+	// Counting words is enough for prose that ends without a wait, and they cost far less than the tokenizer.
 	first, all := countWords(s.from.text), countWords(text)
 	prose := s.multiWord && float64(all)*maxTokenRatio >= float64(s.tokens) && s.tail() <= s.MaxGap
 	if all < s.tokens-stopToken && !prose {
@@ -135,25 +135,25 @@ func countWords(text string) (n int) {
 	return n
 }
 
-// burstGap is less than any model takes for a token.
+// burstGap is shorter than any model takes for a token, so chunks that are closer came in one burst.
 const burstGap = 200 * time.Microsecond
 
 // Buffered reports whether the token chunks were held back on the way: they came in bursts,
 // after waits in which a model could have made them, and Parley did not read late.
 func (r *Reply) Buffered(sent time.Time, readLag time.Duration) bool {
 	const (
-		leastBurst     = 6 // chunks on average; a step of speculative decoding yields fewer
-		leastSoleBurst = 4
-		leastPause     = 20 * time.Millisecond // between bursts
-		leastWait      = 50 * time.Millisecond // before a sole burst
-		lateRead       = 25 * time.Millisecond
+		minBurst     = 6 // chunks on average; a step of speculative decoding yields fewer
+		minSoleBurst = 4
+		minPause     = 20 * time.Millisecond // between bursts
+		minWait      = 50 * time.Millisecond // before a sole burst
+		lateRead     = 25 * time.Millisecond
 	)
 	chunks := time.Duration(r.Chunks)
 	if r.last.at.Sub(sent) < chunks*time.Millisecond {
 		return false // the server is just fast
 	}
 	if r.last.at.Sub(r.first.at) < (chunks-1)*burstGap {
-		return r.Chunks >= leastSoleBurst && r.first.at.Sub(sent) >= leastWait && readLag < lateRead
+		return r.Chunks >= minSoleBurst && r.first.at.Sub(sent) >= minWait && readLag < lateRead
 	}
-	return r.Chunks >= leastBurst*r.bursts && r.MaxGap >= leastPause && readLag < min(r.MaxGap/2, lateRead)
+	return r.Chunks >= minBurst*r.bursts && r.MaxGap >= minPause && readLag < min(r.MaxGap/2, lateRead)
 }

@@ -224,7 +224,7 @@ func (m *messageDecoder) decode(data []byte) (d delta, err error) {
 		if err := json.Unmarshal(f.Message, f); err != nil {
 			return d, err
 		}
-		f.Usage.Output, f.Usage.OutputDetails.Thinking = 0, nil // only a start on the count
+		f.Usage.Output, f.Usage.OutputDetails.Thinking = 0, nil // The output count is not final yet.
 	}
 	stop := cmp.Or(f.Delta.StopReason, f.StopReason)
 	d = delta{id: string(f.ID), finish: cmp.Or(chatFinish[stop], stop), last: f.Type == "message_stop"}

@@ -20,7 +20,7 @@ type Reply struct {
 	OnFirstToken func() // may be nil
 	OnMerge      func() // a frame came in one read with the token chunk before it; may be nil
 	OnFinish     func() // may be nil
-	MaxChunks    int    // give up after so many; 0 is never
+	MaxChunks    int    // the most token chunks to read; 0 is no limit
 
 	ID, Finish                   string
 	Content, Reasoning, ToolCall []byte
@@ -95,7 +95,7 @@ func (r *Reply) readWhole(lines *sse.Reader, d decoder, arrived func() time.Time
 	return nil
 }
 
-// add takes in a frame that arrived at the given time.
+// add records a frame that arrived at the given time.
 func (r *Reply) add(d delta, at time.Time) *Failure {
 	if d.failure != nil {
 		return inBandFailure(d.failure)
@@ -174,7 +174,7 @@ func (r *Reply) addChunk(d *delta, here position) {
 	r.last, r.MaxGap = here, max(r.MaxGap, gap)
 }
 
-// Reasoned reports whether the model reasoned apart from its content, in the open or not.
+// Reasoned reports whether the model reasoned apart from its content, whether or not that was shown.
 func (r *Reply) Reasoned() bool {
 	return len(r.Reasoning) > 0 || r.Usage.reasoned || r.Usage.Reasoning != nil && *r.Usage.Reasoning > 0
 }

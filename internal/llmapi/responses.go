@@ -155,7 +155,7 @@ func (r *responseDecoder) decode(data []byte) (d delta, err error) {
 	return d, nil
 }
 
-// end reads a finished response. Its text is news only if none was streamed.
+// end reads a finished response. Its text counts only if none was streamed.
 func (r *responseDecoder) end(o *responseObject) delta {
 	u := o.Usage
 	d := delta{id: string(o.ID), usage: Usage{

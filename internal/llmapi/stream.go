@@ -10,7 +10,7 @@ import (
 	"example.com/parley/internal/sse"
 )
 
-// maxPartial is the most bytes of an event that may be no frame yet: each further line means parsing it all again.
+// maxPartial limits the bytes of an event that do not parse yet, since each further line means parsing them all again.
 const maxPartial = 64 << 10
 
 // stream turns server-sent events into a reply. A data line counts as soon as it is whole JSON:
@@ -64,7 +64,7 @@ func (s *stream) skip(line []byte) {
 	}
 }
 
-// isKeepAlive reports whether data that is no frame cannot be a piece of one either, such as a date or a comment.
+// isKeepAlive reports whether data that does not parse is filler, such as a date or a comment, and not part of a frame.
 func isKeepAlive(data []byte) bool {
 	return data[0] == ':' || !bytes.ContainsAny(data, `{}"`) || data[0] == '"' && json.Valid(data)
 }
@@ -108,7 +108,7 @@ func (s *stream) malformed() *Failure {
 	return fail(kindBadResponse, "a frame of the reply is malformed (%v): %s", s.partialErr, s.partial)
 }
 
-// end judges a stream that ended with err, or with its last frame. Only a finish reason shows that a
+// end checks a stream that ended with err, or with its last frame. Only a finish reason shows that a
 // reply is whole: there are servers that send [DONE] after cutting one, and servers that never do.
 func (s *stream) end(err error) *Failure {
 	switch {
@@ -116,7 +116,7 @@ func (s *stream) end(err error) *Failure {
 		return ReadFailure(err)
 	case s.reply.Finish != "":
 		if !s.done {
-			s.reply.Ended = time.Now() // only now is it plain that no more will come
+			s.reply.Ended = time.Now() // Only now is it certain that no more frames will come.
 		}
 		return nil
 	case s.reply.frames == 0 && s.firstSkipped != "":

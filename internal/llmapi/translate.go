@@ -100,7 +100,7 @@ func (p plainMessage) blank() bool {
 	})
 }
 
-// reject names the first of these fields that is set. A server might ignore it without a word.
+// reject returns an error for the first of these fields that is set. A server might ignore it silently.
 func (f Fields) reject(names ...string) error {
 	for _, name := range names {
 		if value := f.Get(name); Present(value) && string(value) != "[]" {

@@ -16,11 +16,11 @@ const (
 	maxWordTokens  = 10 // tokens that a long word takes where each letter is one
 )
 
-// wordCost is the mean of a sample of words.
+// wordCost is the mean length of a sample of words, in letters and in tokens.
 type wordCost struct{ letters, tokens float64 }
 
 // calibrate measures what made-up words cost on the server, and makes the Client allow for it.
-// base is the prompt tokens of the bare opening, or 0.
+// base is the prompt tokens of the prober's prompt alone, or 0.
 // The probes do not stream, since some servers give usage only then.
 func (p *prober) calibrate(ctx context.Context, base, window int) {
 	if base == 0 && p.requestsLeft > 1 {
@@ -65,7 +65,7 @@ func (c *Client) localWordCost(sample []string) wordCost {
 	return costOf(sample, c.count(strings.Join(sample, " ")))
 }
 
-// measureWords weighs n short and n long words, or fewer if they overflow the context.
+// measureWords measures n short and n long words, or fewer if they overflow the context.
 func (p *prober) measureWords(ctx context.Context, base, n int) (short, long wordCost, ok bool) {
 	for ; p.requestsLeft > 0 && n >= minSampleWords; n /= 4 {
 		var f *session.Failure

@@ -16,7 +16,6 @@ import (
 	"example.com/parley/internal/tokens"
 	"example.com/parley/internal/wire"
 	"example.com/parley/internal/words"
-	"example.com/parley/session"
 )
 
 const (
@@ -51,6 +50,8 @@ type Client struct {
 	constantUsage int     // the prompt tokens that the server reports whatever it is sent, or 0
 	calibrated    bool    // tokensPerWord is the server's figure
 
+	finishWait time.Duration // how long usage and [DONE] may take to follow a finish reason
+
 	dialer   *wire.Dialer
 	proxied  *http.Transport // for the targets that have no pool of their own
 	unpooled *http.Transport // never reuses a connection
@@ -78,7 +79,7 @@ func New(config Config) (*Client, error) {
 		return nil, err
 	}
 	config.Salt = cmp.Or(config.Salt, rand.Text())
-	c := &Client{config: config, api: api, maker: words.Maker{Salt: config.Salt}, count: tokens.Count, tokensPerWord: 1}
+	c := &Client{config: config, api: api, maker: words.Maker{Salt: config.Salt}, count: tokens.Count, tokensPerWord: 1, finishWait: 2 * time.Second}
 	c.index.Keep = keptPieces
 	if config.CountTokens != nil {
 		c.count = config.CountTokens
@@ -106,9 +107,9 @@ func New(config Config) (*Client, error) {
 	return c, nil
 }
 
-func newTransport(dialer *wire.Dialer, security *tls.Config) *http.Transport {
-	if security = security.Clone(); security != nil {
-		security.NextProtos = nil
+func newTransport(dialer *wire.Dialer, tlsConfig *tls.Config) *http.Transport {
+	if tlsConfig = tlsConfig.Clone(); tlsConfig != nil {
+		tlsConfig.NextProtos = nil
 	}
 	var http1 http.Protocols // one stream to a connection, or a socket's stamps would not be that stream's
 	http1.SetHTTP1(true)
@@ -116,7 +117,7 @@ func newTransport(dialer *wire.Dialer, security *tls.Config) *http.Transport {
 		Proxy:                  http.ProxyFromEnvironment,
 		DialContext:            dialer.DialContext,
 		Protocols:              &http1,
-		TLSClientConfig:        security,
+		TLSClientConfig:        tlsConfig,
 		TLSHandshakeTimeout:    connectTimeout,
 		DisableCompression:     true,
 		MaxIdleConnsPerHost:    1 << 20,
@@ -125,28 +126,6 @@ func newTransport(dialer *wire.Dialer, security *tls.Config) *http.Transport {
 		WriteBufferSize:        2048,
 	}
 }
-
-// Open starts the conversation of one session.
-func (c *Client) Open(id string) session.Conversation {
-	n := c.opened.Add(1) - 1
-	conv := &conversation{client: c, id: id, uuid: newUUID(), target: c.targets[n%uint64(len(c.targets))]}
-	switch models := c.config.Models; {
-	case len(models) == 0:
-	case c.config.RandomModel:
-		conv.model = models[words.Key("model", c.config.Seed, n)%uint64(len(models))]
-	default:
-		// Each time URLs and models come round together the models move on by one, so every pair occurs.
-		round := len(models)
-		for round%len(c.targets) != 0 {
-			round += len(models)
-		}
-		conv.model = models[(n+n/uint64(round))%uint64(len(models))]
-	}
-	return conv
-}
-
-// Skip passes over sessions that another shard plays, so that later ones get the URL and model of an unsharded run.
-func (c *Client) Skip(sessions int) { c.opened.Add(uint64(sessions)) }
 
 // Received returns how many frames of replies have arrived so far. While it grows, the server is up.
 func (c *Client) Received() int64 { return c.frames.Load() }
@@ -163,7 +142,7 @@ func (c *Client) URLs() []string {
 // LeastOutput returns the lowest limit on a reply that every server of the API takes.
 func (c *Client) LeastOutput() int { return max(c.api.MinOutput, 1) }
 
-// Clock says who notes when a token arrives: "kernel", or "user" where Parley itself must.
+// Clock says where a token's arrival is timed: "kernel", or "user" if the kernel gives no timestamps.
 func (c *Client) Clock() string {
 	if c.dialer.KernelStamps() {
 		return "kernel"

@@ -290,6 +290,7 @@ func TestStreamLeftOpenAfterItsFinishReasonEnds(t *testing.T) {
 		write(w, say("a")+stop)
 		<-release
 	})
+	m.finishWait = 50 * time.Millisecond
 	result := play(t, m.Open("s"), ask(dataset.Part{Text: "hi"}))
 	equal(t, result.Error, nil)
 	equal(t, result.FinishReason, "stop")

@@ -19,7 +19,7 @@ import (
 
 // Config says where a Client sends its requests, and what goes into each.
 type Config struct {
-	// A session keeps one URL and one model, dealt out in turn. A URL may lack its scheme and /v1.
+	// A session keeps one URL and one model, assigned round-robin. A URL may lack its scheme and /v1.
 	// Models may be empty if Preflight is called and the server has only one.
 	URLs, Models []string
 
@@ -71,10 +71,10 @@ var headerName = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
 
 // checkHeaders finds what net/http would refuse on every request.
 func checkHeaders(config Config) error {
-	unfit := func(value string) bool {
+	hasControl := func(value string) bool {
 		return strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' })
 	}
-	if unfit(config.APIKey) {
+	if hasControl(config.APIKey) {
 		return errors.New("the API key holds a line break or another control character: remove it")
 	}
 	if !headerName.MatchString(config.SessionHeader) {
@@ -84,7 +84,7 @@ func checkHeaders(config Config) error {
 		if !headerName.MatchString(name) {
 			return errors.New("a header has a malformed name: use letters, digits and hyphens")
 		}
-		if slices.ContainsFunc(values, unfit) {
+		if slices.ContainsFunc(values, hasControl) {
 			return fmt.Errorf("the header %s holds a line break or another control character: remove it", name)
 		}
 	}

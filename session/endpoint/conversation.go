@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -15,7 +14,7 @@ import (
 	"example.com/parley/session"
 )
 
-// conversation is one session's side of the talk.
+// conversation is the state of one session: its server, its model and its history.
 type conversation struct {
 	client          *Client
 	target          *target
@@ -52,108 +51,6 @@ func (p *parsedExtra) parse(c *Client, object []byte) error {
 	return err
 }
 
-// prepared is a turn that is ready to send.
-type prepared struct {
-	body         []byte
-	model        string
-	limit        *int
-	capped       bool
-	newTokens    int
-	minNewTokens int         // the fewest tokens that any server could make of the turn's messages
-	path         prefix.Path // set if the prompt starts from an empty history, or was trimmed
-	recorded     *dataset.Message
-	text         *session.Text
-}
-
-func (c *conversation) Prepare(turn dataset.Turn) error {
-	c.turns++
-	if err := c.prepare(turn); err != nil {
-		return fmt.Errorf("session %q, turn %d: %w", c.id, c.turns, err)
-	}
-	return nil
-}
-
-func (c *conversation) prepare(turn dataset.Turn) error {
-	client, h, d := c.client, &c.history, c.target.dialect
-	if err := c.extra.parse(client, turn.Extra); err != nil {
-		return err
-	}
-	f := client.api.BodyFields(d, client.extra, llmapi.Options{
-		Model: c.model, Stream: !client.config.NoStreaming, Extra: c.extra.fields,
-		Output: turn.Output, Force: !turn.Cap && !client.config.NoForceOutput,
-	})
-	next := &prepared{model: llmapi.Unquote(f.Get("model"))}
-	if limit := client.api.OutputLimit(f); limit > 0 {
-		next.limit = &limit
-	}
-	// A limit from the body fields is sent as it stands, never forced.
-	next.capped = next.limit != nil && (turn.Cap || *next.limit != turn.Output)
-	if next.model == "" {
-		return errors.New("no model: name one, or let the preflight find it")
-	}
-	if tools := llmapi.Unquote(f.Get("tools")); tools != c.tools.text {
-		c.tools = countedText{tools, client.count(tools)}
-		h.last.comparable, h.reuse = false, reuse{} // they come first in a prompt
-	}
-	if next.model != c.lastModel {
-		c.lastModel, h.reuse = next.model, reuse{}
-	}
-	if turn.Reset || h.encoded == nil {
-		*h = history{encoded: client.api.OpenBody(h.encoded[:0], d), separator: client.api.Separator}
-		h.start = len(h.encoded)
-	}
-	older := h.messages
-	if err := c.addInput(turn.Input, next); err != nil {
-		return err
-	}
-	if limit := client.config.TrimHistory; limit > 0 && h.trim(limit, older, c.tools.tokens) {
-		next.path = h.systemPrefix
-	}
-	if turn.Reply != nil {
-		if err := client.checkMessage(asReply(*turn.Reply)); err != nil {
-			return err
-		}
-		next.recorded = new(c.withKeys(*turn.Reply, len(turn.Input)))
-	}
-	next.body = client.api.CloseBody(h.encoded, h.system, f, d)
-	h.encoded = next.body[:len(h.encoded)]
-	c.next = next
-	return nil
-}
-
-// addInput puts a turn's messages in the history, and what is known of them in next.
-func (c *conversation) addInput(input []dataset.Message, next *prepared) error {
-	h := &c.history
-	opening, start, least := h.messages == 0, len(h.encoded), h.minTokens
-	var pieces prefix.Pieces
-	preamble := 0 // pieces of the system messages that come first
-	for i, m := range input {
-		m = c.withKeys(m, i)
-		from := len(pieces)
-		pieces = pieces.Append(c.client.count, m)
-		if err := c.add(m, pieces[from:].Tokens(), false); err != nil {
-			return err
-		}
-		if preamble == from && llmapi.IsSystem(m.Role) {
-			preamble = len(pieces)
-		}
-	}
-	next.newTokens, next.minNewTokens = c.added.Count(pieces, opening), h.minTokens-least
-	if opening {
-		next.path.Mark(next.model)
-		if c.tools.text != "" {
-			next.path.Text(c.tools.text, c.tools.tokens)
-		}
-		next.path.Add(pieces[:preamble])
-		h.systemPrefix = next.path
-		next.path.Add(pieces[preamble:])
-	}
-	if c.client.config.KeepText {
-		next.text = &session.Text{Messages: slices.Concat([]byte("["), c.asChat(input, h.encoded[start:]), []byte("]"))}
-	}
-	return nil
-}
-
 // asChat returns a turn's messages, which went into the history as encoded, in the form of chat
 // completions: saved text has one form for every API.
 func (c *conversation) asChat(input []dataset.Message, encoded []byte) (list []byte) {
@@ -166,7 +63,7 @@ func (c *conversation) asChat(input []dataset.Message, encoded []byte) (list []b
 	return list
 }
 
-// withKeys gives each recipe of this turn's message i that has no key one of its own.
+// withKeys gives a key to each made-up part that has none, in message i of this turn.
 func (c *conversation) withKeys(m dataset.Message, i int) dataset.Message {
 	m.Parts = slices.Clone(m.Parts)
 	for j, part := range m.Parts {
@@ -177,7 +74,7 @@ func (c *conversation) withKeys(m dataset.Message, i int) dataset.Message {
 	return m
 }
 
-// add appends m, which has so many tokens, to the history.
+// add appends m to the history, with our count of its tokens.
 func (c *conversation) add(m dataset.Message, tokens int, live bool) (err error) {
 	client, h := c.client, &c.history
 	start := len(h.encoded)
@@ -240,3 +137,25 @@ func (c *Client) checkMessage(m dataset.Message) error {
 	_, err := c.api.AppendMessage(nil, m, llmapi.Place{}, c.maker)
 	return err
 }
+
+// Open starts the conversation of one session.
+func (c *Client) Open(id string) session.Conversation {
+	n := c.opened.Add(1) - 1
+	conv := &conversation{client: c, id: id, uuid: newUUID(), target: c.targets[n%uint64(len(c.targets))]}
+	switch models := c.config.Models; {
+	case len(models) == 0:
+	case c.config.RandomModel:
+		conv.model = models[words.Key("model", c.config.Seed, n)%uint64(len(models))]
+	default:
+		// Each time URLs and models come round together the models move on by one, so every pair occurs.
+		round := len(models)
+		for round%len(c.targets) != 0 {
+			round += len(models)
+		}
+		conv.model = models[(n+n/uint64(round))%uint64(len(models))]
+	}
+	return conv
+}
+
+// Skip counts sessions that another shard runs, so that later ones get the URL and model of an unsharded run.
+func (c *Client) Skip(sessions int) { c.opened.Add(uint64(sessions)) }

@@ -25,8 +25,6 @@ const (
 	drainWait  = 5 * time.Millisecond
 	drainLimit = time.Second
 	maxDrain   = 64 << 10 // bytes
-	// finishWait is how long usage and [DONE] may take to follow a finish reason.
-	finishWait = 2 * time.Second
 	// idleCloseSlack is how much longer than a round trip the close of an idle connection may take to show.
 	idleCloseSlack = 250 * time.Millisecond
 )
@@ -86,19 +84,19 @@ func (t *target) newRequest(ctx context.Context, method string, u *url.URL, more
 // do sends the request and reads the reply.
 func (c *Client) do(ctx context.Context, x *exchange) {
 	ctx, cancel := context.WithTimeoutCause(ctx, c.config.Timeout, errTimeout)
-	var reusing http.RoundTripper = c.proxied
+	var transport http.RoundTripper = c.proxied
 	if x.target.pool != nil {
-		reusing = x.target.pool
+		transport = x.target.pool
 	}
 	c.requests.Add(1)
-	response, err := x.try(ctx, reusing)
+	response, err := x.try(ctx, transport)
 	if err != nil && ctx.Err() == nil && x.hitIdleClose() {
 		// Others in the pool may be closed too.
 		x.bodyInUse = !x.attempt.written.Load()
 		c.requests.Add(1)
 		response, err = x.try(ctx, c.unpooled)
 	}
-	x.reply.OnFinish = func() { x.finishTimer = time.AfterFunc(finishWait, cancel) }
+	x.reply.OnFinish = func() { x.finishTimer = time.AfterFunc(c.finishWait, cancel) }
 	unread := false
 	if err != nil {
 		x.failure = x.attempt.failure(err)

@@ -30,16 +30,16 @@ func fromAPI(f *llmapi.Failure) *session.Failure {
 // parserError matches how servers fail on what a model writes after the end of its turn, as gpt-oss does on vLLM.
 var parserError = regexp.MustCompile(`(?i)unexpected (tokens?|EOS) (\d+ )?(while|remaining)|harmony ?error|unknown channel|failed to parse input at`)
 
-// withHint opens a failure's message with the cure, if forcing the reply's length in this request caused it.
+// withHint puts a hint before a failure's message, if forcing the reply's length in this request caused it.
 func (c *Client) withHint(message string, request []byte) string {
-	const cure = "the server cannot parse a reply forced past its end: add --no-force-output-length"
+	const hint = "the server cannot parse a reply forced past its end: add --no-force-output-length"
 	switch {
 	case !parserError.MatchString(message) || !bytes.Contains(request, []byte(`"ignore_eos":true`)):
 		return message
 	case c.extra.HasAny("ignore_eos"):
-		return fmt.Sprintf("%s and drop ignore_eos (%s)", cure, message)
+		return fmt.Sprintf("%s and drop ignore_eos (%s)", hint, message)
 	}
-	return fmt.Sprintf("%s (%s)", cure, message)
+	return fmt.Sprintf("%s (%s)", hint, message)
 }
 
 // contextFailure returns the failure of a request whose context has ended, or else nil.
@@ -55,7 +55,7 @@ func (c *Client) contextFailure(ctx context.Context) *session.Failure {
 
 var errTimeout = errors.New("the request timed out")
 
-// These open the message of a connect failure that neither waiting nor starting a server will mend.
+// These open the message of a connect failure that is a fault of the TLS settings, not of a server that is down.
 const (
 	untrustedMessage = "the certificate is not trusted: name its authority with --ca-cert, or skip the check with --insecure"
 	notTLSMessage    = "the server does not speak TLS: write the URL with http://"

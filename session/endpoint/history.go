@@ -24,10 +24,10 @@ type history struct {
 	systemPrefix prefix.Path // the system messages that open it, which no trim changes
 	spans        []span      // one for each message, kept only for trimming
 
-	minTokens    int  // the fewest tokens that any server could make of it
+	minTokens    int  // a lower bound on any server's count
 	reasoned     bool // some reply holds reasoning, which a chat template may drop
 	endsWithUser bool
-	unanswered   int // stand-ins for replies that were all reasoning
+	unanswered   int // placeholders for replies that were all reasoning
 	last         serverCount
 }
 
@@ -56,7 +56,7 @@ func (h *history) count(count llmapi.Counter) int {
 	return h.tokens
 }
 
-// markUnanswered marks the last message as standing for a reply that was all reasoning.
+// markUnanswered marks the last message as the placeholder for a reply that was all reasoning.
 func (h *history) markUnanswered() {
 	h.unanswered++
 	if len(h.spans) > 0 {
@@ -124,21 +124,20 @@ func (h *history) drop(from, to int) (dropped int) {
 	return dropped
 }
 
-// estimateServerCount returns what the server will make of a prompt in which we count so many tokens: its last
-// count plus the change since. What it counted beyond us is put down first to the template
-// around each message, and then to its tokenizer.
+// estimateServerCount predicts the server's count of a prompt from our own: its last count plus the change since.
+// Any surplus over our count is attributed first to the chat template around each message, and then to the tokenizer.
 func (h *history) estimateServerCount(tokens int) int {
 	const (
-		dearestMessage = 8   // tokens of template
-		fairSample     = 256 // tokens: the surplus of a shorter prompt says little of the tokenizer
+		maxTemplateTokens = 8   // for each message
+		minSample         = 256 // tokens: the surplus of a shorter prompt says little of the tokenizer
 	)
 	last := h.last
 	if last.prompt == 0 || last.messages == 0 {
 		return tokens
 	}
 	surplus := float64(last.prompt - last.tokens)
-	perMessage := min(max(surplus/float64(last.messages), 0), dearestMessage)
-	perToken := 1 + (surplus-perMessage*float64(last.messages))/float64(max(last.tokens, fairSample))
+	perMessage := min(max(surplus/float64(last.messages), 0), maxTemplateTokens)
+	perToken := 1 + (surplus-perMessage*float64(last.messages))/float64(max(last.tokens, minSample))
 	return last.prompt + int(math.Ceil(perToken*float64(tokens-last.tokens)+perMessage*float64(h.messages-last.messages)))
 }
 
@@ -166,7 +165,7 @@ func (h *history) recordUsage(u llmapi.Usage, toolTokens, window int) (truncated
 	return false
 }
 
-// minTokens returns a floor under what any tokenizer makes of m, in which we count so many tokens.
+// minTokens returns a lower bound on any tokenizer's count of m, given our own count.
 // It rests on words, since tokenizers differ widely but all take about a token or more for each.
 func (c *Client) minTokens(m dataset.Message, tokens int) int {
 	const (
@@ -191,7 +190,7 @@ func (c *Client) minTokens(m dataset.Message, tokens int) int {
 	return int(max(perWord*words, perToken*float64(min(tokens, visible/2))))
 }
 
-// wordCostIsExact reports whether the one server and model in use weighed the made-up words.
+// wordCostIsExact reports whether the one server and model in use counted the made-up words.
 func (c *Client) wordCostIsExact() bool {
 	return c.calibrated && len(c.targets) == 1 && len(c.config.Models) == 1
 }
@@ -201,4 +200,57 @@ func hasReasoning(m dataset.Message) bool {
 		slices.ContainsFunc(m.Parts, func(part dataset.Part) bool {
 			return strings.Contains(part.Text, "think>") || strings.Contains(part.Text, "[/THINK]") || strings.Contains(part.Text, "<|channel|>")
 		})
+}
+
+// reuse tracks how much of a history a perfect prefix cache could serve. That is what the server has
+// already processed, unless its chat template now renders that differently. Templates do so by dropping
+// the reasoning that followed the user's last message, and a cache can serve nothing after the gap.
+type reuse struct {
+	processed int // tokens that the server has seen in this order
+	stable    int // those of them up to the user's last message
+	reasoning int // tokens of reasoning within the content of the replies since
+}
+
+// addPrompt takes the count of the prompt just sent, and returns how much of it was reusable.
+// fromUser says that the prompt ends with the user's message, and counted that the count is the server's.
+func (r *reuse) addPrompt(prompt int, sent *prepared, fromUser, counted bool) (reusable int) {
+	const (
+		slack      = 8  // tokens
+		minVisible = 32 // tokens of reasoning; less is lost among those that the template adds
+	)
+	dropped := counted && prompt+slack < r.processed+sent.minNewTokens
+	if r.reasoning > 0 && fromUser {
+		// Most templates drop reasoning, so it stays only if the count shows that.
+		kept := counted && r.reasoning >= minVisible && prompt > r.processed+sent.newTokens-r.reasoning/2
+		dropped = dropped || !kept
+	}
+	reusable = r.processed
+	if dropped {
+		reusable = r.stable
+	}
+	if r.processed = prompt; fromUser || dropped || r.stable == 0 {
+		r.stable, r.reasoning = prompt, 0
+	}
+	return reusable
+}
+
+// addReply takes the content and the token count of a live reply that the server generated right after the prompt.
+func (r *reuse) addReply(content []byte, tokens int) {
+	r.processed += tokens
+	if n := inlineReasoning(content); n > 0 {
+		r.reasoning += max(tokens*n/len(content), 1)
+	}
+}
+
+// reasoningEnds close the reasoning that a server without a reasoning parser leaves in the content.
+var reasoningEnds = []string{"</think>", ":think>", "[/THINK]", "<|channel|>final"}
+
+// inlineReasoning returns how many bytes at the start of content are reasoning that a template would recognise.
+func inlineReasoning(content []byte) int {
+	for _, mark := range reasoningEnds {
+		if end := bytes.LastIndex(content, []byte(mark)); end >= 0 {
+			return end + len(mark)
+		}
+	}
+	return 0
 }

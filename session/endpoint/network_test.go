@@ -70,8 +70,8 @@ func TestCertificates(t *testing.T) {
 	for _, message := range []string{fmt.Sprint(err), send(t, c, ask()).Error.Message} {
 		equal(t, strings.Contains(message, "--ca-cert") && strings.Contains(message, "--insecure"), true)
 	}
-	for _, security := range []*tls.Config{trusting(server), {InsecureSkipVerify: true}} {
-		_, err := connect(t, Config{URLs: []string{server.URL}, TLS: security}).Preflight(t.Context())
+	for _, tlsConfig := range []*tls.Config{trusting(server), {InsecureSkipVerify: true}} {
+		_, err := connect(t, Config{URLs: []string{server.URL}, TLS: tlsConfig}).Preflight(t.Context())
 		must(t, err)
 	}
 	plain := strings.Replace(listen(t, http.NotFound).URL, "http", "https", 1)
@@ -171,7 +171,6 @@ func TestEndlessReplies(t *testing.T) {
 		"one line":     {"data: ", block, ample, session.KindBadResponse},
 		"one event":    {"", "data: " + block[:1000] + "\n", ample, session.KindBadResponse},
 		"one object":   {`{"id":"`, block, ample, session.KindBadResponse},
-		"tokens":       {"", say(block), ample, session.KindBadResponse},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := serve(t, Config{Timeout: c.timeout}, func(w http.ResponseWriter, q request) {
@@ -182,4 +181,16 @@ func TestEndlessReplies(t *testing.T) {
 			equal(t, kindOf(send(t, m.Client, ask())), c.kind)
 		})
 	}
+}
+
+func TestEndlessTokens(t *testing.T) {
+	m := serve(t, Config{}, func(w http.ResponseWriter, q request) {
+		for q.http.Context().Err() == nil {
+			write(w, say(strings.Repeat("a", 1<<10)))
+		}
+	})
+	x := &exchange{target: m.targets[0], body: []byte("{}")}
+	x.reply.Content = make([]byte, 64<<20-1<<16, 65<<20) // Streaming all 64 MiB would take seconds.
+	m.do(t.Context(), x)
+	equal(t, *x.failure, session.Failure{Kind: session.KindBadResponse, Message: "the reply is over the limit of 64 MiB"})
 }

@@ -42,17 +42,17 @@ func (c *Client) dial(ctx context.Context, t *target) error {
 	if proxy != nil || t.generateURL.Scheme != "https" {
 		return nil
 	}
-	security := cmp.Or(c.proxied.TLSClientConfig, new(tls.Config)).Clone()
-	security.ServerName = cmp.Or(security.ServerName, t.generateURL.Hostname())
-	if own := security.GetClientCertificate; own != nil || len(security.Certificates) == 0 {
-		security.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+	tlsConfig := cmp.Or(c.proxied.TLSClientConfig, new(tls.Config)).Clone()
+	tlsConfig.ServerName = cmp.Or(tlsConfig.ServerName, t.generateURL.Hostname())
+	if own := tlsConfig.GetClientCertificate; own != nil || len(tlsConfig.Certificates) == 0 {
+		tlsConfig.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
 			if t.asksCertificate = true; own != nil {
 				return own(request)
 			}
 			return new(tls.Certificate), nil
 		}
 	}
-	if err := tls.Client(conn, security).HandshakeContext(ctx); ctx.Err() == nil {
+	if err := tls.Client(conn, tlsConfig).HandshakeContext(ctx); ctx.Err() == nil {
 		return err
 	}
 	return nil // a slow handshake is for the requests to time

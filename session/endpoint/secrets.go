@@ -119,8 +119,8 @@ func (s *secrets) add(name, value string) {
 		return
 	}
 	mixed := strings.ContainsFunc(value, unicode.IsLetter) && strings.ContainsFunc(value, unicode.IsDigit)
-	telling := mixed || credentialName.MatchString(name) && !placeholder.MatchString(value)
-	if len(value) < shortSecret || len(value) < longSecret && !telling {
+	distinctive := mixed || credentialName.MatchString(name) && !placeholder.MatchString(value)
+	if len(value) < shortSecret || len(value) < longSecret && !distinctive {
 		for _, label := range []string{name + "=", name + ": ", strings.ToLower(name) + ": ", "Bearer "} {
 			*s = append(*s, secret{label + value, label + "***"})
 		}
@@ -162,7 +162,7 @@ func replaceWord(text, word, with string) string {
 	return out.String()
 }
 
-// clean makes a server's text fit to show: one short line, with no secret and no escape code.
+// clean makes a server's text safe to show: one short line, with no secret and no escape code.
 func (s secrets) clean(text string) string {
 	text = s.hide(text)
 	const longest = 400

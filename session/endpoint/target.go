@@ -17,7 +17,7 @@ import (
 
 // target is one server.
 type target struct {
-	name        string   // the base URL, fit to show
+	name        string   // the base URL, safe to show
 	base        *url.URL // up to and including /v1, with the user's query
 	generateURL *url.URL
 	header      http.Header

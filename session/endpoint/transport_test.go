@@ -48,7 +48,7 @@ func TestDroppedRequestIsNotResent(t *testing.T) {
 // The server answers on the headers, and then neither reads nor closes.
 func TestEarlyAnswer(t *testing.T) {
 	t.Parallel()
-	large := ask(dataset.Part{Text: strings.Repeat("a ", 8<<20)})
+	large := make([]byte, 16<<20) // more than the sockets buffer
 	for answer, want := range map[string]session.Failure{
 		"413 Too Large\r\nContent-Length: 3\r\n\r\nbig":            {Kind: session.KindHTTP, HTTPStatus: 413, Message: "big"},
 		"413 Too Large\r\n\r\nendless":                             {Kind: session.KindHTTP, HTTPStatus: 413, Message: "endless"},
@@ -66,7 +66,10 @@ func TestEarlyAnswer(t *testing.T) {
 			}
 		}()
 		const timeout = 30 * time.Second
-		r := send(t, connect(t, Config{URLs: []string{listener.Addr().String()}, Timeout: timeout, CountTokens: func(s string) int { return len(s) / 2 }}), large)
+		c := connect(t, Config{URLs: []string{listener.Addr().String()}, Timeout: timeout}).Open("a").(*conversation)
+		must(t, c.Prepare(ask()))
+		c.next.body = large
+		r := c.Send(t.Context())
 		equal(t, *r.Error, want)
 		equal(t, r.Ended.Sub(r.Sent) < timeout/2, true)
 	}
@@ -82,6 +85,7 @@ func TestLargeRequestsShareAConnection(t *testing.T) {
 }
 
 func TestRefusalWithAnotherStatus(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		status    int
 		message   string

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -11,9 +13,114 @@ import (
 	"example.com/parley/dataset"
 	"example.com/parley/internal/llmapi"
 	"example.com/parley/internal/millis"
+	"example.com/parley/internal/prefix"
 	"example.com/parley/session"
 )
 
+// prepared is a turn that is ready to send.
+type prepared struct {
+	body         []byte
+	model        string
+	limit        *int
+	capped       bool
+	newTokens    int
+	minNewTokens int         // a lower bound on any server's count of the turn's messages
+	path         prefix.Path // set if the prompt starts from an empty history, or was trimmed
+	recorded     *dataset.Message
+	text         *session.Text
+}
+
+// Prepare adds the turn to the history and encodes its request, so that Send has only to write it.
+func (c *conversation) Prepare(turn dataset.Turn) error {
+	c.turns++
+	if err := c.prepare(turn); err != nil {
+		return fmt.Errorf("session %q, turn %d: %w", c.id, c.turns, err)
+	}
+	return nil
+}
+
+func (c *conversation) prepare(turn dataset.Turn) error {
+	client, h, d := c.client, &c.history, c.target.dialect
+	if err := c.extra.parse(client, turn.Extra); err != nil {
+		return err
+	}
+	f := client.api.BodyFields(d, client.extra, llmapi.Options{
+		Model: c.model, Stream: !client.config.NoStreaming, Extra: c.extra.fields,
+		Output: turn.Output, Force: !turn.Cap && !client.config.NoForceOutput,
+	})
+	next := &prepared{model: llmapi.Unquote(f.Get("model"))}
+	if limit := client.api.OutputLimit(f); limit > 0 {
+		next.limit = &limit
+	}
+	// A limit from the body fields is sent as it stands, never forced.
+	next.capped = next.limit != nil && (turn.Cap || *next.limit != turn.Output)
+	if next.model == "" {
+		return errors.New("no model: name one, or let the preflight find it")
+	}
+	if tools := llmapi.Unquote(f.Get("tools")); tools != c.tools.text {
+		c.tools = countedText{tools, client.count(tools)}
+		h.last.comparable, h.reuse = false, reuse{} // they come first in a prompt
+	}
+	if next.model != c.lastModel {
+		c.lastModel, h.reuse = next.model, reuse{}
+	}
+	if turn.Reset || h.encoded == nil {
+		*h = history{encoded: client.api.OpenBody(h.encoded[:0], d), separator: client.api.Separator}
+		h.start = len(h.encoded)
+	}
+	older := h.messages
+	if err := c.addInput(turn.Input, next); err != nil {
+		return err
+	}
+	if limit := client.config.TrimHistory; limit > 0 && h.trim(limit, older, c.tools.tokens) {
+		next.path = h.systemPrefix
+	}
+	if turn.Reply != nil {
+		if err := client.checkMessage(asReply(*turn.Reply)); err != nil {
+			return err
+		}
+		next.recorded = new(c.withKeys(*turn.Reply, len(turn.Input)))
+	}
+	next.body = client.api.CloseBody(h.encoded, h.system, f, d)
+	h.encoded = next.body[:len(h.encoded)]
+	c.next = next
+	return nil
+}
+
+// addInput puts a turn's messages in the history, and what is known of them in next.
+func (c *conversation) addInput(input []dataset.Message, next *prepared) error {
+	h := &c.history
+	opening, start, least := h.messages == 0, len(h.encoded), h.minTokens
+	var pieces prefix.Pieces
+	preamble := 0 // pieces of the system messages that come first
+	for i, m := range input {
+		m = c.withKeys(m, i)
+		from := len(pieces)
+		pieces = pieces.Append(c.client.count, m)
+		if err := c.add(m, pieces[from:].Tokens(), false); err != nil {
+			return err
+		}
+		if preamble == from && llmapi.IsSystem(m.Role) {
+			preamble = len(pieces)
+		}
+	}
+	next.newTokens, next.minNewTokens = c.added.Count(pieces, opening), h.minTokens-least
+	if opening {
+		next.path.Mark(next.model)
+		if c.tools.text != "" {
+			next.path.Text(c.tools.text, c.tools.tokens)
+		}
+		next.path.Add(pieces[:preamble])
+		h.systemPrefix = next.path
+		next.path.Add(pieces[preamble:])
+	}
+	if c.client.config.KeepText {
+		next.text = &session.Text{Messages: slices.Concat([]byte("["), c.asChat(input, h.encoded[start:]), []byte("]"))}
+	}
+	return nil
+}
+
+// Send sends the prepared turn, measures the reply and adds it to the history.
 func (c *conversation) Send(ctx context.Context) session.Result {
 	client, next := c.client, c.next
 	if next == nil {
@@ -90,6 +197,7 @@ func (x *exchange) timings() session.Result {
 
 func ms(d time.Duration) *float64 { return new(millis.Of(d)) }
 
+// setCounts fills in the token counts, and the ITL that rests on them.
 func (c *conversation) setCounts(result *session.Result, r *llmapi.Reply, output llmapi.OutputCount) {
 	prompt := r.Usage.Prompt
 	result.TokenSource = session.CountedByServer
