@@ -23,7 +23,7 @@ type cacheWorld struct {
 
 func (w cacheWorld) summary(seed uint64) *Summary {
 	random := rand.New(rand.NewPCG(seed, 0))
-	var all collector
+	all := Collector{Run: Run{Streaming: true}}
 	for s := range 40 {
 		history := 0
 		for turn := 1; turn <= 5; turn++ {
@@ -45,7 +45,7 @@ func (w cacheWorld) summary(seed uint64) *Summary {
 			history += fresh + 10
 		}
 	}
-	return all.summarize(Run{Streaming: true})
+	return all.Summary()
 }
 
 func TestCacheFindings(t *testing.T) {
@@ -126,7 +126,7 @@ func (w busyWorld) summary(seed uint64) *Summary {
 	}
 	random := rand.New(rand.NewPCG(seed, 0))
 	users, free := make([]user, 30), make([]float64, w.lanes)
-	var all collector
+	all := Collector{Run: Run{Streaming: true}}
 	for len(users) > 0 {
 		slices.SortStableFunc(users, func(a, b user) int { return cmp.Compare(a.due, b.due) })
 		slices.Sort(free)
@@ -150,7 +150,7 @@ func (w busyWorld) summary(seed uint64) *Summary {
 			users = users[1:]
 		}
 	}
-	return all.summarize(Run{Streaming: true})
+	return all.Summary()
 }
 
 func TestCacheFindingsInAQueue(t *testing.T) {
@@ -213,7 +213,7 @@ func TestHitsByIdleGap(t *testing.T) {
 // inStep is a server that reports no usage, and 10 sessions that send their turns together, 600 new tokens in each.
 func inStep(seed uint64, turns int, ttft func(random *rand.Rand, place, history int) float64) *Summary {
 	random := rand.New(rand.NewPCG(seed, 0))
-	var all collector
+	all := Collector{Run: Run{Streaming: true}}
 	for turn := range turns {
 		for place := range 10 {
 			r, history := okTurn(turn+1, 0, 5000), 620*turn
@@ -225,7 +225,7 @@ func inStep(seed uint64, turns int, ttft func(random *rand.Rand, place, history 
 			all.add(&r)
 		}
 	}
-	return all.summarize(Run{Streaming: true})
+	return all.Summary()
 }
 
 func TestCacheFindingsSideBySide(t *testing.T) {

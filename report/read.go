@@ -65,11 +65,16 @@ func readRecords(path string, visit func(*session.Record)) (torn bool, err error
 }
 
 // parseRecord overwrites r with the record on a line, and sets its Sent.
-func parseRecord(line []byte, r *session.Record) (err error) {
+func parseRecord(line []byte, r *session.Record) error {
 	*r = session.Record{}
 	if err := json.Unmarshal(line, r); err != nil {
 		return fmt.Errorf("not a turn's record: %q", err.Error())
 	}
+	return checkRecord(r)
+}
+
+// checkRecord checks the fields that the figures rely on, and sets Sent from SentAt if it is not set.
+func checkRecord(r *session.Record) (err error) {
 	switch r.Status {
 	case session.OK, session.Failed, session.Cancelled, session.Skipped:
 	default:
@@ -78,7 +83,7 @@ func parseRecord(line []byte, r *session.Record) (err error) {
 	if r.Turn < 1 || r.Turn > math.MaxInt32 {
 		return fmt.Errorf(`"turn" is %d, but turns count from 1`, r.Turn)
 	}
-	if r.SentAt == "" && r.Status != session.OK {
+	if !r.Sent.IsZero() || r.SentAt == "" && r.Status != session.OK {
 		return nil
 	}
 	if r.Sent, err = time.Parse(time.RFC3339Nano, r.SentAt); err != nil {

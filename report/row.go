@@ -24,7 +24,7 @@ type row struct {
 	inFlight float32 // the mean over this turn's lifetime, itself included
 	idle     float32 // seconds since the last reply of its session, NaN if there was none
 
-	url     uint16 // its place in urlTally.urls, from 1; 0 is none
+	url     uint16 // its number in Collector.urls; 0 is none
 	verdict verdict
 
 	ok, failed, warmup bool // a turn that is neither ok nor failed was cancelled

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -54,7 +53,6 @@ func (s *Summary) EachSession(visit func(id string, metrics Metrics) error) erro
 
 // sessionRows returns each session's id by its place, and the measured turns sorted by that place.
 func (s *Summary) sessionRows() (map[int]string, []sessionRow, error) {
-	runtime.GC() // so that the rows below take the place of garbage
 	ids, rows := make(map[int]string, s.Sessions), make([]sessionRow, 0, s.Counts.OK)
 	err := s.EachRecord(func(record *session.Record) {
 		if _, seen := ids[record.Session]; !seen {
@@ -65,9 +63,6 @@ func (s *Summary) sessionRows() (map[int]string, []sessionRow, error) {
 				session: record.Session, sent: r.sent, ended: r.ended, prompt: r.prompt, output: r.output,
 				ttft: r.ttft, secondToken: r.secondToken, latency: r.latency, itl: r.itl,
 			})
-			if len(rows)%collectEvery == 0 {
-				runtime.GC()
-			}
 		}
 	})
 	slices.SortFunc(rows, func(a, b sessionRow) int { return cmp.Compare(a.session, b.session) })

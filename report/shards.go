@@ -62,7 +62,7 @@ func (t *shardTally) add(r *session.Record) {
 
 // finish judges the shard by its own rows, since the others' would dilute its lateness.
 func (t *shardTally) finish(run Run, rows []row, complete bool) Shard {
-	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.warmup })
+	rows = moveWarmupLast(rows)
 	own := Summary{Metrics: make(column, len(rows)).metrics(rows, served(rows).work(rows)), measured: extent(rows)}
 	t.evidence.stalledS = stalledSeconds(rows)
 	t.Name, t.StartedAt, t.Complete = ShardName(*run.Shard), run.StartedAt, complete
@@ -70,6 +70,18 @@ func (t *shardTally) finish(run Run, rows []row, complete bool) Shard {
 	t.salt, t.cutShort, t.lastEnd = run.Salt, !complete || run.Stopped != "", extent(rows).to
 	t.Overloaded = t.overload != ""
 	return t.Shard
+}
+
+// moveWarmupLast reorders rows in place, and returns the measured ones.
+func moveWarmupLast(rows []row) []row {
+	n := 0
+	for i := range rows {
+		if !rows[i].warmup {
+			rows[n], rows[i] = rows[i], rows[n]
+			n++
+		}
+	}
+	return rows[:n]
 }
 
 // starts runs from the first start of a shard with sessions to the last.

@@ -1,10 +1,7 @@
 package report
 
 import (
-	"math"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"time"
 
 	"example.com/parley/internal/runfolder"
@@ -92,7 +89,18 @@ func Summarize(dir string) (*Summary, error) {
 	return summarizeParts([]part{{dir, run}}, nil)
 }
 
-// summarizeParts reads one folder or, if shards is not nil, merges several and fills that in.
+// EachRecord reads the run's records again, in no set order. A record is valid only during the call,
+// and its Sent is set if it was sent. A Collector's summary has no folder, and so no records to read.
+func (s *Summary) EachRecord(visit func(*session.Record)) error {
+	for _, dir := range s.dirs {
+		if _, err := readRecords(filepath.Join(dir, runfolder.TurnsFile), visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// summarizeParts reads one folder or, if shards is not nil, merges several and fills shards in.
 func summarizeParts(parts []part, shards *Shards) (*Summary, error) {
 	run, lines := parts[0].run, 0
 	if shards != nil {
@@ -106,51 +114,26 @@ func summarizeParts(parts []part, shards *Shards) (*Summary, error) {
 		}
 		dirs, lines = append(dirs, p.dir), lines+n
 	}
-	all := collector{limits: run.Goodput, rows: make([]row, 0, lines), shards: shards}
-	all.urls.expect(run.URLs)
+	c, err := NewCollector(run, lines)
+	if err != nil {
+		return nil, err
+	}
+	c.shards = shards
 	for _, p := range parts {
-		if err := all.read(p); err != nil {
+		if err := c.read(p); err != nil {
 			return nil, err
 		}
 	}
-	s := all.summarize(run)
+	s := c.Summary()
 	s.Dir, s.dirs = dirs[0], dirs
-	var err error
 	if s.Servers, err = s.serverLoads(); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-// EachRecord reads the run's records again, in no set order. A record is valid only during the call,
-// and its Sent is set if it was sent.
-func (s *Summary) EachRecord(visit func(*session.Record)) error {
-	for _, dir := range s.dirs {
-		if _, err := readRecords(filepath.Join(dir, runfolder.TurnsFile), visit); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// collectEvery is how many rows leave a few megabytes of garbage.
-const collectEvery = 10_000
-
-// collector takes a run's records in any order.
-type collector struct {
-	limits           []Limit
-	rows             []row
-	counts           Counts
-	sessions, warmup int
-	delaysCapped     int
-	models           modelsSent
-	urls             urlTally
-	evidence         evidence
-	incomplete       bool
-	shards           *Shards // nil unless it merges
-}
-
-func (c *collector) read(p part) error {
+// read adds the records of a folder. When merging, it also works out that shard's own figures.
+func (c *Collector) read(p part) error {
 	var own shardTally
 	first := len(c.rows)
 	torn, err := readRecords(filepath.Join(p.dir, runfolder.TurnsFile), func(r *session.Record) {
@@ -165,65 +148,4 @@ func (c *collector) read(p part) error {
 		c.shards.Merged = append(c.shards.Merged, own.finish(p.run, c.rows[first:], complete))
 	}
 	return err
-}
-
-func (c *collector) add(r *session.Record) {
-	c.counts.add(r.Status)
-	c.evidence.add(r)
-	if opens(r) {
-		c.sessions++
-	}
-	url := c.urls.add(r)
-	if r.Status == session.Skipped || r.Sent.IsZero() {
-		return
-	}
-	c.models.add(r.Model)
-	if r.Warmup {
-		c.warmup++
-	}
-	if r.DelayCapped {
-		c.delaysCapped++
-	}
-	row := newRow(r, url)
-	row.verdict = judge(c.limits, r, row)
-	c.rows = append(c.rows, row)
-	// Left alone, the garbage of parsing grows as large as the rows before it is collected.
-	// Collecting sooner is cheap, since rows hold no pointers.
-	if len(c.rows)%collectEvery == 0 {
-		runtime.GC()
-	}
-}
-
-// summarize uses up the rows: it narrows them in place, first to the measured turns, then to the steady ones.
-func (c *collector) summarize(run Run) *Summary {
-	whole, steady := extent(c.rows), steadyWindow(run, c.rows)
-	s := &Summary{
-		Run: run, Format: Format, Stopped: run.Stopped,
-		Sessions: c.sessions, DurationS: whole.seconds(), Warmup: c.warmup, Counts: c.counts,
-		DelaysCapped: c.delaysCapped, Complete: !c.incomplete, Shards: c.shards,
-	}
-	if c.shards != nil {
-		s.Complete = s.Complete && !c.shards.Partial
-		c.shards.StartSkewMS = math.Round(c.shards.starts().seconds()*1e6) / 1e3
-		steady = c.shards.narrow(steady, run.Load)
-	}
-	if len(c.rows) > 0 {
-		s.FirstSent = time.UnixMicro(whole.from).UTC()
-	}
-	setInFlight(c.rows)
-	setUnqueued(c.rows)
-	fillUnsaidMisses(c.rows)
-	rows := slices.DeleteFunc(c.rows, func(r row) bool { return r.warmup })
-	scratch := make(column, len(rows))
-	s.measured, c.evidence.stalledS = extent(rows), stalledSeconds(rows)
-	s.Cache, c.evidence.cache = scratch.cache(rows), judgeCache(rows, run.Streaming)
-	s.ModelsSent = c.models.unless(run.Models)
-	s.URLs = c.urls.breakdown(rows, scratch)
-	s.Turns, s.Ranges = scratch.turns(rows, c.limits)
-	s.CachedShare = cachedShare(rows)
-	s.Goodput = goodput(c.limits, rows)
-	s.Metrics = scratch.metrics(rows, served(rows).work(rows))
-	s.Steady = scratch.steady(rows, steady, whole.from, c.limits)
-	s.Findings = findings(s, &c.evidence)
-	return s
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"unicode"
@@ -25,8 +24,6 @@ const (
 
 // Write writes the page of a run. It reads the run's records again, so the run folder must still exist.
 func Write(w io.Writer, s *report.Summary) error {
-	// The summary's rows are garbage by now. Uncollected, they would let the heap grow to twice their size.
-	runtime.GC()
 	d := newDetail(s)
 	if err := s.EachRecord(d.add); err != nil {
 		return err

@@ -1,0 +1,110 @@
+package report
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"example.com/parley/session"
+)
+
+// A Collector works out a Summary from records that it takes one at a time, in any order.
+// It keeps 120 bytes for each turn that was sent. It is not safe for concurrent use.
+type Collector struct {
+	// Run may be updated until Summary is called, as with how the run ended. Its Goodput and URLs must not change.
+	Run Run
+
+	rows             []row
+	counts           Counts
+	sessions, warmup int
+	delaysCapped     int
+	models           modelsSent
+	urls             breakdown
+	evidence         evidence
+	incomplete       bool
+	shards           *Shards // nil unless shards are merged
+}
+
+// NewCollector returns a Collector with room for so many turns. It takes more if need be, at the cost of copying.
+func NewCollector(run Run, turns int) (*Collector, error) {
+	if err := checkLimits(run.Goodput); err != nil {
+		return nil, err
+	}
+	c := &Collector{Run: run, rows: make([]row, 0, max(turns, 0))}
+	if len(run.URLs) > 1 {
+		for _, url := range run.URLs {
+			c.urls.number(url) // This fixes their order, and lists those that get no turn.
+		}
+	}
+	return c, nil
+}
+
+// Add takes a record. It refuses one that a run folder could not hold, such as an ok turn that was never sent.
+func (c *Collector) Add(r session.Record) error {
+	if err := checkRecord(&r); err != nil {
+		return err
+	}
+	c.add(&r)
+	return nil
+}
+
+func (c *Collector) add(r *session.Record) {
+	c.counts.add(r.Status)
+	c.evidence.add(r)
+	if opens(r) {
+		c.sessions++
+	}
+	url := c.urls.add(r.URL, r)
+	if r.Status == session.Skipped || r.Sent.IsZero() {
+		return
+	}
+	c.models.add(r.Model)
+	if r.Warmup {
+		c.warmup++
+	}
+	if r.DelayCapped {
+		c.delaysCapped++
+	}
+	row := newRow(r, url)
+	row.verdict = judge(c.Run.Goodput, r, row)
+	c.rows = append(c.rows, row)
+}
+
+// Summary returns the figures of the records. It empties the Collector, which must not be used again.
+func (c *Collector) Summary() *Summary {
+	// To save memory the rows are narrowed in place: first to the measured turns, then to the steady ones.
+	run, rows := c.Run, c.rows
+	whole, steady := extent(rows), steadyWindow(run, rows)
+	s := &Summary{
+		Run: run, Format: Format, Stopped: run.Stopped,
+		Sessions: c.sessions, DurationS: whole.seconds(), Warmup: c.warmup, Counts: c.counts,
+		DelaysCapped: c.delaysCapped, Complete: !c.incomplete, Shards: c.shards,
+	}
+	if c.shards != nil {
+		s.Complete = s.Complete && !c.shards.Partial
+		c.shards.StartSkewMS = math.Round(c.shards.starts().seconds()*1e6) / 1e3
+		steady = c.shards.narrow(steady, run.Load)
+	}
+	if len(rows) > 0 {
+		s.FirstSent = time.UnixMicro(whole.from).UTC()
+	}
+	setInFlight(rows)
+	setUnqueued(rows)
+	fillUnsaidMisses(rows)
+	rows = slices.DeleteFunc(rows, func(r row) bool { return r.warmup })
+	scratch := make(column, len(rows))
+	s.measured, c.evidence.stalledS = extent(rows), stalledSeconds(rows)
+	s.Cache, c.evidence.cache = scratch.cache(rows), judgeCache(rows, run.Streaming)
+	s.ModelsSent = c.models.unless(run.Models)
+	for _, g := range c.urls.summarize(rows, scratch, func(r row) uint16 { return r.url }) {
+		s.URLs = append(s.URLs, URL{g.name, g.sessions, g.counts, g.cachedShare, g.metrics})
+	}
+	s.Turns, s.Ranges = scratch.turns(rows, run.Goodput)
+	s.CachedShare = cachedShare(rows)
+	s.Goodput = goodput(run.Goodput, rows)
+	s.Metrics = scratch.metrics(rows, served(rows).work(rows))
+	s.Steady = scratch.steady(rows, steady, whole.from, run.Goodput)
+	s.Findings = findings(s, &c.evidence)
+	*c = Collector{}
+	return s
+}
