@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"example.com/parley/cmd/parley/internal/genaiperf"
+	"example.com/parley/cmd/parley/internal/heap"
 	"example.com/parley/cmd/parley/internal/render"
 	"example.com/parley/internal/runfolder"
 	"example.com/parley/report"
@@ -29,6 +30,7 @@ func (*reportCmd) Help() string {
 }
 
 func (c *reportCmd) Run(call *invocation) error {
+	defer heap.LimitGarbage(25)()
 	summary, err := report.Merge(c.Dirs, c.AllowPartial)
 	if errors.Is(err, report.ErrShards) {
 		return usagef("%w\nName one folder for each shard of the run, or go on with --allow-partial.", err)

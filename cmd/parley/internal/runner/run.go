@@ -14,6 +14,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"example.com/parley/cmd/parley/internal/heap"
 	"example.com/parley/cmd/parley/internal/render"
 	"example.com/parley/cmd/parley/internal/scrape"
 	"example.com/parley/dataset"
@@ -217,6 +218,7 @@ func finish(dir string, writer *report.Writer, runErr error) (*Result, error) {
 	} else if err != nil {
 		runErr = err
 	}
+	defer heap.LimitGarbage(25)()
 	summary, err := report.Summarize(dir)
 	if err != nil {
 		return nil, errors.Join(runErr, err)
