@@ -1,10 +1,8 @@
 package prefix
 
 import (
-	"encoding/json"
-	"strings"
-
 	"example.com/parley/dataset"
+	"example.com/parley/internal/llmapi/apijson"
 )
 
 // Piece is a part of a message, or its further fields. Its Tokens is set for text too.
@@ -29,7 +27,8 @@ func (p Pieces) Append(count func(string) int, messages ...dataset.Message) Piec
 			p = append(p, Piece{m.Role, part})
 		}
 		if len(m.Extra) > 0 {
-			p = append(p, Piece{m.Role, dataset.Part{Text: string(m.Extra), Tokens: count(extraText(m.Extra))}})
+			text, _ := apijson.MessageText(m.Extra) // Chat templates drop the reasoning.
+			p = append(p, Piece{m.Role, dataset.Part{Text: string(m.Extra), Tokens: count(text)}})
 		}
 	}
 	return p
@@ -67,43 +66,4 @@ func (n *NewTokens) Count(input Pieces, whole bool) int {
 	}
 	n.last = input
 	return tokens
-}
-
-// extraText returns what a model reads of a message's further fields: their text and tool calls, but not
-// the JSON around them, the bytes of an image, or reasoning, which chat templates drop.
-func extraText(extra []byte) string {
-	type function struct {
-		Name      string
-		Arguments json.RawMessage
-	}
-	var m struct {
-		Content, Refusal json.RawMessage
-		FunctionCall     function                      `json:"function_call"`
-		ToolCalls        []struct{ Function function } `json:"tool_calls"`
-	}
-	_ = json.Unmarshal(extra, &m) // it passes over a field of another shape, and reads the rest
-	var text strings.Builder
-	text.WriteString(textOf(m.Content) + textOf(m.Refusal) + m.FunctionCall.Name + textOf(m.FunctionCall.Arguments))
-	for _, call := range m.ToolCalls {
-		text.WriteString(call.Function.Name + textOf(call.Function.Arguments))
-	}
-	return text.String()
-}
-
-// textOf returns a string's text, the texts of a content list, or an object as it is written.
-func textOf(value json.RawMessage) string {
-	var text string
-	if len(value) == 0 || json.Unmarshal(value, &text) == nil {
-		return text
-	}
-	if value[0] != '[' {
-		return string(value)
-	}
-	var parts []struct{ Text string }
-	_ = json.Unmarshal(value, &parts) // as in extraText
-	var all strings.Builder
-	for _, part := range parts {
-		all.WriteString(part.Text)
-	}
-	return all.String()
 }
