@@ -1,27 +1,18 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 
 	"example.com/parley/cmd/parley/internal/compare"
+	"example.com/parley/cmd/parley/internal/plan"
 	"example.com/parley/cmd/parley/internal/render"
 	"example.com/parley/cmd/parley/internal/study"
+	"example.com/parley/session/endpoint"
 )
 
-type compareCmd struct {
-	Dirs        []string `arg:"" optional:"" name:"dir" help:"Saved runs to compare with the first: run folders, or the folders of a study or its scenarios."`
-	Vary        []string `study:"" group:"Comparison" sep:"none" redact:"all" placeholder:"FLAG=A,B" help:"Run a scenario for each value of a profile flag; the first is the baseline. Repeat it for every combination."`
-	Repeats     int      `study:"" group:"Comparison" default:"1" help:"Runs of each scenario, in rotating order. With more than one, the intervals cover run-to-run spread."`
-	MinChange   string   `study:"" group:"Comparison" default:"2%" help:"The least change that counts as better or worse, as 2% or 0.02."`
-	FailIfWorse bool     `study:"" group:"Comparison" help:"Exit with 1 if any verdict is worse, or if a timing was not measured, as when a run was cut short."`
-	NoIsolate   bool     `study:"" group:"Comparison" help:"Send the same text in every run, so that one may hit the cache of another."`
-	runFlags
-	unsharded
-}
+type compareCmd struct{ plan.Compare }
 
 func (*compareCmd) Help() string {
 	return `Examples:
@@ -33,7 +24,7 @@ func (*compareCmd) Help() string {
 }
 
 func (c *compareCmd) Run(call *invocation) error {
-	minChange, err := c.minChange()
+	minChange, err := c.Threshold()
 	if err != nil {
 		return err
 	}
@@ -41,7 +32,7 @@ func (c *compareCmd) Run(call *invocation) error {
 	s.NoIsolate = c.NoIsolate
 	var groups []compare.Group
 	if len(c.Dirs) > 0 {
-		groups, err = c.read(call)
+		groups, err = c.Saved()
 	} else {
 		groups, err = c.play(call, s)
 	}
@@ -56,48 +47,19 @@ func (c *compareCmd) Run(call *invocation) error {
 	return errors.Join(c.conclude(call, groups, minChange, s.Dir()), err)
 }
 
-func (c *compareCmd) minChange() (float64, error) {
-	number, percent := strings.CutSuffix(c.MinChange, "%")
-	share, err := strconv.ParseFloat(number, 64)
-	if percent {
-		share /= 100
-	}
-	if err != nil || !(share >= 0 && share < 1) {
-		return 0, usagef("--min-change %q is not a share below 100%%; write it as 5%% or 0.05", c.MinChange)
-	}
-	return share, nil
-}
-
-func (c *compareCmd) read(call *invocation) ([]compare.Group, error) {
-	forSaved := []string{"min-change", "fail-if-worse", "json", "artifact-dir", "max-error-rate"}
-	for _, flag := range call.kong.Flags() {
-		if call.given(flag.Name) && !slices.Contains(forSaved, flag.Name) {
-			return nil, usagef("--%s is for new runs, but a bare argument names a saved one; drop one of them. "+
-				"Values to vary take commas and no spaces, as in --vary session-delay-ratio=0.5,1,2", flag.Name)
-		}
-	}
-	groups, err := compare.Read(c.Dirs)
-	switch {
-	case err != nil:
-		return nil, usageError{err}
-	case len(groups) < 2:
-		return nil, usagef("%s holds one scenario; name another folder to compare it with", c.Dirs[0])
-	}
-	return groups, nil
-}
-
 func (c *compareCmd) play(call *invocation, s *study.Study) ([]compare.Group, error) {
-	if err := call.aboveZero("repeats"); err != nil {
-		return nil, err
+	call.input = new(bytes.Buffer) // Each scenario reads standard input anew.
+	plans, err := c.Plan(call.env())
+	if err == nil {
+		err = reachAll(call, plans)
 	}
-	plans, err := c.plans(call)
 	if err != nil {
 		return nil, err
 	}
-	if call.given("salt") && !c.NoIsolate {
+	if c.Workload.Salt != "" && !c.NoIsolate {
 		call.note("Each run adds its number to --salt. An earlier study with this salt may have left its words in the server's cache.")
 	}
-	call.windsDown.Store(true)
+	call.graceful.Store(true)
 	return compare.Play(call.ctx, s, plans, c.Repeats)
 }
 
@@ -115,7 +77,7 @@ func (c *compareCmd) conclude(call *invocation, groups []compare.Group, minChang
 	} else {
 		err = result.Terminal(call.stdout)
 	}
-	if len(c.Dirs) == 0 || call.given("max-error-rate") {
+	if len(c.Dirs) == 0 || c.Output.MaxErrorRate.Given {
 		err = errors.Join(err, c.checkErrorRates(groups))
 	}
 	if gate := result.Gate(); gate != nil && c.FailIfWorse {
@@ -127,9 +89,28 @@ func (c *compareCmd) conclude(call *invocation, groups []compare.Group, minChang
 func (c *compareCmd) checkErrorRates(groups []compare.Group) error {
 	for _, g := range groups {
 		for _, run := range g.Runs {
-			if err := c.Output.checkErrorRate(run.Summary); err != nil {
+			if err := c.Output.CheckErrorRate(run.Summary); err != nil {
 				return fmt.Errorf("%s: %w", g.Name, err)
 			}
+		}
+	}
+	return nil
+}
+
+// reachAll checks the server of every scenario, so that none fails after an hour of the others.
+func reachAll(call *invocation, plans []compare.Plan) error {
+	clients := make([]*endpoint.Client, len(plans))
+	for i, p := range plans {
+		client, err := endpoint.New(p.Config.Endpoint)
+		if err != nil {
+			return usagef("%s: %w", p.Name, err)
+		}
+		defer client.Close()
+		clients[i] = client
+	}
+	for i, client := range clients {
+		if err := client.Reach(call.ctx); err != nil {
+			return fmt.Errorf("%s: %w", plans[i].Name, err)
 		}
 	}
 	return nil

@@ -1,10 +1,13 @@
 package main
 
-import "example.com/parley/dataset"
+import (
+	"example.com/parley/cmd/parley/internal/plan"
+	"example.com/parley/dataset"
+)
 
 type convertCmd struct {
-	Path string    `arg:"" name:"file" help:"A file of sessions, a folder of traces, or - for standard input."`
-	File fileFlags `embed:""`
+	Path string         `arg:"" name:"file" help:"A file of sessions, a folder of traces, or - for standard input."`
+	File plan.FileFlags `embed:""`
 }
 
 func (*convertCmd) Help() string {
@@ -12,8 +15,8 @@ func (*convertCmd) Help() string {
 }
 
 func (c *convertCmd) Run(call *invocation) error {
-	c.File.keepRows = true
-	file, err := c.File.open(call, c.Path, nil)
+	c.File.KeepRows = true
+	file, err := c.File.Open(call.env(), c.Path, nil)
 	if err != nil {
 		return err
 	}

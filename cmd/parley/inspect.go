@@ -1,15 +1,16 @@
 package main
 
 import (
+	"example.com/parley/cmd/parley/internal/plan"
 	"example.com/parley/cmd/parley/internal/render"
 	"example.com/parley/internal/tokens"
 	"example.com/parley/internal/workload"
 )
 
 type inspectCmd struct {
-	Path string    `arg:"" name:"file" help:"A file of sessions, a folder of traces, or - for standard input."`
-	JSON bool      `help:"Print only the description, as JSON."`
-	File fileFlags `embed:""`
+	Path string         `arg:"" name:"file" help:"A file of sessions, a folder of traces, or - for standard input."`
+	JSON bool           `help:"Print only the description, as JSON."`
+	File plan.FileFlags `embed:""`
 }
 
 func (*inspectCmd) Help() string {
@@ -17,7 +18,7 @@ func (*inspectCmd) Help() string {
 }
 
 func (c *inspectCmd) Run(call *invocation) error {
-	file, err := c.File.open(call, c.Path, nil)
+	file, err := c.File.Open(call.env(), c.Path, nil)
 	if err != nil {
 		return err
 	}

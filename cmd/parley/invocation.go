@@ -13,31 +13,33 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"example.com/parley/cmd/parley/internal/plan"
+	"example.com/parley/dataset"
 	"example.com/parley/internal/display"
 	"example.com/parley/internal/sim"
+	"example.com/parley/internal/tokens"
 )
 
-// invocation is one parsed command line. A command that rewrites its arguments makes more, in the same process.
+// invocation is one parsed command line.
 type invocation struct {
 	*process
-	args []string
 	kong *kong.Context
-	// passed are the last of args: those that stood after "--".
+	// passed are the flags that stood after "--".
 	passed []string
 }
 
-// process is what the invocations of one command share.
+// process holds what lasts as long as the command.
 type process struct {
 	ctx            context.Context
 	stdout, stderr io.Writer
-	said           []string
+	notes          []string
 	freshSalt      string
 	simulators     map[sim.Config]*sim.Server
 	// input, if not nil, keeps what was read of standard input, for a command that reads it more than once.
 	input *bytes.Buffer
 
-	// windsDown is set by a command once it has something to save, and will stop by itself when ctx is done.
-	windsDown atomic.Bool
+	// graceful is set by a command once it has something to save, and will stop by itself when ctx is done.
+	graceful atomic.Bool
 }
 
 func newProcess(ctx context.Context, stdout, stderr io.Writer) *process {
@@ -54,8 +56,15 @@ func (p *process) stdin() io.Reader {
 	return io.MultiReader(bytes.NewReader(p.input.Bytes()), io.TeeReader(os.Stdin, p.input))
 }
 
-// run runs the command. An interrupt abandons it, unless it winds down.
+// run runs the command. An interrupt abandons it, unless it stops gracefully.
 func (c *invocation) run() error {
+	if spec, ok := c.kong.Selected().Target.Addr().Interface().(plan.Flags); ok {
+		for _, step := range c.kong.Path {
+			if step.Flag != nil {
+				plan.MarkGiven(spec, step.Flag)
+			}
+		}
+	}
 	done := make(chan error, 1)
 	go func() {
 		err := c.kong.Run(c)
@@ -68,41 +77,18 @@ func (c *invocation) run() error {
 	case err := <-done:
 		return err
 	case <-c.ctx.Done():
-		if c.windsDown.Load() {
+		if c.graceful.Load() {
 			return <-done
 		}
 		return c.ctx.Err()
 	}
 }
 
-// given reports whether the command line has the flag, as opposed to leaving it at its default.
-func (c *invocation) given(name string) bool {
-	return slices.ContainsFunc(c.kong.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name })
-}
-
-// firstGiven returns the first of these flags that was given, with its dashes, or "".
-func (c *invocation) firstGiven(names ...string) string {
-	if i := slices.IndexFunc(names, c.given); i >= 0 {
-		return "--" + names[i]
-	}
-	return ""
-}
-
-// aboveZero refuses a 0 for flags to which it would mean nothing.
-func (c *invocation) aboveZero(names ...string) error {
-	for _, flag := range c.kong.Flags() {
-		if slices.Contains(names, flag.Name) && c.given(flag.Name) && flag.Target.IsZero() {
-			return usagef("--%s must be above 0; give more, or leave it out", flag.Name)
-		}
-	}
-	return nil
-}
-
 // note writes each line to standard error, unless it was written before.
 func (c *invocation) note(lines ...string) {
 	for _, line := range lines {
-		if !slices.Contains(c.said, line) {
-			c.said = append(c.said, line)
+		if !slices.Contains(c.notes, line) {
+			c.notes = append(c.notes, line)
 			display.Note(c.stderr, line)
 		}
 	}
@@ -110,4 +96,34 @@ func (c *invocation) note(lines ...string) {
 
 func (c *invocation) notef(format string, args ...any) {
 	c.note(fmt.Sprintf(format, args...))
+}
+
+// env connects planning to this process.
+func (c *invocation) env() plan.Env {
+	return plan.Env{
+		Context: c.ctx, Version: version(), Salt: c.freshSalt, Log: c.stderr, Note: c.note, Getenv: os.Getenv,
+		OpenDataset: c.openDataset, LoadTokenizer: tokens.Load, StartSimulator: c.startSimulator,
+	}
+}
+
+func (p *process) openDataset(path string, options dataset.Options) (*dataset.File, error) {
+	options.Stdin = p.stdin()
+	restore := collectOften(25)
+	file, err := dataset.Open(path, options)
+	if !isHeapLarge() {
+		restore()
+	}
+	return file, err
+}
+
+// startSimulator lets runs with equal settings share one simulator, as they would a real server.
+func (p *process) startSimulator(cfg sim.Config) (url string, err error) {
+	if p.simulators[cfg] == nil {
+		server, err := sim.Listen("127.0.0.1:0", cfg)
+		if err != nil {
+			return "", err
+		}
+		p.simulators[cfg] = server
+	}
+	return p.simulators[cfg].URL, nil
 }

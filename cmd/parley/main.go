@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"example.com/parley/cmd/parley/internal/runner"
+	"example.com/parley/cmd/parley/internal/plan"
 	"example.com/parley/internal/display"
 	"example.com/parley/session/endpoint"
 )
@@ -51,7 +51,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		err = fmt.Errorf("%w; point --url at a running server, or try --simulate, which needs none", err)
 	}
 	display.Note(stderr, "parley: "+err.Error())
-	if errors.As(err, new(usageError)) || errors.As(err, new(runner.InputError)) {
+	if errors.As(err, new(usageError)) || plan.IsInputError(err) {
 		return exitUsage
 	}
 	return exitFailed

@@ -8,6 +8,7 @@ import (
 
 	"example.com/parley/cmd/parley/internal/cli"
 	"example.com/parley/cmd/parley/internal/genaiperf"
+	"example.com/parley/cmd/parley/internal/plan"
 	"example.com/parley/dataset"
 )
 
@@ -46,9 +47,9 @@ var commonFlags = cli.CommonFlags{
 
 // choices are the values of the flags that have no enum tag, because their own checks explain more than kong's.
 var choices = cli.Choices{
-	"endpoint-type":       endpointTypes,
+	"endpoint-type":       plan.EndpointTypes,
 	"input-format":        dataset.Formats(),
-	"custom-dataset-type": slices.Sorted(maps.Keys(datasetTypes)),
+	"custom-dataset-type": slices.Sorted(maps.Keys(plan.DatasetTypes)),
 	"preset":              {"chat", "rag", "agent"},
 	"distribution":        {"normal", "lognormal", "exponential"},
 	"server-metrics":      {"auto"},
@@ -79,7 +80,7 @@ func parse(args []string, p *process) (*invocation, error) {
 	if err != nil {
 		return nil, usageError{cli.Explain(err, args)}
 	}
-	call := &invocation{process: p, kong: parsed, args: args, passed: passed}
+	call := &invocation{process: p, kong: parsed, passed: passed}
 	call.note(notes...)
-	return call, call.checkInertFlags()
+	return call, nil
 }

@@ -26,7 +26,7 @@ func (c *serveCmd) Run(call *invocation) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another --host or --port", err)
 	}
-	call.windsDown.Store(true)
+	call.graceful.Store(true)
 	defer func() { _ = server.Close() }()
 	if _, err := fmt.Fprintf(call.stdout, "Simulated server listening on %s\n", server.URL); err != nil {
 		return err

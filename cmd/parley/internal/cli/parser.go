@@ -2,6 +2,7 @@ package cli
 
 import (
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -9,7 +10,7 @@ import (
 
 // New returns a parser for grammar, a struct of commands with kong's tags.
 func New(grammar any, options ...kong.Option) (*kong.Kong, error) {
-	return kong.New(grammar, append(options,
+	return kong.New(grammar, append(slices.Concat(options, optionals),
 		helpOptions,
 		kong.WithHyphenPrefixedParameters(true),
 		kong.TypeMapper(reflect.TypeFor[time.Duration](), kong.MapperFunc(decodeDuration)),

@@ -1,4 +1,4 @@
-package main
+package plan
 
 import (
 	"cmp"
@@ -6,21 +6,21 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
 
+	"example.com/parley/cmd/parley/internal/cli"
 	"example.com/parley/report"
 	"example.com/parley/session"
 )
 
 // shardFlags spread one run over several processes.
 type shardFlags struct {
-	Shard   string `placeholder:"I/N" help:"Play share I of N, from 0; the other flags describe the whole run. auto, or auto/N, asks Kubernetes, Slurm or Open MPI."`
-	StartAt string `placeholder:"TIME" help:"Get ready, then start the sessions at this RFC 3339 time, such as 2030-01-31T12:00:00Z."`
+	Shard   cli.Optional[string] `placeholder:"I/N" help:"Play share I of N, from 0; the other flags describe the whole run. auto, or auto/N, asks Kubernetes, Slurm or Open MPI."`
+	StartAt cli.Optional[string] `placeholder:"TIME" help:"Get ready, then start the sessions at this RFC 3339 time, such as 2030-01-31T12:00:00Z."`
 }
 
 // placement is this process's part in a run. It is zero without shardFlags.
@@ -31,53 +31,53 @@ type placement struct {
 }
 
 // placement checks the flags. salt is that of --salt, or empty.
-func (f *shardFlags) placement(call *invocation, salt string) (p placement, err error) {
+func (f *shardFlags) placement(p *planner, salt string) (place placement, err error) {
 	start := ""
-	if call.given("start-at") {
-		at, err := time.Parse(time.RFC3339, f.StartAt)
+	if f.StartAt.Given {
+		at, err := time.Parse(time.RFC3339, f.StartAt.Value)
 		if err != nil {
-			return p, usagef("--start-at %q is not an RFC 3339 time; give one with its zone, such as %s",
-				f.StartAt, time.Now().UTC().Add(time.Minute).Format(time.RFC3339))
+			return place, usagef("--start-at %q is not an RFC 3339 time; give one with its zone, such as %s",
+				f.StartAt.Value, time.Now().UTC().Add(time.Minute).Format(time.RFC3339))
 		}
-		p.startAt, start = new(at.UTC()), at.UTC().Format(time.RFC3339Nano)
+		place.startAt, start = new(at.UTC()), at.UTC().Format(time.RFC3339Nano)
 	}
-	if !call.given("shard") {
-		return p, nil
+	if !f.Shard.Given {
+		return place, nil
 	}
 	var job string
-	if p.shard, job, err = f.shard(call); err != nil {
-		return p, err
+	if place.shard, job, err = f.shard(p); err != nil {
+		return place, err
 	}
-	f.Shard = fmt.Sprintf("%d/%d", p.shard.Index, p.shard.Count) // as it is saved
-	job = cmp.Or(os.Getenv("PARLEY_JOB_ID"), job)
+	f.Shard.Value = fmt.Sprintf("%d/%d", place.shard.Index, place.shard.Count) // as it is saved
+	job = cmp.Or(p.Getenv("PARLEY_JOB_ID"), job)
 	switch {
 	case salt != "":
-		p.salt, p.runID = salt, fingerprint(salt, job)[:26]
+		place.salt, place.runID = salt, fingerprint(salt, job)[:26]
 	case job+start != "":
-		p.salt = fingerprint("salt", job, start)[:12]
-		p.runID = fingerprint(p.salt, job)[:26]
-	case p.shard.Count > 1:
+		place.salt = fingerprint("salt", job, start)[:12]
+		place.runID = fingerprint(place.salt, job)[:26]
+	case place.shard.Count > 1:
 		// A fixed salt would send every rerun to a warm cache, so each shard keeps a fresh one.
-		p.runID = "unnamed"
-		call.note("Warning: this shard picks its own words, so it shares no made-up prefix with the others. " +
+		place.runID = "unnamed"
+		p.Note("Warning: this shard picks its own words, so it shares no made-up prefix with the others. " +
 			"Give them all the same --start-at, --salt or variable PARLEY_JOB_ID, new for each run.")
 	}
-	return p, nil
+	return place, nil
 }
 
 // shard reads --shard, and with auto also the launcher's id of the job.
-func (f *shardFlags) shard(call *invocation) (shard session.Shard, job string, err error) {
-	indexText, countText, hasCount := strings.Cut(f.Shard, "/")
+func (f *shardFlags) shard(p *planner) (shard session.Shard, job string, err error) {
+	indexText, countText, hasCount := strings.Cut(f.Shard.Value, "/")
 	index, count := setting{"--shard", indexText}, setting{"--shard", countText}
 	switch {
 	case indexText == "auto":
-		l, err := findLaunch(call)
+		l, err := findLaunch(p)
 		if err != nil {
 			return shard, "", err
 		}
 		if hasCount && l.count.value != "" && l.count.value != countText {
 			return shard, "", usagef("--shard %s disagrees with %s, which is %q; make them the same, or write --shard auto",
-				f.Shard, l.count.name, l.count.value)
+				f.Shard.Value, l.count.name, l.count.value)
 		}
 		if index, job = l.index, l.job; !hasCount {
 			if count = l.count; count.value == "" {
@@ -86,7 +86,7 @@ func (f *shardFlags) shard(call *invocation) (shard session.Shard, job string, e
 			}
 		}
 	case !hasCount:
-		return shard, "", usagef("--shard %q is neither I/N nor auto; write the first of four as 0/4", f.Shard)
+		return shard, "", usagef("--shard %q is neither I/N nor auto; write the first of four as 0/4", f.Shard.Value)
 	}
 	if shard.Count, err = strconv.Atoi(count.value); err != nil || shard.Count < 1 || shard.Count > report.MostShards {
 		return shard, "", usagef("%s: %q is not a count of shards; give one from 1 to %d", count.name, count.value, report.MostShards)

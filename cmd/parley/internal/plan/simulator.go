@@ -1,4 +1,4 @@
-package main
+package plan
 
 import (
 	"strings"
@@ -13,16 +13,16 @@ type simFlags struct {
 	Config   sim.Config `embed:"" prefix:"sim-"`
 }
 
-func (f *simFlags) check(call *invocation) error {
+func (f *simFlags) check(p *planner, urls []string) error {
 	if !f.Simulate {
-		for _, flag := range call.kong.Flags() {
-			if strings.HasPrefix(flag.Name, "sim-") && call.given(flag.Name) {
+		for _, flag := range p.flags {
+			if strings.HasPrefix(flag.Name, "sim-") && p.given(flag.Name) {
 				return usagef("--%s needs --simulate", flag.Name)
 			}
 		}
 		return nil
 	}
-	if call.given("url") {
+	if len(urls) > 0 {
 		return usagef("--simulate and --url each name a server; drop one of them")
 	}
 	if err := f.Config.Check(); err != nil {
@@ -32,19 +32,15 @@ func (f *simFlags) check(call *invocation) error {
 }
 
 // start starts the simulator, if it was asked for, and points cfg at it.
-// Runs with equal settings share one simulator, as they would a real server.
-func (f *simFlags) start(call *invocation, cfg *endpoint.Config) (err error) {
+func (f *simFlags) start(p *planner, cfg *endpoint.Config) error {
 	if !f.Simulate {
 		return nil
 	}
-	server := call.simulators[f.Config]
-	if server == nil {
-		if server, err = sim.Listen("127.0.0.1:0", f.Config); err != nil {
-			return err
-		}
-		call.simulators[f.Config] = server
+	url, err := p.StartSimulator(f.Config)
+	if err != nil {
+		return err
 	}
-	cfg.URLs = []string{server.URL}
+	cfg.URLs = []string{url}
 	cfg.APIKey = "" // a key from the environment is meant for a real server
 	if len(cfg.Models) == 0 {
 		cfg.Models = []string{f.Config.Model}

@@ -1,4 +1,4 @@
-package main
+package plan
 
 import (
 	"encoding/json"
@@ -23,19 +23,19 @@ func isSecretName(name string) bool {
 	return secretName.MatchString(name) && !harmlessName.MatchString(name)
 }
 
-// publicField hides the secrets in one value of --extra-inputs, which is NAME:VALUE or a JSON object.
-func publicField(text string) string {
+// redactField hides the secrets in one value of --extra-inputs, which is NAME:VALUE or a JSON object.
+func redactField(text string) string {
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
 		public, _ := splitSecrets(text)
 		return public
 	}
 	if name, value, ok := strings.Cut(text, ":"); ok && isSecretName(name) && value != "true" && value != "false" {
-		return name + ":" + hidden
+		return name + ":" + cli.Redacted
 	}
 	return text
 }
 
-// secretValues returns what publicField hides in a JSON object.
+// secretValues returns what redactField hides in a JSON object.
 func secretValues(object json.RawMessage) []string {
 	_, secrets := splitSecrets(string(object))
 	return secrets
@@ -45,7 +45,7 @@ func secretValues(object json.RawMessage) []string {
 // and the credentials of URLs. The rest stays as it was written.
 func splitSecrets(text string) (public string, secrets []string) {
 	if !json.Valid([]byte(text)) {
-		return hidden, nil
+		return cli.Redacted, nil
 	}
 	r := redactor{text: text, decoder: json.NewDecoder(strings.NewReader(text))}
 	r.decoder.UseNumber()
@@ -78,11 +78,11 @@ func (r *redactor) value(secret bool) {
 		_, _ = r.decoder.Token()
 	case json.Number:
 		if secret {
-			r.replace(start, token.String(), hidden)
+			r.replace(start, token.String(), cli.Redacted)
 		}
 	case string:
 		if secret {
-			r.replace(start, token, hidden)
+			r.replace(start, token, cli.Redacted)
 		} else if urlWithSecret.MatchString(token) {
 			r.replace(start, token, cli.RedactURL(token))
 		}

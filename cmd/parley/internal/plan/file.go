@@ -1,4 +1,4 @@
-package main
+package plan
 
 import (
 	"maps"
@@ -9,8 +9,8 @@ import (
 	"example.com/parley/internal/display"
 )
 
-// fileFlags say how to read a file of sessions.
-type fileFlags struct {
+// FileFlags say how to read a file of sessions.
+type FileFlags struct {
 	InputFormat   string  `placeholder:"NAME" help:"The file's format: native, multi_turn, mooncake_trace, mooncake, bailian, weka, azure, burstgpt, openai_messages, openai_batch, sharegpt, mtbench or flat_messages. Default: worked out from the file."`
 	DatasetType   string  `name:"custom-dataset-type" placeholder:"NAME" help:"The format by AIPerf's name: single_turn, multi_turn, mooncake_trace, bailian_trace or burst_gpt_trace."`
 	DelayPosition string  `placeholder:"before|after" help:"Whether a row's delay is the wait before it (AIPerf) or after it (GenAI-Perf). Default: worked out from the file."`
@@ -19,17 +19,17 @@ type fileFlags struct {
 	History       string  `placeholder:"live|recorded" help:"Whose replies enter the history: the server's or the file's. Default: live, but recorded for sessions with tool calls."`
 	MaxFileMemory float64 `placeholder:"GIB" help:"The memory that the file's sessions may take, in GiB. Default: 1.5."`
 
-	keepRows bool // see dataset.Options
+	KeepRows bool `kong:"-"` // see dataset.Options
 }
 
-// datasetTypes maps AIPerf's names to formats. Its single turns are native rows without sessions.
-var datasetTypes = map[string]string{
+// DatasetTypes maps AIPerf's names to formats. Its single turns are native rows without sessions.
+var DatasetTypes = map[string]string{
 	"single_turn": "native", "multi_turn": "multi_turn", "mooncake_trace": "mooncake_trace",
 	"bailian_trace": "bailian", "burst_gpt_trace": "burstgpt",
 }
 
-func (f *fileFlags) format() (string, error) {
-	format, known := datasetTypes[f.DatasetType]
+func (f *FileFlags) format() (string, error) {
+	format, known := DatasetTypes[f.DatasetType]
 	switch {
 	case f.DatasetType == "":
 		return f.InputFormat, nil
@@ -37,13 +37,13 @@ func (f *fileFlags) format() (string, error) {
 		return "", usagef("--custom-dataset-type and --input-format each name the format; drop one of them")
 	case !known:
 		return "", usagef("--custom-dataset-type %q is not supported; give one of %s, or leave it out",
-			f.DatasetType, strings.Join(slices.Sorted(maps.Keys(datasetTypes)), ", "))
+			f.DatasetType, strings.Join(slices.Sorted(maps.Keys(DatasetTypes)), ", "))
 	}
 	return format, nil
 }
 
-// open reads path, and tells the user what it was taken for.
-func (f *fileFlags) open(call *invocation, path string, countTokens func(string) int) (*dataset.File, error) {
+// Open reads path, and tells the user what it was taken for.
+func (f *FileFlags) Open(env Env, path string, countTokens func(string) int) (*dataset.File, error) {
 	path = strings.TrimPrefix(path, "payload:")
 	format, err := f.format()
 	if err != nil {
@@ -51,26 +51,22 @@ func (f *fileFlags) open(call *invocation, path string, countTokens func(string)
 	}
 	options := dataset.Options{
 		Format: format, DelayPosition: f.DelayPosition, History: f.History, TimeUnit: f.TimeUnit,
-		CountTokens: countTokens, KeepRows: f.keepRows, Stdin: call.stdin(), MaxMemory: int64(f.MaxFileMemory * (1 << 30)),
+		CountTokens: countTokens, KeepRows: f.KeepRows, MaxMemory: int64(f.MaxFileMemory * (1 << 30)),
 	}
 	if f.BlockSize != nil {
 		if options.BlockSize = *f.BlockSize; options.BlockSize < 1 {
 			return nil, usagef("--block-size is %d; give 1 or more tokens", options.BlockSize)
 		}
 	}
-	restore := collectOften(25)
-	file, err := dataset.Open(path, options)
-	if !isHeapLarge() {
-		restore()
-	}
+	file, err := env.OpenDataset(path, options)
 	if err != nil {
-		return nil, usageError{err}
+		return nil, inputError{err}
 	}
 	if path == "-" {
 		path = "standard input"
 	}
-	call.notef("Read %s as %s (%s): %s, %s", path, file.Format, file.About,
+	env.notef("Read %s as %s (%s): %s, %s", path, file.Format, file.About,
 		display.Count(file.Len(), "session"), display.Count(file.Turns(), "turn"))
-	call.note(file.Notes...)
+	env.Note(file.Notes...)
 	return file, nil
 }

@@ -1,4 +1,4 @@
-package main
+package plan
 
 import "fmt"
 
@@ -13,16 +13,16 @@ type inertFlags struct {
 	BatchSize       int     `hidden:"" name:"batch-size-text" aliases:"batch-size" short:"b" only:"1" inert:"a request has one prompt"`
 }
 
-func (c *invocation) checkInertFlags() error {
-	for _, flag := range c.kong.Flags() {
-		if !flag.Tag.Has("inert") || !c.given(flag.Name) {
+func (p *planner) checkInertFlags() error {
+	for _, flag := range p.flags {
+		if !flag.Tag.Has("inert") || !p.given(flag.Name) {
 			continue
 		}
 		why, value := flag.Tag.Get("inert"), fmt.Sprint(flag.Target.Interface())
 		if only := flag.Tag.Get("only"); only != "" && value != only {
 			return usagef("--%s %q is not supported: %s; drop it", flag.Name, value, why)
 		}
-		noteUnusedFlags(c, why, flag.Name)
+		p.noteUnused(why, flag.Name)
 	}
 	return nil
 }

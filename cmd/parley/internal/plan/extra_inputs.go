@@ -1,4 +1,4 @@
-package main
+package plan
 
 import (
 	"encoding/json"
@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// extraInputs merges the values of --extra-inputs into one JSON object. A complaint names no value, which may be a secret.
+// extraInputs merges the values of --extra-inputs into one JSON object. A message names no value, which may be a secret.
 func extraInputs(items []string) (json.RawMessage, error) {
 	if len(items) == 0 {
 		return nil, nil

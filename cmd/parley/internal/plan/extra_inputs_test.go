@@ -1,4 +1,4 @@
-package main
+package plan
 
 import (
 	"slices"
@@ -20,7 +20,7 @@ func TestExtraInputs(t *testing.T) {
 	}
 }
 
-func TestPublicField(t *testing.T) {
+func TestRedactField(t *testing.T) {
 	for text, want := range map[string]string{
 		"max_tokens:5":                        "max_tokens:5",
 		"prompt_cache_key:a":                  "prompt_cache_key:a",
@@ -41,7 +41,7 @@ func TestPublicField(t *testing.T) {
 		"API_KEY:a":                          "API_KEY:REDACTED",
 		`{"x": {"password": "a\"b"}, "n":1}`: `{"x": {"password": "REDACTED"}, "n":1}`,
 	} {
-		if got := publicField(text); got != want {
+		if got := redactField(text); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
 	}
