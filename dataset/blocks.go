@@ -43,30 +43,21 @@ func (r *row) readBlocks(v rows.Value, size int32) (err error) {
 }
 
 // fitBlocks checks that the input ends in the last block. With no length given, it fills them all.
-func (r *nativeRow) fitBlocks() error {
+// A row that has its own parley.block_size may go on past its last block; any other gets userSize, which may be 0.
+func (r *row) fitBlocks(userSize int32) error {
+	ownSize := r.blockSize != 0
+	r.blockSize = cmp.Or(r.blockSize, userSize)
 	size := int64(cmp.Or(r.blockSize, blockTokens))
 	most := int64(len(r.blocks)) * size
-	if r.input == 0 && most > rows.MaxTokens {
+	switch input := int64(r.input); {
+	case input == 0 && most > rows.MaxTokens:
 		return fmt.Errorf("hash_ids has %d ids; keep a turn within %d tokens", len(r.blocks), rows.MaxTokens)
-	}
-	r.input = cmp.Or(r.input, int32(most))
-	if input := int64(r.input); input > most || input <= most-size {
+	case input == 0:
+		r.input = int32(most)
+	case ownSize && input <= most-size:
+		return fmt.Errorf("input_length is %d, which ends before the last of %d hash_ids; give one id for every %d tokens", input, len(r.blocks), size)
+	case !ownSize && (input > most || input <= most-size):
 		return fmt.Errorf("input_length is %d, but hash_ids covers %d to %d tokens; %s", input, most-size+1, most, r.blockHint())
-	}
-	return nil
-}
-
-// fitSizedBlocks checks the input of a row with parley.block_size, which may go on past its last block.
-func (r *row) fitSizedBlocks() error {
-	whole := int64(len(r.blocks)) * int64(r.blockSize)
-	switch {
-	case r.input == 0 && whole > rows.MaxTokens:
-		return fmt.Errorf("hash_ids has %d ids; keep a turn within %d tokens", len(r.blocks), rows.MaxTokens)
-	case r.input == 0:
-		r.input = int32(whole)
-	case int64(r.input) <= whole-int64(r.blockSize):
-		return fmt.Errorf("input_length is %d, which ends before the last of %d hash_ids; give one id for every %d tokens",
-			r.input, len(r.blocks), r.blockSize)
 	}
 	return nil
 }

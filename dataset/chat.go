@@ -154,8 +154,6 @@ func hasRole(role string) func(Message) bool {
 	return func(m Message) bool { return m.Role == role }
 }
 
-func callsTools(m Message) bool { return len(functionsCalled(&m)) > 0 }
-
 // dropGreeting removes what the assistant says before the first user message, unless it calls a tool.
 func (r *chatBuilder) dropGreeting(messages []Message) []Message {
 	first := max(slices.IndexFunc(messages, hasRole("user")), 0)

@@ -3,11 +3,11 @@ package dataset
 import (
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"example.com/parley/dataset/internal/rows"
+	"example.com/parley/internal/llmapi/apijson"
 	"example.com/parley/internal/tokens"
 )
 
@@ -38,23 +38,15 @@ func (a *rowDetails) historyReply() *Message {
 	return a.recorded()
 }
 
-// functionsCalled returns the name and arguments of each call that m makes.
-func functionsCalled(m *Message) []rows.Value {
-	if m == nil {
-		return nil
-	}
+// callsTools reports whether m calls a tool.
+func callsTools(m Message) bool {
 	extra := rows.Value(m.Extra)
-	functions := extra.Member("function_call").Items()
-	for _, call := range extra.Member("tool_calls").Items() {
-		if function := call.Member("function"); function != nil {
-			call = function
-		}
-		functions = append(functions, call)
-	}
-	return functions
+	return len(extra.Member("function_call").Items()) > 0 || len(extra.Member("tool_calls").Items()) > 0
 }
 
-func (r *row) callsTool() bool { return r.details != nil && len(functionsCalled(r.details.reply)) > 0 }
+func (r *row) callsTool() bool {
+	return r.details != nil && r.details.reply != nil && callsTools(*r.details.reply)
+}
 
 func (r *row) hasToolResult() bool {
 	return r.details != nil && slices.ContainsFunc(r.details.messages, func(m Message) bool {
@@ -77,7 +69,7 @@ func recordToolSessions(t *table) {
 	}
 }
 
-// applyHistory settles whose replies enter the history, if the user has chosen, and returns notes on it.
+// applyHistory sets whose replies enter the history, if the user has chosen, and returns notes on it.
 func applyHistory(t *table, history string) []string {
 	if history == "" {
 		return nil
@@ -113,7 +105,7 @@ func countReplies(t *table, count func(string) int) {
 		wg.Go(func() {
 			for i := next.Add(1) - 1; i < int64(t.rows.len()); i = next.Add(1) - 1 {
 				if r := t.rows.at(int32(i)); r.details.hasReply() {
-					r.output = int32(min(max(count(spokenText(r.details.recorded())), 1), rows.MaxTokens)) // 0 would be no limit
+					r.output = int32(min(max(count(generatedText(r.details.recorded())), 1), rows.MaxTokens)) // 0 would be no limit
 				}
 			}
 		})
@@ -121,27 +113,14 @@ func countReplies(t *table, count func(string) int) {
 	wg.Wait()
 }
 
-// spokenText returns what a model generated to make m: reasoning, content and calls.
-func spokenText(m *Message) string {
+// generatedText returns what a model generated to make m: reasoning, content and calls.
+func generatedText(m *Message) string {
 	if isPlain(*m, m.Role) {
 		return m.Parts[0].Text
 	}
-	extra := rows.Value(m.Extra)
-	reasoning := extra.Member("reasoning_content")
-	if reasoning == nil {
-		reasoning = extra.Member("reasoning")
-	}
-	var text strings.Builder
-	text.WriteString(reasoning.Plain())
+	rest, text := apijson.MessageText(m.Extra) // the reasoning comes first
 	for _, part := range m.Parts {
-		text.WriteString(part.Text)
+		text += part.Text
 	}
-	for _, part := range extra.Member("content").Items() {
-		text.WriteString(part.Member("text").Plain() + part.Member("refusal").Plain())
-	}
-	text.WriteString(extra.Member("refusal").Plain())
-	for _, function := range functionsCalled(m) {
-		text.WriteString(function.Member("name").Plain() + function.Member("arguments").Plain())
-	}
-	return text.String()
+	return text + rest
 }

@@ -43,6 +43,7 @@ func randomConversation(r *rand.Rand) string {
 }
 
 func TestConvertedConversationsReadTheSame(t *testing.T) {
+	t.Parallel()
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 30 {
 		var text strings.Builder
@@ -61,6 +62,7 @@ func TestGroupingRenamesNoSession(t *testing.T) {
 }
 
 func TestConvertedSamplesReadTheSame(t *testing.T) {
+	t.Parallel()
 	var paths []string
 	for _, pattern := range []string{"../examples/*.json*", "../examples/*.csv", "../../shared/data/*.json*", "../../shared/data/*.csv"} {
 		found, _ := filepath.Glob(pattern)

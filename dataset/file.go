@@ -24,6 +24,21 @@ type Options struct {
 	Stdin         io.Reader        // read when the path is "-"; nil is os.Stdin
 }
 
+// check refuses an option whose value is not one of those allowed.
+func (o Options) check() error {
+	switch _, knownUnit := rows.TimeUnitNamed(o.TimeUnit); {
+	case !slices.Contains([]string{"", "live", "recorded"}, o.History):
+		return fmt.Errorf("--history %q is unknown; use live or recorded", o.History)
+	case !slices.Contains([]string{"", "before", "after"}, o.DelayPosition):
+		return fmt.Errorf("--delay-position %q is unknown; use before or after", o.DelayPosition)
+	case o.TimeUnit != "" && !knownUnit:
+		return fmt.Errorf("--time-unit %q is unknown; use s, ms, us or ns", o.TimeUnit)
+	case o.BlockSize < 0 || o.BlockSize >= wholePromptBlock:
+		return fmt.Errorf("--block-size is %d; give 1 to %d tokens", o.BlockSize, wholePromptBlock-1)
+	}
+	return nil
+}
+
 // File is the Source that a file holds.
 type File struct {
 	Format  string   // what the file was read as, such as "native"
@@ -44,9 +59,13 @@ func (f *File) Turns() int { return f.table.rows.len() }
 func (f *File) At(i int) Session { return f.table.session(i) }
 
 // Open reads and checks all of path: a file, a folder of files, or "-" for standard input.
-// An error in it reads "path:line: cause; cure".
+// An error in it reads "path:line: cause; what to do".
 func Open(path string, o Options) (*File, error) {
-	l, err := newLoader(o)
+	l := loader{options: o, table: new(table)}
+	err := o.check()
+	if err == nil && o.Format != "" {
+		l.format, err = formatNamed(o.Format)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -63,12 +82,7 @@ type Skipped struct {
 
 // HasHashIDs reports whether some turn's text is built from hash_ids.
 func (f *File) HasHashIDs() bool {
-	for r := range f.table.rows.all() {
-		if len(r.blocks) > 0 && r.blockSize != wholePromptBlock {
-			return true
-		}
-	}
-	return false
+	return f.table.anyRow(func(r *row) bool { return len(r.blocks) > 0 && r.blockSize != wholePromptBlock })
 }
 
 // noteNames adds a note that lists a set of names in order, unless the set is empty. A long list is cut short.

@@ -11,7 +11,7 @@ import (
 type reader interface {
 	// read takes the next record. The caller adds the file and line to an error.
 	read(rows.Record) error
-	// finish follows the last record. It may return a lineError.
+	// finish follows the last record. It may return a rows.LineError.
 	finish() (notes []string, err error)
 }
 
@@ -23,7 +23,8 @@ type format struct {
 	newReader func(t *table, o Options) reader
 }
 
-// formats is in order of trial: the first that matches a file's first record wins.
+// formats lists every format. To add one, write format_NAME.go and put a line here.
+// They are tried in order: the first that matches a file's first record wins.
 // Native rows may hold any key, so that format comes last.
 var formats = []format{
 	{"bailian", "Bailian trace: whole prompts, chained by parent_chat_id", matchesBailian, newBailianReader},
@@ -72,7 +73,7 @@ func guessFormat(r rows.Record) *format {
 // allows reports whether a file of format f may hold r, which by itself looks like other.
 // The formats with one turn a row differ in how a whole file is meant, not in each row.
 func (f *format) allows(other *format, r rows.Record) bool {
-	_, inSession := r.Get("session_id")
+	inSession := r.HasValue("session_id")
 	switch f.name {
 	case "native":
 		return other.name == "mooncake_trace" || other.name == "flat_messages"

@@ -46,8 +46,11 @@ func (b *bailianReader) read(rec rows.Record) error {
 	if err != nil {
 		return err
 	}
-	chat := bailianChat{at: r.at, line: r.line, row: -1}
-	if chat.id, chat.parent, err = chatIDs(rec); err != nil {
+	chat := bailianChat{at: r.at, line: r.line, row: -1, parent: noParent}
+	if chat.id, err = chatID(rec, "chat_id"); err == nil && rec.HasValue("parent_chat_id") {
+		chat.parent, err = chatID(rec, "parent_chat_id")
+	}
+	if err != nil {
 		return err
 	}
 	if !b.skipIfFailed(r) {
@@ -64,27 +67,17 @@ func (b *bailianReader) read(rec rows.Record) error {
 	return nil
 }
 
-func chatIDs(rec rows.Record) (id, parent int64, err error) {
-	read := func(v rows.Value, what string) (int64, error) {
-		n, err := strconv.ParseInt(strings.TrimSuffix(string(v.Unquoted()), ".0"), 10, 64)
-		if err != nil {
-			return 0, fmt.Errorf("%s is %v; write a whole number", what, v)
-		}
-		return n, nil
-	}
-	v, err := rec.Require("chat_id")
+// chatID reads the whole number under key.
+func chatID(rec rows.Record, key string) (int64, error) {
+	v, err := rec.Require(key)
 	if err != nil {
-		return 0, 0, err
+		return 0, err
 	}
-	if id, err = read(v, "chat_id"); err != nil {
-		return 0, 0, err
+	n, err := strconv.ParseInt(strings.TrimSuffix(string(v.Unquoted()), ".0"), 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%s is %v; write a whole number", key, v)
 	}
-	v, ok := rec.Get("parent_chat_id")
-	if !ok {
-		return id, noParent, nil
-	}
-	parent, err = read(v, "parent_chat_id")
-	return id, parent, err
+	return n, nil
 }
 
 // finish links each request to its parent. A session cannot branch, so a second child starts one of its own.

@@ -37,8 +37,7 @@ func newFlatMessagesReader(t *table, o Options) reader {
 
 // isMessageRow reports whether r has a role, and none of the keys that only a turn can have.
 func isMessageRow(r rows.Record) bool {
-	_, ok := r.Get("role")
-	return ok && !r.HasAny("delay", "input_length", "output_length", "hash_ids", "texts", "messages", "parley", "extra")
+	return r.HasValue("role") && !r.HasAny("delay", "input_length", "output_length", "hash_ids", "texts", "messages", "parley", "extra")
 }
 
 // isTurnOrMessage reports whether r is a user's text, which AIPerf writes for a whole turn. The rows after it tell.

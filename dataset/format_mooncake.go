@@ -3,21 +3,16 @@ package dataset
 import "example.com/parley/dataset/internal/rows"
 
 // mooncakeReader reads native rows that each give a whole prompt.
-type mooncakeReader struct {
-	reader
-	table *table
-}
+type mooncakeReader struct{ *nativeReader }
 
 func matchesMooncake(r rows.Record) bool {
-	_, hashed := r.Get("hash_ids")
-	_, inSession := r.Get("session_id")
-	return hashed && !inSession && !r.Has("parley")
+	return r.HasValue("hash_ids") && !r.HasValue("session_id") && !r.Has("parley")
 }
 
 func newMooncakeReader(t *table, o Options) reader {
 	n := newTurnReader(t, o)
 	n.isMooncake = true
-	return mooncakeReader{n, t}
+	return mooncakeReader{n}
 }
 
 func (m mooncakeReader) finish() ([]string, error) {
@@ -25,7 +20,7 @@ func (m mooncakeReader) finish() ([]string, error) {
 	for r := range m.table.rows.all() {
 		r.reset, hashed = true, hashed || len(r.blocks) > 0
 	}
-	notes, err := m.reader.finish()
+	notes, err := m.nativeReader.finish()
 	if !hashed && m.sharePrefixes() {
 		notes = append(notes, sharedPrefixNote)
 	}

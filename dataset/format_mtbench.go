@@ -2,13 +2,13 @@ package dataset
 
 import "example.com/parley/dataset/internal/rows"
 
+// matchesMTBench recognizes a list of questions under "turns". AIPerf's turns are objects instead.
 func matchesMTBench(first rows.Record) bool {
 	turns := first.List("turns")
 	for turn := range turns.Children() {
 		return turn.IsString()
 	}
-	_, ok := first.Get("question_id")
-	return ok && turns != nil
+	return turns != nil && first.HasValue("question_id")
 }
 
 func newMTBenchReader(t *table, o Options) reader {

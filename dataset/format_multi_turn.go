@@ -28,9 +28,9 @@ func newMultiTurnReader(t *table, o Options) reader {
 func (m *multiTurnReader) read(rec rows.Record) (err error) {
 	var id []byte
 	var turns []rows.Value
-	for _, f := range rec.Fields {
+	err = rec.EachField(func(f rows.Field) (err error) {
 		switch {
-		case f.IsNull() || isTypeTag(f):
+		case isTypeTag(f):
 		case f.Key() == "session_id":
 			id, err = f.ID("session_id")
 		case f.Key() == "turns":
@@ -38,9 +38,10 @@ func (m *multiTurnReader) read(rec rows.Record) (err error) {
 		default:
 			err = fmt.Errorf("a multi_turn row has the unknown key %q; keep session_id and turns, and move it into a turn", f.Name)
 		}
-		if err != nil {
-			return err
-		}
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	if len(turns) == 0 {
 		return errors.New(`the row has no turns; write "turns": [{"text": "…"}]`)

@@ -76,7 +76,7 @@ func (n *nativeReader) finish() ([]string, error) {
 	return notes, err
 }
 
-// isConvertedTrace recognises a trace in whole seconds, such as BurstGPT's, that was converted before there was
+// isConvertedTrace recognizes a trace in whole seconds, such as BurstGPT's, that was converted before there was
 // parley.time_unit. If it starts 11 to 47 days in, its milliseconds would be taken for Unix seconds.
 func (n *nativeReader) isConvertedTrace() bool {
 	if u, _ := rows.UnixUnit(n.times.earliest.Whole); u != rows.Seconds || n.times.fractions || n.resets < n.table.rows.len() {
@@ -147,7 +147,7 @@ func (n *nativeReader) takeTimeUnit(u rows.TimeUnit) error {
 
 func (n *nativeReader) readField(r *nativeRow, f rows.Field) (isNative bool, err error) {
 	if f.IsNull() {
-		return isNativeKey(f) || slices.Contains([]string{"role", "texts", "messages"}, f.Key()), nil
+		return isNativeKey(f) || f.Key() == "messages", nil
 	}
 	switch string(f.Folded) {
 	case "session_id":
@@ -216,16 +216,12 @@ func (r *nativeRow) check(blockSize int32) error {
 		r.blocks = nil
 		return nil
 	}
-	if r.blockSize != 0 {
-		return r.fitSizedBlocks()
-	}
-	r.blockSize = blockSize
-	return r.fitBlocks()
+	return r.fitBlocks(blockSize)
 }
 
 // extra returns the current line's body fields as an object.
 func (n *nativeReader) extra() (string, error) {
-	if n.isAIPerf || n.isMooncake { // only a native row can overrule the run
+	if n.isAIPerf || n.isMooncake { // only a native row can override the run
 		n.body = slices.DeleteFunc(n.body, func(f rows.Field) bool {
 			if !isRunKey(string(f.Folded)) {
 				return false
@@ -271,5 +267,6 @@ func matchesNative(r rows.Record) bool {
 			unknown = unknown || !f.IsNull() && !isRequestKey(f.Key()) && !isTypeTag(*f) && intendedKey(f.Key()) == ""
 		}
 	}
-	return found || inSession && !unknown || slices.ContainsFunc(r.Fields, func(f rows.Field) bool { return isMisspeltLongKey(f.Key()) || slices.Contains(mediaKeys, f.Key()) })
+	return found || inSession && !unknown || r.HasAny(mediaKeys...) ||
+		slices.ContainsFunc(r.Fields, func(f rows.Field) bool { return isMisspeltLongKey(f.Key()) })
 }

@@ -15,9 +15,7 @@ func newBatchReader(t *table, o Options) reader { return batchReader{newChatBuil
 
 func matchesBatch(first rows.Record) bool {
 	body, ok := first.Get("body")
-	_, named := first.Get("custom_id")
-	_, addressed := first.Get("url")
-	return ok && body[0] == '{' && (named || addressed)
+	return ok && body[0] == '{' && (first.HasValue("custom_id") || first.HasValue("url"))
 }
 
 func (r batchReader) read(rec rows.Record) error {

@@ -6,10 +6,8 @@ import (
 	"example.com/parley/dataset/internal/rows"
 )
 
-var (
-	shareGPTKeys     = []string{"conversations", "conversation"}
-	conversationKeys = append([]string{"messages", "turns"}, shareGPTKeys...)
-)
+// shareGPTKeys are the names under which ShareGPT's files keep a conversation.
+var shareGPTKeys = []string{"conversations", "conversation"}
 
 func matchesShareGPT(first rows.Record) bool {
 	return slices.ContainsFunc(shareGPTKeys, func(key string) bool { return first.List(key) != nil })

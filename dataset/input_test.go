@@ -157,6 +157,7 @@ func (e *endless) Read(p []byte) (int, error) {
 }
 
 func TestEndlessInputIsRefused(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ start, repeat, want string }{
 		{`{"text": `, "[", "nests more than"},
 		{`{"text": "`, strings.Repeat("a", 1<<16), "longer than 256 MiB"},

@@ -41,6 +41,7 @@ func TestFileFarPastTheLimitIsRefusedEarly(t *testing.T) {
 }
 
 func TestCountLimits(t *testing.T) {
+	t.Parallel()
 	for want, text := range map[string]string{
 		"hash_ids has 1000001 items": `{"hash_ids": [` + strings.Repeat("1,", 1_000_000) + "1]}",
 		"more than 1000000 turns":    "session_id\n" + strings.Repeat("a\n", 1_000_001),

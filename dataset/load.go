@@ -35,20 +35,6 @@ type loadedFile struct {
 	offset int
 }
 
-func newLoader(o Options) (l *loader, err error) {
-	l = &loader{options: o, table: new(table)}
-	if o.Format != "" {
-		l.format, err = formatNamed(o.Format)
-	}
-	if !slices.Contains([]string{"", "before", "after"}, o.DelayPosition) {
-		err = fmt.Errorf("--delay-position %q is unknown; use before or after", o.DelayPosition)
-	}
-	if !slices.Contains([]string{"", "live", "recorded"}, o.History) {
-		err = fmt.Errorf("--history %q is unknown; use live or recorded", o.History)
-	}
-	return l, cmp.Or(err, checkTraceOptions(o))
-}
-
 // readPath reads a file, a folder, or standard input.
 func (l *loader) readPath(path string) error {
 	if path == "" {
@@ -130,9 +116,10 @@ func (l *loader) read(path string, in io.Reader) error {
 
 var errNoTurns = errors.New(`the file has no turns; write one a line, such as {"input_length": 50}`)
 
-// maxBuffered is how many records may go by before the format is settled.
+// maxBuffered is how many records may go by before the format is chosen.
 const maxBuffered = 100
 
+// readRecord passes r to the format's reader, once the format is known.
 func (l *loader) readRecord(r rows.Record) error {
 	if l.format == nil {
 		if isTurnOrMessage(r) && len(l.buffered) < maxBuffered {
@@ -150,15 +137,18 @@ func (l *loader) readRecord(r rows.Record) error {
 		}
 	}
 	if l.reader == nil {
-		l.reader = withRowKeeper(l.format.newReader(l.table, l.options), l.format, l.table, l.options)
+		l.reader = l.format.newReader(l.table, l.options)
 	}
 	if err := l.reader.read(r); err != nil {
 		return err
 	}
+	if l.options.KeepRows && l.format.name == "native" && l.options.DelayPosition != "before" {
+		l.table.originals = append(l.table.originals, originalRow(r))
+	}
 	return l.memory.check(l.table, l.options.MaxMemory)
 }
 
-// detectFormat takes the format from r, and reads the records that were held back.
+// detectFormat takes the format from r, and reads the records that were buffered.
 func (l *loader) detectFormat(r rows.Record) error {
 	if err := checkNotColumns(r); err != nil {
 		return rows.AtLine(r.Line, err)
@@ -166,15 +156,16 @@ func (l *loader) detectFormat(r rows.Record) error {
 	if l.format = guessFormat(r); l.format == nil {
 		return rows.AtLine(r.Line, unknownFormat(r))
 	}
-	for _, held := range l.buffered {
-		if err := l.readRecord(held); err != nil {
-			return rows.AtLine(held.Line, err)
+	for _, earlier := range l.buffered {
+		if err := l.readRecord(earlier); err != nil {
+			return rows.AtLine(earlier.Line, err)
 		}
 	}
 	l.buffered = nil
 	return nil
 }
 
+// finish follows the last record, and returns the file.
 func (l *loader) finish(path string) (*File, error) {
 	if path == "-" {
 		path = stdinName
@@ -197,10 +188,7 @@ func (l *loader) finish(path string) (*File, error) {
 		return nil, locate(path, err)
 	}
 	notes = append(notes, applyHistory(l.table, l.options.History)...)
-	notes = append(notes, unusedTraceOptions(l.table, l.options)...)
-	if l.options.DelayPosition != "" && !l.table.allowsDelays {
-		notes = append(notes, "--delay-position has no effect: the format "+l.format.name+" has no delay")
-	}
+	notes = append(notes, l.unusedOptions()...)
 	if l.table.delaysBefore && l.format.name == "native" && l.options.Format == "" {
 		if l.format, err = formatNamed("mooncake_trace"); err != nil {
 			return nil, err
@@ -224,7 +212,7 @@ func (l *loader) locateLine(e rows.LineError) error {
 	return locatedError{fmt.Errorf("%s:%d: %w", f.path, e.Line-f.offset, e.Err)}
 }
 
-// locatedError is a fault that names its file and line already.
+// locatedError is an error that names its file and line already.
 type locatedError struct{ error }
 
 // locate puts the file's name before err.
@@ -241,29 +229,17 @@ func locate(path string, err error) error {
 	return fmt.Errorf("%s: %w", path, err)
 }
 
-// checkTraceOptions refuses a unit or a block size that there cannot be.
-func checkTraceOptions(o Options) error {
-	if _, known := rows.TimeUnitNamed(o.TimeUnit); !known && o.TimeUnit != "" {
-		return fmt.Errorf("--time-unit %q is unknown; use s, ms, us or ns", o.TimeUnit)
-	}
-	if o.BlockSize < 0 || o.BlockSize >= wholePromptBlock {
-		return fmt.Errorf("--block-size is %d; give 1 to %d tokens", o.BlockSize, wholePromptBlock-1)
-	}
-	return nil
-}
-
-// unusedTraceOptions returns a note for each of those options that no row of t went by.
-func unusedTraceOptions(t *table, o Options) (notes []string) {
+// unusedOptions returns a note for each option that had no effect on the file.
+func (l *loader) unusedOptions() (notes []string) {
+	o, t := l.options, l.table
 	if o.TimeUnit != "" && earliestTime(&t.rows) == unset {
 		notes = append(notes, "--time-unit has no effect: the file has no timestamps, and delays keep their unit")
 	}
-	if o.BlockSize == 0 {
-		return notes
+	if o.BlockSize != 0 && !t.anyRow(func(r *row) bool { return len(r.blocks) > 0 && int(r.blockSize) == o.BlockSize }) {
+		notes = append(notes, "--block-size has no effect: the file has no hash_ids, or gives their size itself")
 	}
-	for r := range t.rows.all() {
-		if len(r.blocks) > 0 && int(r.blockSize) == o.BlockSize {
-			return notes
-		}
+	if o.DelayPosition != "" && !t.allowsDelays {
+		notes = append(notes, "--delay-position has no effect: the format "+l.format.name+" has no delay")
 	}
-	return append(notes, "--block-size has no effect: the file has no hash_ids, or gives their size itself")
+	return notes
 }

@@ -90,13 +90,6 @@ func BenchmarkLoad(b *testing.B) {
 	}
 }
 
-const pythonParse = `
-import json, sys, time
-start = time.perf_counter()
-for line in open(sys.argv[1]):
-    json.loads(line)
-print(time.perf_counter() - start)`
-
 // BenchmarkMillionRows reports all the bytes allocated for a row, which bound the heap's peak, and how many
 // times faster the file loads than Python's json parses it, keeping nothing.
 func BenchmarkMillionRows(b *testing.B) {
@@ -143,14 +136,5 @@ func benchmarkOpen(b *testing.B, path string, rows int) {
 	b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/float64(b.N*rows), "B/row")
 
 	ours := b.Elapsed() / time.Duration(b.N)
-	out, err := exec.CommandContext(b.Context(), "python3", "-c", pythonParse, path).Output()
-	if err != nil {
-		b.Logf("no comparison with Python: %v", err)
-		return
-	}
-	seconds, err := strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
-	if err != nil {
-		b.Fatal(err)
-	}
-	b.ReportMetric(seconds/ours.Seconds(), "x-python")
+	b.ReportMetric(timePython(b, path)/ours.Seconds(), "x-python")
 }

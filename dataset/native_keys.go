@@ -92,13 +92,7 @@ func isMisspeltLongKey(key string) bool {
 	return key != "session_id" && synonyms[key] == "" && strings.Contains(intendedKey(key), "_")
 }
 
-func isNativeKey(f rows.Field) bool {
-	switch f.Key() {
-	case "session_id", "text", "text_input", "delay", "timestamp", "input_length", "output_length", "hash_ids", "extra", "parley":
-		return true
-	}
-	return false
-}
+func isNativeKey(f rows.Field) bool { return slices.Contains(nativeKeys, f.Key()) }
 
 // isTypeTag reports whether f is the key with which an AIPerf row may name its own format.
 func isTypeTag(f rows.Field) bool {

@@ -37,13 +37,13 @@ type rowDetails struct {
 	reply      *Message
 	replyText  string         // in place of reply, for a plain one
 	think      *time.Duration // before a session's first turn
-	blockSize  int32          // of a native row, until absorbAdditions
+	blockSize  int32          // of a native row, until inlineDetails
 	live       bool           // the reply is not sent; the server's own is
 	reset, cap bool
 	noDelay    bool // the row lacks a delay on purpose
 }
 
-// sessionRows is a session: a list of rows linked by next.
+// sessionRows is a session, as a list of rows linked by next.
 type sessionRows struct {
 	id                 string
 	first, last, turns int32
@@ -67,7 +67,7 @@ type table struct {
 // It reports whether r is its session's first row.
 func (t *table) add(id []byte, r row) (first bool) {
 	if len(id) == 0 {
-		t.start("", r)
+		t.open("", t.rows.push(r))
 		return true
 	}
 	if t.rows.len() > 0 && t.sessions.at(t.latest).id == string(id) {
@@ -78,7 +78,7 @@ func (t *table) add(id []byte, r row) (first bool) {
 		t.extend(i, r)
 		return false
 	}
-	t.byID.insert(idSlot{hashID(id), t.start(string(id), r)})
+	t.byID.insert(idSlot{hashID(id), t.open(string(id), t.rows.push(r))})
 	return true
 }
 
@@ -87,12 +87,7 @@ func (t *table) find(id []byte) (int32, bool) {
 	return t.byID.find(hashID(id), func(i int32) bool { return t.sessions.at(i).id == string(id) })
 }
 
-// start makes r the first row of a new session, and returns the session's index.
-func (t *table) start(id string, r row) int32 {
-	return t.open(id, t.rows.push(r))
-}
-
-// open starts a session with a row that is stored already.
+// open starts a session with a row that is stored already, and returns the session's index.
 func (t *table) open(id string, at int32) int32 {
 	t.latest = t.sessions.push(sessionRows{id: id, first: at, last: at, turns: 1})
 	return t.latest
@@ -131,6 +126,16 @@ func (t *table) freeID(id string) string {
 			free += strconv.Itoa(n)
 		}
 	}
+}
+
+// anyRow reports whether match is true of some row.
+func (t *table) anyRow(match func(*row) bool) bool {
+	for r := range t.rows.all() {
+		if match(r) {
+			return true
+		}
+	}
+	return false
 }
 
 // rowsOf yields the rows of s in order.

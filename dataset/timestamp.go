@@ -15,6 +15,9 @@ func needsTimeUnit(earliest time.Duration) bool {
 	return ok && u != rows.Milliseconds
 }
 
+// Every format reads its timestamps by the rule in this file. A timestamp is a date or a number. The unit of the
+// numbers is the one given, else the one in which the earliest is a Unix time of this century, else the format's own.
+
 // timestamps collects the timestamps of a file, since their unit is known only after the last.
 // Until then a row holds the placeholder that read returned.
 type timestamps struct {
@@ -30,7 +33,7 @@ type timestamps struct {
 }
 
 func newTimestamps(o Options, usual rows.TimeUnit) timestamps {
-	given, _ := rows.TimeUnitNamed(o.TimeUnit) // checkTraceOptions has refused any other name
+	given, _ := rows.TimeUnitNamed(o.TimeUnit) // Options.check has refused any other name
 	return timestamps{given: given, fallback: usual}
 }
 

@@ -52,6 +52,7 @@ func wantReadBack(t *testing.T, text string, o Options) {
 }
 
 func TestTimestampsInEveryFormat(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		first, second, unit string
 		span                time.Duration

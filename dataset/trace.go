@@ -44,7 +44,7 @@ func (t *trace) request(r rows.Record) (out row, err error) {
 	return out, err
 }
 
-// skipIfFailed counts and reports a failed request. To a Turn, its length of 0 would mean "not given".
+// skipIfFailed reports whether r is a failed request, and counts it if so. To a Turn, its length of 0 would mean "not given".
 func (t *trace) skipIfFailed(r row) bool {
 	if r.input > 0 && r.output > 0 {
 		return false
@@ -79,6 +79,5 @@ func (t *trace) finish(notes []string) ([]string, error) {
 		notes = append(notes, fmt.Sprintf("left out %d of %d requests as failed: their prompt or reply has 0 tokens",
 			failed, failed+t.table.rows.len()))
 	}
-	notes = noteNames(notes, "these keys do not affect the replay", t.unused)
-	return notes, nil
+	return noteNames(notes, "these keys do not affect the replay", t.unused), nil
 }

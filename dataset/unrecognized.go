@@ -9,7 +9,7 @@ import (
 	"example.com/parley/dataset/internal/rows"
 )
 
-// This file says why a file that no format matches is refused. Each cure must lead to a right reading.
+// This file says why a file that no format matches is refused. Following each hint must lead to a right reading.
 
 // logs lists the records that other programs write of their requests, by the keys that they all have, as written.
 var logs = []struct {
@@ -42,7 +42,7 @@ func unknownFormat(r rows.Record) error {
 			return fmt.Errorf("the file looks like %s, which Parley does not read (keys found: %s); %s", log.what, r.KeyList(), countsHint)
 		}
 	}
-	if f := r.Find(conversationKeys...); f != nil && f.IsString() && strings.HasPrefix(f.Plain(), "[") {
+	if f := r.Find(append([]string{"messages", "turns"}, shareGPTKeys...)...); f != nil && f.IsString() && strings.HasPrefix(f.Plain(), "[") {
 		return fmt.Errorf("%s is %v, which is text and not a JSON list, as when Python prints a list into a cell; "+
 			`save the table with to_json(orient="records", lines=True)`, f.Name, f.Value)
 	}

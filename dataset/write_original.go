@@ -9,25 +9,9 @@ import (
 	"example.com/parley/dataset/internal/rows"
 )
 
-// rowKeeper is a native reader that also keeps each row as it was written, for Write. Sessions alone
+// originalRow returns a native row as it was written, apart from spelling, for Write. Sessions alone
 // cannot give that back: they lose a delay on a last row, say, or a length beside a text.
-type rowKeeper struct {
-	reader
-	table *table
-}
-
-// withRowKeeper returns r, which reads the format f, wrapped in a rowKeeper if o calls for one.
-func withRowKeeper(r reader, f *format, t *table, o Options) reader {
-	if !o.KeepRows || f.name != "native" || o.DelayPosition == "before" {
-		return r
-	}
-	return rowKeeper{r, t}
-}
-
-func (k rowKeeper) read(rec rows.Record) error {
-	if err := k.reader.read(rec); err != nil {
-		return err
-	}
+func originalRow(rec rows.Record) json.RawMessage {
 	var fields []rows.Field
 	for _, f := range rec.Fields {
 		if !f.IsNull() {
@@ -37,8 +21,7 @@ func (k rowKeeper) read(rec rows.Record) error {
 	if !slices.ContainsFunc(fields, isNativeKey) {
 		fields = append(fields, rows.NewField([]byte("text"), rows.Value("null"))) // a row must have one
 	}
-	k.table.originals = append(k.table.originals, rows.Object(fields))
-	return nil
+	return rows.Object(fields)
 }
 
 // normalizeField returns f as a clean file would spell it. The reader has checked f, so nothing here can fail.
@@ -69,7 +52,7 @@ func normalizeField(f rows.Field) rows.Field {
 	return rows.NewField(f.Folded, v)
 }
 
-// writeOriginals writes the kept rows of t, grouped by session.
+// writeOriginals writes the original rows of t, grouped by session.
 func writeOriginals(encoder *json.Encoder, t *table) error {
 	for s := range t.sessions.all() {
 		for n, i := int32(0), s.first; n < s.turns; n, i = n+1, t.rows.at(i).next {
@@ -85,12 +68,12 @@ func writeOriginals(encoder *json.Encoder, t *table) error {
 	return nil
 }
 
-// withTimestamp returns a kept row with its timestamp in milliseconds, however the file wrote it.
-func withTimestamp(kept json.RawMessage, at time.Duration) json.RawMessage {
+// withTimestamp returns an original row with its timestamp in milliseconds, however the file wrote it.
+func withTimestamp(original json.RawMessage, at time.Duration) json.RawMessage {
 	if at == unset {
-		return kept
+		return original
 	}
-	fields := rows.Value(kept).Members()
+	fields := rows.Value(original).Members()
 	for i, f := range fields {
 		if f.Key() == "timestamp" {
 			fields[i].Value = rows.Value(rows.FormatMillis(&at))

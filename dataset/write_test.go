@@ -69,6 +69,7 @@ func randomTurn(r *rand.Rand) Turn {
 }
 
 func TestAnySessionsReadBackEqual(t *testing.T) {
+	t.Parallel()
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 1000 {
 		sessions := make(Sessions, 1+r.IntN(3))

@@ -6,7 +6,7 @@ import (
 	"fmt"
 )
 
-// LineError is a fault on one line of a file.
+// LineError is an error on one line of a file.
 type LineError struct {
 	Line int
 	Err  error
@@ -18,7 +18,7 @@ func (e LineError) Unwrap() error { return e.Err }
 // AtLine returns err as a LineError.
 func AtLine(line int, err error) error { return LineError{line, err} }
 
-// valueError is a fault in one value, so that a record of many lines can name the right one.
+// valueError is an error in one value, so that a record of many lines can name the right one.
 type valueError struct {
 	at  Value
 	err error
@@ -27,11 +27,12 @@ type valueError struct {
 func (e valueError) Error() string { return e.err.Error() }
 func (e valueError) Unwrap() error { return e.err }
 
+// Errorf returns an error that is located at v.
 func (v Value) Errorf(format string, args ...any) error {
 	return valueError{v, fmt.Errorf(format, args...)}
 }
 
-// Locate places err at v, unless it has a place already.
+// Locate ties err to v, unless it is tied to a value already.
 func (v Value) Locate(err error) error {
 	if _, located := errors.AsType[valueError](err); located {
 		return err

@@ -13,7 +13,7 @@ import (
 // Record is one JSON object or one CSV row, however the file was saved. It is valid only during the call that gets it.
 // A CSV cell is a JSON value here: a number if it is one, the list or object that it holds, null if empty, else a string.
 type Record struct {
-	Line   int // counted through all the files of a folder
+	Line   int // where it starts
 	Fields []Field
 }
 
@@ -139,4 +139,10 @@ func (r Record) RequireTokens(key string) (int32, error) {
 		return 0, err
 	}
 	return v.Tokens(key)
+}
+
+// HasValue reports whether r has the key, and it is not null.
+func (r Record) HasValue(key string) bool {
+	_, ok := r.Get(key)
+	return ok
 }

@@ -56,6 +56,7 @@ func (v Value) loneSurrogate() []byte {
 	return nil
 }
 
+// Text reads a string.
 func (v Value) Text(what string) (string, error) {
 	b, err := v.bytes(what)
 	return string(b), err
@@ -83,6 +84,7 @@ func (v Value) TrimZeroFraction() Value {
 	return v
 }
 
+// Bool reads true or false, with or without quotes.
 func (v Value) Bool(what string) (bool, error) {
 	if s := strings.ToLower(string(v[:min(len(v), 7)])); s == `"true"` || s == `"false"` {
 		return s == `"true"`, nil
@@ -136,6 +138,7 @@ func (v Value) float() float64 {
 	return n
 }
 
+// Tokens reads a whole number from 0 to MaxTokens.
 func (v Value) Tokens(what string) (int32, error) {
 	x, err := v.Number(what, "tokens", MaxTokens)
 	if x != math.Trunc(x) {
@@ -161,7 +164,7 @@ func (v Value) Duration(what string) (time.Duration, error) {
 	return millis.Duration(ms), nil // written with an exponent
 }
 
-// FormatMillis writes d as milliseconds, to the nanosecond, so that duration reads it back exactly.
+// FormatMillis writes d as milliseconds, to the nanosecond, so that Value.Duration reads it back exactly.
 func FormatMillis(d *time.Duration) json.Number {
 	if d == nil {
 		return ""

@@ -9,9 +9,6 @@ import (
 	"time"
 )
 
-// Every format reads its timestamps by the rule in this file. A timestamp is a date or a number. The unit of the
-// numbers is the one given, else the one in which the earliest is a Unix time of this century, else the format's own.
-
 // TimeUnit is a unit of timestamps. The zero value is no unit.
 type TimeUnit struct {
 	Name, Plural string
@@ -24,6 +21,7 @@ var (
 	timeUnits    = []TimeUnit{Seconds, Milliseconds, {"us", "microseconds", time.Microsecond}, {"ns", "nanoseconds", time.Nanosecond}}
 )
 
+// TimeUnitNamed returns the unit called s, ms, us or ns.
 func TimeUnitNamed(name string) (TimeUnit, bool) {
 	for _, u := range timeUnits {
 		if u.Name == name {
@@ -55,10 +53,12 @@ func (a Timestamp) Before(b Timestamp) bool {
 	return a.Whole < b.Whole || a.Whole == b.Whole && a.Billionths < b.Billionths
 }
 
+// In returns a as a number of u, to the nanosecond.
 func (a Timestamp) In(u TimeUnit) time.Duration {
 	return time.Duration(a.Whole)*u.Length + (time.Duration(a.Billionths)*u.Length+time.Second/2)/time.Second
 }
 
+// ExampleDate shows in error messages how to write a date.
 const ExampleDate = "2026-01-31 09:00:00"
 
 // Timestamp reads a number, or a date as Unix seconds.
@@ -86,7 +86,7 @@ func (v Value) Timestamp(what string) (stamp Timestamp, isDate bool, err error) 
 	}
 	point := strings.IndexByte(digits, '.')
 	if point >= 0 {
-		fraction, _ := strconv.ParseFloat(digits[point:], 64) // amount has checked the digits and the range
+		fraction, _ := strconv.ParseFloat(digits[point:], 64) // Number has checked the digits and the range
 		stamp.Billionths, digits = int32(math.Round(fraction*1e9)), digits[:point]
 	}
 	stamp.Whole, _ = strconv.ParseInt(digits, 10, 64)

@@ -28,7 +28,7 @@ func (v Value) String() string {
 	return string(bytes.ToValidUTF8(v[:most], nil)) + "…"
 }
 
-// Children yields the elements of an array, or the keys and values of an object by turns.
+// Children yields the elements of an array, or the keys and values of an object alternately.
 func (v Value) Children() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
 		for i := 1; i < len(v)-1; {
@@ -99,6 +99,7 @@ func (v Value) AppendFields(fields []Field, what string) ([]Field, error) {
 	return fields, nil
 }
 
+// RepeatedName returns the name of the first field that has the key of an earlier one.
 func RepeatedName(fields []Field) (name []byte, found bool) {
 	const few = 16 // up to here, comparing all pairs beats a map
 	if len(fields) <= few {
@@ -230,6 +231,7 @@ func Quote(text string) Value {
 	return bytes.TrimSpace(b.Bytes())
 }
 
+// Array returns JSON values as a JSON array.
 func Array(items [][]byte) Value { return fmt.Appendf(nil, "[%s]", bytes.Join(items, []byte(","))) }
 
 // ParseJSON returns the JSON value that text holds, or nil.
