@@ -16,7 +16,8 @@ import (
 // TestCaptures replays recorded answers of real servers. Those of other APIs must not pass for chat.
 // The package comment of test/real says how to record them again.
 func TestCaptures(t *testing.T) {
-	paths := captures("*")
+	paths, err := filepath.Glob("testdata/captures/*.http")
+	must(t, err)
 	if len(paths) == 0 {
 		t.Fatal("testdata/captures is empty")
 	}
@@ -55,24 +56,11 @@ func TestCapturesOfOtherAPIs(t *testing.T) {
 		"llamaserver-responses": `" him was" stop 13 2`, "llamaserver-messages": `" him was" length 13 2`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			paths := captures(name + "-stream")
-			if len(paths) == 0 {
-				t.Skip("no such capture")
-			}
 			_, api, _ := strings.Cut(name, "-")
-			for _, path := range paths {
-				r := play(t, replay(t, path, api).Open("a"), ask(dataset.Part{Tokens: 2}))
-				equal(t, fmt.Sprintf("%q %s %d %d", r.Text.Reply, r.FinishReason, *r.PromptTokens, *r.OutputTokens), want)
-			}
+			r := play(t, replay(t, "testdata/captures/"+name+"-stream.http", api).Open("a"), ask(dataset.Part{Tokens: 2}))
+			equal(t, fmt.Sprintf("%q %s %d %d", r.Text.Reply, r.FinishReason, *r.PromptTokens, *r.OutputTokens), want)
 		})
 	}
-}
-
-// captures returns the files whose name matches a pattern, both in testdata and beside the checkout.
-func captures(pattern string) []string {
-	own, _ := filepath.Glob("testdata/captures/" + pattern + ".http") // Only a malformed pattern is an error.
-	beside, _ := filepath.Glob("testdata/captures/" + pattern + ".http")
-	return append(own, beside...)
 }
 
 // replay returns a client of a server that gives every request the answer in a file.
