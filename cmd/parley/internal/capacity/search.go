@@ -61,7 +61,7 @@ func canNarrow(low, high, steps int) bool {
 	return math.Pow(float64(high)/float64(low), math.Exp2(-float64(steps))) <= worstRatio
 }
 
-// geometricMean is the geometric mean, since it is the relative error that counts.
+// geometricMean bisects on a log scale, since it is the relative error that counts.
 func geometricMean(low, high int) int {
 	return max(int(math.Round(math.Sqrt(float64(low)*float64(high)))), min(low+1, high-1))
 }

@@ -70,7 +70,7 @@ const minSteadyTurns = 50
 
 // Compare judges each group against the first. A change of minChange or less, a fraction, is of no interest.
 func Compare(groups []Group, minChange float64) (*Result, error) {
-	r := &Result{Figures: steadyFigures, MinChange: minChange}
+	r := &Result{Figures: steadyFigures, MinChange: minChange, Findings: []report.Finding{}}
 	for _, g := range groups {
 		s := newScenario(g)
 		r.Scenarios = append(r.Scenarios, s)
@@ -88,7 +88,8 @@ func Compare(groups []Group, minChange float64) (*Result, error) {
 	}
 	r.Differences = differences(all, minChange)
 	r.Unjudged = unjudged(all, r.Differences)
-	r.Experiment, r.Findings, r.Answer = r.experiment(), r.findings(), mapSlice(r.Scenarios[1:], r.answer)
+	r.Experiment, r.Answer = r.experiment(), mapSlice(r.Scenarios[1:], r.answer)
+	r.addFindings()
 	return r, nil
 }
 

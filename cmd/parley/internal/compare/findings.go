@@ -49,21 +49,38 @@ func (r *Result) experiment() string {
 	return fixedRate
 }
 
-func (r *Result) findings() []report.Finding {
-	found := []report.Finding{}
-	for _, f := range []report.Finding{
-		{Code: "incomplete", Message: r.incomplete()},
-		{Code: "no_effect", Message: r.noEffect()},
-		{Code: "workload_differs", Message: r.workloadDiffers()},
-		{Code: "load_differs", Message: r.loadDiffers()},
-		{Code: "output_differs", Message: r.outputDiffers()},
-		{Code: "single_run", Message: r.singleRun()},
-	} {
-		if f.Message != "" {
-			found = append(found, f)
-		}
+// addFindings warns of all that makes the comparison unfair or weak.
+func (r *Result) addFindings() {
+	if names := r.namesWhere(Scenario.hasCutRun); names != "" {
+		r.add("incomplete", "A run of "+names+" was cut short. It is left out if its scenario has a whole run; if not, its timings get no verdict.")
 	}
-	return append(found, r.findingsOfRuns()...)
+	r.warnOfNoEffect()
+	base := r.Scenarios[0]
+	otherWorkload := func(run *report.Summary) bool { return run.Run.Digest != base.firstRun().Digest }
+	if names := r.namesWhere(func(s Scenario) bool { return slices.ContainsFunc(s.summaries, otherWorkload) }); names != "" {
+		r.add("workload_differs", fmt.Sprintf("The workloads differ: %s did not play the same sessions as %s, "+
+			"so a change may come from the sessions and not the server.", names, base.Name))
+	}
+	if span := r.rangeIfApart(loadTolerance, func(s Scenario) *float64 { return s.TurnsPerSecond }); span != "" {
+		advice := "Under --session-concurrency, quicker replies or shorter delays bring more turns; --session-rate holds the load."
+		if !closedLoop(base.firstRun().Load) {
+			advice = "If the rate is the same, the server fell behind or the runs were too short to settle; try a longer --warmup-duration."
+		}
+		r.add("load_differs", "The load differs: turns a second range "+span+", so the server was not equally busy. "+advice)
+	}
+	if span := r.rangeIfApart(outputTolerance, func(s Scenario) *float64 { return s.average(report.OutputSequenceLength) }); span != "" {
+		r.add("output_differs", "Mean output lengths differ: tokens a reply range "+span+", and latency follows length. "+
+			"Judge by TTFT and ITL, or fix the length with --output-tokens-mean.")
+	}
+	if slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return len(s.summaries) == 1 }) {
+		r.add("single_run", "Run-to-run spread is unknown: the intervals of a single run come from blocks of time within it. "+
+			"Use --repeats 5 before you rely on a small change.")
+	}
+	r.Findings = append(r.Findings, r.findingsOfRuns()...)
+}
+
+func (r *Result) add(code, message string) {
+	r.Findings = append(r.Findings, report.Finding{Code: code, Message: message})
 }
 
 // namesWhere lists the scenarios for which test is true.
@@ -75,47 +92,6 @@ func (r *Result) namesWhere(test func(Scenario) bool) string {
 		}
 	}
 	return list(names)
-}
-
-func (r *Result) incomplete() string {
-	names := r.namesWhere(Scenario.hasCutRun)
-	if names == "" {
-		return ""
-	}
-	return "A run of " + names + " was cut short. It is left out if its scenario has a whole run; if not, its timings get no verdict."
-}
-
-func (r *Result) workloadDiffers() string {
-	digest := r.Scenarios[0].firstRun().Digest
-	names := r.namesWhere(func(s Scenario) bool {
-		return slices.ContainsFunc(s.summaries, func(run *report.Summary) bool { return run.Run.Digest != digest })
-	})
-	if names == "" {
-		return ""
-	}
-	return fmt.Sprintf("The workloads differ: %s did not play the same sessions as %s, so a change may come from the sessions "+
-		"and not the server.", names, r.Scenarios[0].Name)
-}
-
-func (r *Result) loadDiffers() string {
-	span := r.rangeIfApart(loadTolerance, func(s Scenario) *float64 { return s.TurnsPerSecond })
-	if span == "" {
-		return ""
-	}
-	advice := "Under --session-concurrency, quicker replies or shorter delays bring more turns; --session-rate holds the load."
-	if !closedLoop(r.Scenarios[0].firstRun().Load) {
-		advice = "If the rate is the same, the server fell behind or the runs were too short to settle; try a longer --warmup-duration."
-	}
-	return "The load differs: turns a second range " + span + ", so the server was not equally busy. " + advice
-}
-
-func (r *Result) outputDiffers() string {
-	span := r.rangeIfApart(outputTolerance, func(s Scenario) *float64 { return s.average(report.OutputSequenceLength) })
-	if span == "" {
-		return ""
-	}
-	return "Mean output lengths differ: tokens a reply range " + span + ", and latency follows length. Judge by TTFT and ITL, " +
-		"or fix the length with --output-tokens-mean."
 }
 
 // rangeIfApart names the least and the greatest of a figure, if they differ by more than tolerance.
@@ -130,14 +106,6 @@ func (r *Result) rangeIfApart(tolerance float64, of func(Scenario) *float64) str
 		return ""
 	}
 	return fmt.Sprintf("from %s (%s) to %s (%s)", display.Optional(of(least), 2), least.Name, display.Optional(of(most), 2), most.Name)
-}
-
-func (r *Result) singleRun() string {
-	if !slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return len(s.summaries) == 1 }) {
-		return ""
-	}
-	return "Run-to-run spread is unknown: the intervals of a single run come from blocks of time within it. " +
-		"Use --repeats 5 before you rely on a small change."
 }
 
 // findingsOfRuns passes on each kind of finding once, with the scenarios that have it.
@@ -170,4 +138,38 @@ func list(items []string) string {
 		return strings.Join(items[:last], ", ") + " and " + items[last]
 	}
 	return strings.Join(items, "")
+}
+
+// minPacedShare is the share of later turns that think times must pace for the delay ratio to matter.
+const minPacedShare = 0.05
+
+// ratioUnused reports whether the delay ratio differs, although think times paced next to no turn in any scenario.
+func (r *Result) ratioUnused() bool {
+	ratio := r.Scenarios[0].firstRun().Load.DelayRatio
+	return slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return s.firstRun().Load.DelayRatio != ratio }) &&
+		!slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return s.pacedShare >= minPacedShare })
+}
+
+func (r *Result) warnOfNoEffect() {
+	var sets []string
+	for _, first := range r.Scenarios {
+		if names := r.namesWhere(func(s Scenario) bool { return s.sameAs == first.Name }); names != "" {
+			sets = append(sets, names+" sent the same as "+first.Name)
+		}
+	}
+	if sets != nil {
+		r.add("no_effect", fmt.Sprintf("The varied flag changed nothing in what was sent: %s. A difference between them is noise, "+
+			"or lies in how they were measured.", list(sets)))
+	}
+	if sets != nil || !r.ratioUnused() {
+		return
+	}
+	amount, advice := "nothing", "The workload needs later turns with delays."
+	if slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return s.pacedShare > 0 }) {
+		amount = "next to nothing"
+	}
+	if r.Scenarios[0].firstRun().Load.Speedup > 0 {
+		advice = "Later turns wait for their timestamps unless you give --timestamps first."
+	}
+	r.add("no_effect", "The delay ratio changed "+amount+" in what was sent, so it explains no difference. "+advice)
 }

@@ -50,18 +50,6 @@ func (r *Result) page() *page.Page {
 	}
 }
 
-// chartPercentile is NaN for a metric that is absent.
-func chartPercentile(metrics report.Metrics, key string, s statistic) float64 {
-	switch d := metrics[key].Distribution; {
-	case d == nil:
-		return math.NaN()
-	case s.name == p90.name:
-		return d.P90
-	default:
-		return d.P50
-	}
-}
-
 func (r *Result) overallCharts() []page.Chart {
 	title, labels, _ := r.labels()
 	return mapSlice([]string{report.TimeToFirstToken, report.RequestLatency}, func(key string) page.Chart {
@@ -69,10 +57,10 @@ func (r *Result) overallCharts() []page.Chart {
 			Title: report.Definition(key).Label,
 			X:     page.Axis{Label: title, Categories: labels}, Y: page.Axis{Label: study.ShortNames[key], Unit: "ms"},
 		}
-		for _, stat := range []statistic{p50, p90} {
-			bars := page.Series{Name: stat.name, Style: page.Bars}
+		for _, percent := range []int{50, 90} {
+			bars := page.Series{Name: fmt.Sprintf("p%d", percent), Style: page.Bars}
 			for i, s := range r.Scenarios {
-				bars.Points = append(bars.Points, page.Point{X: float64(i), Y: chartPercentile(s.Metrics, key, stat)})
+				bars.Points = append(bars.Points, page.Point{X: float64(i), Y: reportedPercentile(s.Metrics[key], percent)})
 			}
 			chart.Series = append(chart.Series, bars)
 		}
@@ -81,9 +69,9 @@ func (r *Result) overallCharts() []page.Chart {
 }
 
 func (r *Result) turnCharts() []page.Chart {
-	timing := func(key string, s statistic) page.Chart {
-		name := fmt.Sprintf("%s %s", study.ShortNames[key], s.name)
-		return r.byTurn(page.Axis{Label: name, Unit: "ms"}, func(t report.Turn) float64 { return chartPercentile(t.Metrics, key, s) })
+	timing := func(key string, percent int) page.Chart {
+		name := fmt.Sprintf("%s p%d", study.ShortNames[key], percent)
+		return r.byTurn(page.Axis{Label: name, Unit: "ms"}, func(t report.Turn) float64 { return reportedPercentile(t.Metrics[key], percent) })
 	}
 	cached := r.byTurn(page.Axis{Label: "Prompt tokens cached", Unit: "%", Reach: 100}, func(t report.Turn) float64 {
 		if t.CachedShare == nil {
@@ -92,7 +80,7 @@ func (r *Result) turnCharts() []page.Chart {
 		return *t.CachedShare * 100
 	})
 	return []page.Chart{
-		timing(report.TimeToFirstToken, p50), timing(report.TimeToFirstToken, p90), timing(report.InterTokenLatency, p50), cached,
+		timing(report.TimeToFirstToken, 50), timing(report.TimeToFirstToken, 90), timing(report.InterTokenLatency, 50), cached,
 	}
 }
 

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,7 +52,7 @@ func (r *Result) overall() display.Table {
 	for _, key := range timings {
 		for _, percent := range []int{50, 90, 99} {
 			row(fmt.Sprintf("%s p%d (ms)", study.ShortNames[key], percent), func(s Scenario) string {
-				return percentiles(s.Metrics[key].Distribution, 2, percent)[0]
+				return percentileCell(s.Metrics[key], percent, 2)
 			})
 		}
 	}
@@ -87,7 +88,7 @@ func (r *Result) perTurn() display.Table {
 			cells[0] = ""
 		}
 		for _, key := range timings {
-			cells = append(cells, percentiles(row.Metrics[key].Distribution, 1, 50, 90)...)
+			cells = append(cells, percentileCell(row.Metrics[key], 50, 1), percentileCell(row.Metrics[key], 90, 1))
 		}
 		t, last = append(t, cells), name
 	}
@@ -126,14 +127,17 @@ func roughNote(tables ...display.Table) string {
 	return ""
 }
 
-// percentiles returns a cell for each of percents, which are among 50, 75, 90 and 99. d may be nil.
-func percentiles(d *report.Distribution, decimals int, percents ...int) (cells []string) {
-	if d == nil {
-		return slices.Repeat([]string{display.Unknown}, len(percents))
+// reportedPercentile returns the p50, p90 or p99 of a metric, or NaN if the metric is absent.
+func reportedPercentile(stat report.Stat, percent int) float64 {
+	if stat.Distribution == nil {
+		return math.NaN()
 	}
-	values := map[int]float64{50: d.P50, 75: d.P75, 90: d.P90, 99: d.P99}
-	for _, percent := range percents {
-		cells = append(cells, display.Percentile(values[percent], percent, d.Count, decimals))
+	return map[int]float64{50: stat.P50, 90: stat.P90, 99: stat.P99}[percent]
+}
+
+func percentileCell(stat report.Stat, percent, decimals int) string {
+	if stat.Distribution == nil {
+		return display.Unknown
 	}
-	return cells
+	return display.Percentile(reportedPercentile(stat, percent), percent, stat.Count, decimals)
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"example.com/parley/internal/display"
-	"example.com/parley/report"
 )
 
 // typicalPrompt is the prompt, in tokens, whose wait is divided into parts.
@@ -50,12 +49,7 @@ func (e *prober) conclude() {
 		e.Parts = e.parts()
 		e.Dominant, e.Answer = &e.Parts[0].Name, e.answer()
 	}
-	e.Findings = append([]report.Finding{}, e.runFindings...)
-	for _, rule := range rules {
-		if message := rule.message(e); message != "" {
-			e.Findings = append(e.Findings, report.Finding{Code: rule.code, Message: message})
-		}
-	}
+	e.addFindings()
 }
 
 // parts returns the parts that are known, the largest first.

@@ -1,7 +1,7 @@
 // Package runner is the one place that wires a run together. Start with Run, in run.go,
 // which calls the other files in this order:
 //
-//   - limits.go and memory.go refuse a run that needs more open files or memory than the process has.
+//   - limits.go refuses a run that needs more open files or memory than the process has.
 //   - plan.go prints the size of the run, and this shard's part of it.
 //   - claim.go and folder.go lock the run folder, and move an earlier run out of it.
 //   - play.go plays the warm-up and the sessions.

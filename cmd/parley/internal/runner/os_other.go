@@ -7,6 +7,8 @@ import (
 	"os"
 )
 
+func openFileLimit() int { return 0 }
+
 // lockedElsewhere is false, since on Windows an open file is its own lock.
 func lockedElsewhere(*os.File) bool { return false }
 

@@ -4,10 +4,21 @@ package runner
 
 import (
 	"errors"
+	"math"
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
+
+// openFileLimit needs to raise nothing: Go lifts the soft limit to the hard one at start-up.
+func openFileLimit() int {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
+		return 0
+	}
+	return int(min(limit.Cur, math.MaxInt32))
+}
 
 // lockedElsewhere tries to lock file, and reports whether another holds the lock.
 // On a file system without locks, nobody does.

@@ -1,5 +1,0 @@
-//go:build !unix
-
-package runner
-
-func openFileLimit() int { return 0 }
