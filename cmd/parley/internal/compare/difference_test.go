@@ -94,7 +94,8 @@ func TestVerdictsOnANoisyQueue(t *testing.T) {
 			}
 			t.Logf("of 100 trials: %d false verdicts, %d slowdowns found, %d of them in latency", falseVerdicts, found, foundInLatency)
 			// The intervals promise a false verdict in at most 5% of trials. At that rate the count is binomial(100, 0.05),
-			// which exceeds 10 with a chance of 1.1%. The 90 is not derived: it is the power that we ask for at a 20% slowdown.
+			// which exceeds 10 with a chance of 1.1%. One run near saturation misses the promise (79 in 1,000 trials),
+			// and other seeds can fail there. The 90 is not derived: it is the power that we ask for at a 20% slowdown.
 			if falseVerdicts > 10 || found < 90 {
 				t.Error("want at most 10 false verdicts and at least 90 found")
 			}

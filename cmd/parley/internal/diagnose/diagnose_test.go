@@ -191,7 +191,7 @@ func TestAnswerNamesTheLargestPart(t *testing.T) {
 		if e.Parts = e.parts(); e.Parts[0].Name != c.part || !strings.Contains(e.answer(), c.words) {
 			t.Errorf("got %v and %q, want %s first and %q", e.Parts, e.answer(), c.part, c.words)
 		}
-		e = &prober{Result: Result{PrefillPerSecond: new(1000 / c.prefill), DecodePerSecond: new(20.0)}}
+		e = &prober{Result: Result{PrefillPerSecond: new(1000 / c.prefill), DecodePerSecond: new(20.0), TokensPerChunk: new(1.0)}}
 		e.warnOfSlowness()
 		if got, want := len(e.Findings) == 1 && e.Findings[0].Code == "slow_prefill", c.prefill == 23; got != want {
 			t.Errorf("%v ms a token: got slow_prefill %t, want %t", c.prefill, got, want)
