@@ -93,9 +93,6 @@ func hasOpenLength(input prefix.Pieces) bool {
 // limit is the turn's output limit, which one among its body fields overrides.
 func limit(turn dataset.Turn) int { return cmp.Or(apijson.OutputLimit(turn.Extra), turn.Output) }
 
-// OutputLimit returns the limit that an object of body fields sets on a reply, by any API's name for it, or 0.
-func OutputLimit(body []byte) int { return apijson.OutputLimit(body) }
-
 // Footprint is how much a live session keeps in memory. Unlike a Survey, it takes an
 // upper limit on output for a reply of the usual length.
 type Footprint struct {

@@ -6,7 +6,7 @@ import (
 
 	"example.com/parley/cmd/parley/internal/runner"
 	"example.com/parley/cmd/parley/internal/scrape"
-	"example.com/parley/internal/workload"
+	"example.com/parley/internal/llmapi/apijson"
 	"example.com/parley/report"
 	"example.com/parley/session"
 )
@@ -73,7 +73,7 @@ func (f *Spec) plan(p *planner, shard session.Shard) (cfg runner.Config, err err
 	}
 	var tokenizer string
 	tokenizer, cfg.Endpoint.CountTokens = f.Server.loadTokenizer(p)
-	cfg.BodyLimit = workload.OutputLimit(cfg.Endpoint.Extra)
+	cfg.BodyLimit = apijson.OutputLimit(cfg.Endpoint.Extra)
 	sessions, err := f.Workload.sessions(p, &shape, cfg.Endpoint.CountTokens, float64(cfg.BodyLimit))
 	if err != nil {
 		return cfg, err
