@@ -32,14 +32,14 @@ func popSingle(ctx *kong.DecodeContext, kind string) (text string, err error) {
 }
 
 // popNumber reads a decimal number. No flag takes a negative one.
-// A flag whose help says that it is in milliseconds also takes a duration, such as 20s.
+// A flag with the tag unit:"ms" also takes a duration, such as 20s.
 func popNumber(ctx *kong.DecodeContext) (float64, error) {
 	text, err := popSingle(ctx, "number")
 	if err != nil {
 		return 0, err
 	}
 	n, err := strconv.ParseFloat(text, 64)
-	if d, notDuration := time.ParseDuration(text); notDuration == nil && strings.Contains(ctx.Value.Help, "milliseconds") {
+	if d, notDuration := time.ParseDuration(text); notDuration == nil && ctx.Value.Tag.Get("unit") == "ms" {
 		n, err = float64(d)/float64(time.Millisecond), nil
 	}
 	switch {

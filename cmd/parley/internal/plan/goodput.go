@@ -8,7 +8,7 @@ import (
 )
 
 type goodputFlags struct {
-	Limits cli.List `name:"goodput" short:"g" placeholder:"NAME:NUMBER ..." help:"Limits that a good turn keeps, such as time_to_first_token:500 inter_token_latency:50 (ms). Also request_latency, time_to_second_token, max_gap, user_wait and, as a lower bound, output_token_throughput_per_user."`
+	Limits cli.List `name:"goodput" short:"g" placeholder:"NAME:NUMBER ..." help:"Limits that a good turn keeps, in milliseconds or with a unit, as in ttft:2s itl:50. The names are time_to_first_token (ttft), inter_token_latency (itl), request_latency (latency), time_to_second_token, max_gap, user_wait and, as a lower bound, output_token_throughput_per_user."`
 }
 
 // limits keeps the last value of a name that is given twice.

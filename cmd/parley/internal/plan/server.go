@@ -23,7 +23,7 @@ type serverFlags struct {
 	EndpointType      string                      `default:"chat" help:"The API to speak: chat, completions, responses or messages."`
 	Endpoint          string                      `aliases:"custom-endpoint" redact:"url" placeholder:"PATH" help:"The path after --url, such as v1/chat/completions. Default: that of --endpoint-type."`
 	ExtraInputs       cli.List                    `redact:"field" placeholder:"NAME:VALUE ..." help:"Add fields to every request body, as in temperature:0.7, or as a JSON object. Repeatable."`
-	APIKey            cli.Optional[string]        `name:"api-key" redact:"all" placeholder:"KEY" help:"Default: OPENAI_API_KEY from the environment, or ANTHROPIC_API_KEY for --endpoint-type messages."`
+	APIKey            cli.Optional[string]        `name:"api-key" redact:"all" placeholder:"KEY" help:"The server's API key. Default: OPENAI_API_KEY from the environment, or ANTHROPIC_API_KEY for --endpoint-type messages."`
 	Header            []string                    `short:"H" sep:"none" redact:"header" placeholder:"NAME:VALUE" help:"Add a header to every request. Repeatable."`
 	CACert            string                      `name:"ca-cert" placeholder:"FILE" help:"Also trust the certificates in this PEM file."`
 	ClientCert        string                      `placeholder:"FILE" help:"Show the certificate in this PEM file to a server that asks for one (mutual TLS)."`

@@ -9,7 +9,7 @@ import (
 
 // simFlags run the simulator inside this process.
 type simFlags struct {
-	Simulate bool       `help:"Run against the built-in simulated server, which the flags below shape."`
+	Simulate bool       `help:"Run against the built-in simulated server, which the flags that start with --sim- configure."`
 	Config   sim.Config `embed:"" prefix:"sim-"`
 }
 

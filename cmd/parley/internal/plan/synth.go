@@ -19,8 +19,8 @@ type synthFlags struct {
 	NumSessions  cli.Optional[int]     `aliases:"conversation-num,num-conversations" placeholder:"N" help:"Sessions in all. Default: twice the concurrency and at least 10. An input file plays once by default, and starts over if it has fewer."`
 	TurnsMean    cli.Optional[float64] `name:"session-turns-mean" aliases:"conversation-turn-mean" default:"1" help:"Turns in a session."`
 	TurnsStddev  cli.Optional[float64] `name:"session-turns-stddev" aliases:"conversation-turn-stddev" default:"0" help:"Their standard deviation."`
-	DelayMean    cli.Optional[float64] `name:"session-turn-delay-mean" aliases:"conversation-turn-delay-mean" default:"0" help:"Think time between turns, in milliseconds."`
-	DelayStddev  cli.Optional[float64] `name:"session-turn-delay-stddev" aliases:"conversation-turn-delay-stddev" default:"0" help:"Its standard deviation, in milliseconds."`
+	DelayMean    cli.Optional[float64] `name:"session-turn-delay-mean" aliases:"conversation-turn-delay-mean" default:"0" unit:"ms" help:"Think time between turns, in milliseconds or with a unit (20s)."`
+	DelayStddev  cli.Optional[float64] `name:"session-turn-delay-stddev" aliases:"conversation-turn-delay-stddev" default:"0" unit:"ms" help:"Its standard deviation, in milliseconds or with a unit."`
 	InputMean    cli.Optional[float64] `name:"synthetic-input-tokens-mean" aliases:"isl" default:"550" help:"New input tokens in a turn (also --isl)."`
 	InputStddev  cli.Optional[float64] `name:"synthetic-input-tokens-stddev" aliases:"isl-stddev" default:"0" help:"Their standard deviation."`
 	OutputMean   cli.Optional[float64] `name:"output-tokens-mean" aliases:"osl" placeholder:"N" help:"Output tokens in a turn (also --osl). Default: no limit."`

@@ -72,7 +72,7 @@ func (c *Compare) parseVariation(p *planner, text string) (v variation, err erro
 	v.name, v.values = strings.ReplaceAll(strings.TrimLeft(name, "-"), "_", "-"), kong.SplitEscaped(values, ',')
 	names := cli.NamesOf(p.flags)
 	if v.flag = cmp.Or(names["--"+v.name], names["-"+v.name]); v.flag == nil {
-		return v, usagef("--vary: profile has no flag --%s; see parley profile --help", v.name)
+		return v, usagef("--vary: profile has no flag --%s; see parley profile --help-all", v.name)
 	}
 	if string(v.flag.Short) == v.name {
 		v.name = v.flag.Name
