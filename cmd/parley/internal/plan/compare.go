@@ -77,7 +77,7 @@ func (c Compare) Plan(env Env) ([]compare.Plan, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", s.name, err)
 		}
-		needsDelays = needsDelays && !surveyOf(p, cmp.Or(cfg.Sample, cfg.Source)).Thinks
+		needsDelays = needsDelays && !measure(p, cmp.Or(cfg.Sample, cfg.Source)).Thinks
 		plans = append(plans, compare.Plan{Name: s.name, Config: cfg})
 	}
 	if needsDelays {

@@ -93,8 +93,8 @@ func (f *Spec) plan(p *planner, shard session.Shard) (cfg runner.Config, err err
 	}
 	cfg.Endpoint.Salt, cfg.Endpoint.KeepText = cmp.Or(f.Workload.Salt, p.Salt), f.Output.SaveText
 	cfg.NoPreflight, cfg.Isolate = f.Server.NoPreflight, f.MarkText
-	load := loadName(cfg.Load, f.bySessions(sessions.manyTurns))
-	if f.Workload.isPayload() && !shape.paced() && !shape.onClock {
+	load := loadName(cfg.Load, f.bySessions(sessions.multiTurn))
+	if f.Workload.isPayload() && !shape.paced() && !shape.fixedSchedule {
 		load = ""
 	}
 	cfg.Dir = func(models []string) runner.Folder { return f.folder(models, load) }

@@ -104,7 +104,7 @@ func (f *synthFlags) setDists(p *planner, spec *synth.Spec) error {
 	return nil
 }
 
-// set lays the flags over q.dist. An empty family keeps the one that it has.
+// set applies the flags to q.dist. An empty family keeps the one that it has.
 func (q quantity) set(p *planner, family synth.Family) error {
 	preset, ownStddev := *q.dist, q.stddev.Given
 	if preset.Mean > 0 && !q.mean.Given {

@@ -29,9 +29,9 @@ type sessions struct {
 	warmup    dataset.Source // or nil
 	pass      dataset.Source // one pass over the file, if there is one
 	cycle     int            // the numbers of turns repeat after so many sessions; 0 if they never do
-	manyTurns bool           // some session has a second turn
-	timed     bool           // it runs on its own clock
-	thinks    bool
+	multiTurn bool           // some session has a second turn
+	timed     bool           // it follows the file's timestamps
+	hasDelays bool
 	seed      uint64
 	maxDelay  time.Duration // of a preset
 }
@@ -47,7 +47,7 @@ const genaiPool = 100
 func (f *workloadFlags) isPayload() bool { return strings.HasPrefix(f.InputFile.Value, "payload:") }
 
 // sessions returns the workload. A bodyLimit above 0 is the output limit of --extra-inputs.
-func (f *workloadFlags) sessions(p *planner, load *shape, countTokens func(string) int, bodyLimit float64) (s sessions, err error) {
+func (f *workloadFlags) sessions(p *planner, load *loadShape, countTokens func(string) int, bodyLimit float64) (s sessions, err error) {
 	spec, err := f.Synth.spec(p, load.Concurrency.Value, load.MaxDelay)
 	if err != nil {
 		return s, err
@@ -103,8 +103,8 @@ func (f *workloadFlags) synthesize(p *planner, s *sessions, spec synth.Spec, war
 	if s.cycle = pool; spec.Turns.Stddev == 0 {
 		s.cycle = 1
 	}
-	survey := surveyOf(p, workload.NewSample(s.sample, 0))
-	s.thinks, s.manyTurns = survey.Thinks, survey.Turns > survey.Sessions
+	survey := measure(p, workload.NewSample(s.sample, 0))
+	s.hasDelays, s.multiTurn = survey.Thinks, survey.Turns > survey.Sessions
 	s.warmup = workload.Warmup(synth.New(spec), warmups)
 	return nil
 }
@@ -120,13 +120,13 @@ func (f *workloadFlags) notePool(p *planner, s sessions) {
 	}
 }
 
-func (f *workloadFlags) fromFile(p *planner, s *sessions, spec synth.Spec, load *shape, countTokens func(string) int) error {
+func (f *workloadFlags) fromFile(p *planner, s *sessions, spec synth.Spec, load *loadShape, countTokens func(string) int) error {
 	file, err := f.File.Open(p.Env, f.InputFile.Value, countTokens)
 	if err != nil {
 		return err
 	}
 	p.noteUnused("a file has its own prompts", "num-dataset-entries")
-	period := s.takeFile(p, file, spec, load)
+	period := s.useFile(p, file, spec, load)
 	s.cycle = s.source.Len()
 	s.sample, s.warmup = s.source, workload.Apart(workload.Warmup(s.source, load.warmupRequests))
 	if spec.Sessions == endless || f.Synth.NumSessions.Given {
@@ -136,7 +136,7 @@ func (f *workloadFlags) fromFile(p *planner, s *sessions, spec synth.Spec, load 
 		}
 		s.source = loop(s.source, spec.Sessions, period)
 	}
-	if !f.Synth.Prefixes.Given || f.isPayload() || s.manyTurns {
+	if !f.Synth.Prefixes.Given || f.isPayload() || s.multiTurn {
 		p.noteUnused("a file has its own sessions", "num-prefix-prompts", "prefix-prompt-length", "prefix-role")
 		return nil
 	}
@@ -147,10 +147,10 @@ func (f *workloadFlags) fromFile(p *planner, s *sessions, spec synth.Spec, load 
 	return nil
 }
 
-// takeFile makes one pass over the file the source, and returns how long a pass takes on the file's own clock.
-func (s *sessions) takeFile(p *planner, file dataset.Source, spec synth.Spec, load *shape) (period time.Duration) {
+// useFile makes one pass over the file the source, and returns how long a pass takes on the file's own clock.
+func (s *sessions) useFile(p *planner, file dataset.Source, spec synth.Spec, load *loadShape) (period time.Duration) {
 	p.noteUnused("a file has its own sessions", "session-turns-mean", "session-turns-stddev")
-	own := surveyOf(p, file)
+	own := measure(p, file)
 	if !own.Drawn {
 		p.noteUnused("the file gives every input", "synthetic-input-tokens-mean", "synthetic-input-tokens-stddev")
 	}
@@ -158,7 +158,7 @@ func (s *sessions) takeFile(p *planner, file dataset.Source, spec synth.Spec, lo
 		p.noteUnused("the file sets every output length", "output-tokens-mean", "output-tokens-stddev")
 	}
 	laterTurns := own.Turns - own.Sessions
-	s.manyTurns = laterTurns > 0
+	s.multiTurn = laterTurns > 0
 	switch {
 	case own.Timed || own.Delays > 0 && own.Delays >= laterTurns:
 		s.maxDelay = 0 // a preset caps only what it draws
@@ -179,11 +179,11 @@ func (s *sessions) takeFile(p *planner, file dataset.Source, spec synth.Spec, lo
 		}
 	}
 	s.pass = s.source
-	s.thinks = own.Thinks || laterTurns > 0 && surveyOf(p, s.source).Thinks
+	s.hasDelays = own.Thinks || laterTurns > 0 && measure(p, s.source).Thinks
 	return period
 }
 
-func surveyOf(p *planner, src dataset.Source) workload.Survey {
+func measure(p *planner, src dataset.Source) workload.Survey {
 	return workload.Measure(p.Context, src, func(d time.Duration) time.Duration { return d })
 }
 

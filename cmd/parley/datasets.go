@@ -3,9 +3,42 @@ package main
 import (
 	"example.com/parley/cmd/parley/internal/plan"
 	"example.com/parley/cmd/parley/internal/render"
+	"example.com/parley/dataset"
 	"example.com/parley/internal/tokens"
 	"example.com/parley/internal/workload"
 )
+
+type synthCmd struct{ plan.Synth }
+
+func (*synthCmd) Help() string {
+	return "Example:\n\n  parley synth --num-sessions 100 --session-turns-mean 4 --session-turn-delay-mean 5000 > sessions.jsonl"
+}
+
+func (c *synthCmd) Run(call *invocation) error {
+	sessions, err := c.Plan(call.env())
+	if err != nil {
+		return err
+	}
+	return dataset.Write(call.stdout, sessions)
+}
+
+type convertCmd struct {
+	Path string         `arg:"" name:"file" help:"A file of sessions, a folder of traces, or - for standard input."`
+	File plan.FileFlags `embed:""`
+}
+
+func (*convertCmd) Help() string {
+	return "Example:\n\n  parley convert sharegpt.json > sessions.jsonl"
+}
+
+func (c *convertCmd) Run(call *invocation) error {
+	c.File.KeepRows = true
+	file, err := c.File.Open(call.env(), c.Path, nil)
+	if err != nil {
+		return err
+	}
+	return dataset.Write(call.stdout, file)
+}
 
 type inspectCmd struct {
 	Path string         `arg:"" name:"file" help:"A file of sessions, a folder of traces, or - for standard input."`
