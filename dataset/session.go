@@ -21,13 +21,15 @@ func (s Sessions) Len() int { return len(s) }
 // At returns session i.
 func (s Sessions) At(i int) Session { return s[i] }
 
-// Session is one conversation.
+// Session is one conversation. Together with the sessions that it spawns, to any depth, it is a task.
 type Session struct {
 	ID    string
 	Turns []Turn
 	// Played is how many turns came before Turns[0], in a session that starts part-way.
 	// Their history is in its Input. No file holds such a session.
 	Played int
+	// Fork makes a spawned session begin with its parent's history as it stood at the spawn, live replies included.
+	Fork bool
 }
 
 // Turn is one request of a session.
@@ -40,6 +42,12 @@ type Turn struct {
 	Think  *time.Duration  // wait before this turn, unscaled
 	At     *time.Duration  // earliest send, from the start of the trace
 	Extra  json.RawMessage // an object of body fields, such as tools
+
+	// Spawn holds the sessions that start when this turn's reply ends, each after its first turn's Think.
+	Spawn []Session
+	// Await names sessions that earlier turns of this session spawned. Think counts from the end of the last of
+	// them, or of the turn before, whichever is later. If one of them fails, this turn and the rest are skipped.
+	Await []string
 }
 
 // Message is one chat message. Its content is its parts, joined by single spaces.

@@ -14,7 +14,8 @@ import (
 // connect failures for an outage as long as that count grows.
 type Endpoint interface {
 	// Open starts the conversation of one session. Run calls it from one goroutine,
-	// in the order of the sessions, so it must not block.
+	// in the order of the sessions, so it must not block. If a Conversation is no Spawner,
+	// its children are opened here too, from other goroutines; calls never overlap.
 	Open(id string) Conversation
 }
 
@@ -26,4 +27,11 @@ type Conversation interface {
 	// Send plays the prepared turn. A failure is a Result too.
 	Send(context.Context) Result
 	Close()
+}
+
+// Spawner is a Conversation that opens its own children. Sessions with Fork need one.
+type Spawner interface {
+	// Spawn starts the conversation of a child. Run calls it after Send and before the next Prepare.
+	// With fork, the child begins with a copy of this conversation's history.
+	Spawn(id string, fork bool) Conversation
 }

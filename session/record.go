@@ -103,12 +103,17 @@ type Text struct {
 
 // Record is one planned turn: a line of turns.jsonl.
 type Record struct {
-	Session   int    `json:"session"` // the session's place in its Source, from 0
+	Session   int    `json:"session"` // its task's place in the Source, from 0
 	SessionID string `json:"session_id"`
 	Turn      int    `json:"turn"` // from 1
 	Status    Status `json:"status"`
 	Warmup    bool   `json:"warmup"`
 	SentAt    string `json:"sent_at,omitempty"` // in TimeLayout
+
+	ParentID   string `json:"parent_id,omitempty"`   // the session that spawned this one
+	ParentTurn int    `json:"parent_turn,omitempty"` // the turn of it that did; set for every child
+	AwaitedID  string `json:"awaited_id,omitempty"`  // the child from whose end this turn's think time counted
+	TaskTurns  int    `json:"task_turns,omitempty"`  // on a task's first Record, how many turns the whole task has
 
 	DelayMS *float64 `json:"delay_ms,omitempty"`
 	IdleMS  *float64 `json:"idle_ms,omitempty"`

@@ -10,7 +10,8 @@ import (
 )
 
 // Run plays the sessions of src against e, in order, and passes emit one Record for each planned
-// turn. Calls of emit never overlap. A failed turn is a Record, not an error.
+// turn. Calls of emit never overlap. A failed turn is a Record, not an error. A session's children are
+// played in its slot, so Load counts tasks.
 //
 // Run stops early when ctx is done, when emit or Prepare fails, or after 10 seconds of nothing but
 // connect failures, and returns that cause. Turns in flight are then cancelled and the rest of
@@ -22,14 +23,14 @@ func Run(ctx context.Context, src dataset.Source, load Load, e Endpoint, emit fu
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	r := &runner{
-		ctx: ctx, abort: abort, load: load, start: time.Now(), emit: emit, outage: outage{endpoint: e},
+		ctx: ctx, abort: abort, endpoint: e, load: load, start: time.Now(), emit: emit, outage: outage{endpoint: e},
 		schedule: schedule.New(src, load.config()), players: map[*schedule.Session]*player{}, changed: make(chan struct{}, 1),
 	}
 	r.timer = time.AfterFunc(schedule.Never, r.tick)
 	defer r.timer.Stop()
 	defer context.AfterFunc(ctx, r.tick)()
 
-	opened := r.startSessions(e)
+	opened := r.startSessions()
 	if load.Shard.Count > 1 {
 		skip(e, src.Len()-opened)
 	}
@@ -56,6 +57,9 @@ type runner struct {
 	players  map[*schedule.Session]*player
 	timer    *time.Timer // calls tick when the next turn is due
 
+	openMu   sync.Mutex
+	endpoint Endpoint
+
 	emitMu sync.Mutex
 	emit   func(Record) error
 	outage outage
@@ -63,7 +67,7 @@ type runner struct {
 
 // startSessions starts each session when the schedule allows, and returns once all have finished.
 // It returns how far into the source it came.
-func (r *runner) startSessions(e Endpoint) (opened int) {
+func (r *runner) startSessions() (opened int) {
 	var pace pacer
 	timer := time.NewTimer(schedule.Never)
 	defer timer.Stop()
@@ -86,12 +90,19 @@ func (r *runner) startSessions(e Endpoint) (opened int) {
 			}
 		default:
 			pace.pause(r.start.Add(s.Ready))
-			skip(e, s.Ordinal-opened)
+			p := &player{runner: r, session: s, conversation: r.open(s.ID, s.Ordinal-opened)}
 			opened = s.Ordinal + 1
-			p := &player{runner: r, session: s, conversation: e.Open(s.ID)}
 			go p.prepare()
 		}
 	}
+}
+
+// open opens a conversation, after passing over so many sessions of other shards.
+func (r *runner) open(id string, skipped int) Conversation {
+	r.openMu.Lock()
+	defer r.openMu.Unlock()
+	skip(r.endpoint, skipped)
+	return r.endpoint.Open(id)
 }
 
 // update applies a change to the schedule, and then sends the turns that are due.
@@ -103,13 +114,13 @@ func (r *runner) update(change func(now time.Duration)) {
 	}
 	now := time.Since(r.start)
 	change(now)
-	for s, send := r.schedule.Next(now); s != nil; s, send = r.schedule.Next(now) {
+	for s, action := r.schedule.Next(now); s != nil; s, action = r.schedule.Next(now) {
 		p := r.players[s]
 		delete(r.players, s)
-		if send {
+		if action == schedule.Send {
 			go p.send()
 		} else {
-			go p.finish(!r.schedule.Expired())
+			go p.finish(action == schedule.Skip)
 		}
 	}
 	r.timer.Reset(r.schedule.NextDue() - now)

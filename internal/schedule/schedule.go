@@ -7,7 +7,8 @@
 //	Queue    puts the session's next turn in the queue
 //	Next     returns the session when that turn is due, and the driver sends it
 //	Ended    notes the end of the turn; the driver then calls Queue again, or
-//	Finish   frees the session's slot
+//	Finish   ends the session, and frees the slot if it was the last of its task
+//	Spawn    returns the children of a turn that ended OK, which the driver queues in the same way
 //
 // NextStart and NextDue say how long the driver may sleep. A Schedule is not safe for concurrent use.
 package schedule
@@ -54,7 +55,7 @@ type Schedule struct {
 	warmup   warmup
 	queue    timeQueue[*Session] // by the time that the next turn is due
 
-	live      int // sessions between Start and Finish
+	live      int // tasks that hold a slot
 	measured  int // turns that have ended, warm-up aside
 	stopped   bool
 	expiredAt time.Duration // when Config.Duration stopped the run, or 0
@@ -63,14 +64,15 @@ type Schedule struct {
 // Session is a session that has started.
 type Session struct {
 	dataset.Session
-	Ordinal int           // its place in the source
+	Ordinal int           // its task's place in the source
 	Sent    int           // how many of Turns have been sent
-	Ready   time.Duration // when it got its slot, and later when its last reply ended
+	Ready   time.Duration // when it got its slot or was spawned, and later when its last reply ended
 
 	due    time.Duration
 	waited time.Duration // for its slot
 	warmup bool          // the turn in flight went out while the warm-up was being extended
-	failed bool
+	failed bool          // a turn of its own failed, or a child that it awaited did
+	links
 }
 
 // Outcome is how a sent turn ended.
@@ -83,6 +85,16 @@ const (
 	Cancelled
 )
 
+// Action is what the driver does with a session that Next returns.
+type Action int
+
+// After any action but Send, the driver finishes the session.
+const (
+	Send Action = iota
+	Skip        // Its unsent turns were planned, but an awaited child failed or the run was stopped.
+	Drop        // Config.Duration is over, so its unsent turns are not planned.
+)
+
 // Timing is what the schedule knows of a sent turn.
 type Timing struct {
 	Due    time.Duration // when it should have been sent
@@ -90,6 +102,8 @@ type Timing struct {
 	Idle   time.Duration // from the end of the last reply to the send
 	Wait   time.Duration // for a slot
 	Warmup bool
+
+	Awaited string // the child from whose end the think time counted, if any
 }
 
 // New returns the schedule of src, at time 0.
@@ -120,7 +134,7 @@ func (s *Schedule) Start(now time.Duration) *Session {
 	next := s.arrivals.pop()
 	s.slots.take(now)
 	s.live++
-	session := &Session{Session: next.session, Ordinal: next.ordinal, Ready: ready}
+	session := &Session{Session: next.session, Ordinal: next.ordinal, Ready: ready, links: links{task: &task{live: 1}}}
 	if next.openLoop {
 		session.waited = ready - next.at
 	}
@@ -129,11 +143,26 @@ func (s *Schedule) Start(now time.Duration) *Session {
 }
 
 // Queue schedules the session's next turn, for the later of its timestamp and the end of its think time.
-func (s *Schedule) Queue(session *Session) {
+// A turn that awaits children enters the queue once they have finished. It is an error to await any other session.
+func (s *Schedule) Queue(session *Session) error {
+	if err := session.await(session.Turns[session.Sent].Await); err != nil {
+		return err
+	}
+	s.queueIfReady(session)
+	return nil
+}
+
+func (s *Schedule) queueIfReady(session *Session) {
+	if session.pending > 0 {
+		return
+	}
 	turn := session.Turns[session.Sent]
-	session.due = session.Ready + s.config.delay(turn)
+	session.due = session.thinksFrom() + s.config.delay(turn)
 	if turn.At != nil {
 		session.due = max(session.due, s.config.offset(*turn.At))
+	}
+	if session.failed {
+		session.due = 0
 	}
 	s.queue.push(session.due, session)
 }
@@ -141,20 +170,22 @@ func (s *Schedule) Queue(session *Session) {
 // NextDue returns when Next should be called again, unless a turn ends or is queued before then.
 func (s *Schedule) NextDue() time.Duration { return min(s.queue.earliest(), s.deadline()) }
 
-// Next returns a queued session whose turn is due by now, or nil. Once the run has stopped it returns
-// every queued session with send false, and the driver finishes those.
-func (s *Schedule) Next(now time.Duration) (session *Session, send bool) {
+// Next returns a queued session whose turn is due by now, or nil. Once the run has stopped, all are due.
+func (s *Schedule) Next(now time.Duration) (*Session, Action) {
 	s.checkDeadline(now)
 	if s.queue.Len() == 0 || !s.stopped && s.queue.earliest() > now {
-		return nil, false
+		return nil, Drop
 	}
-	session = s.queue.pop()
-	if s.stopped {
-		return session, false
+	session := s.queue.pop()
+	switch {
+	case session.failed || s.stopped && !s.expired():
+		return session, Skip
+	case s.stopped:
+		return session, Drop
 	}
 	session.Sent++
 	session.warmup = s.warmup.extended()
-	return session, true
+	return session, Send
 }
 
 // Ended notes that the session's turn was sent and ended at these times.
@@ -167,16 +198,30 @@ func (s *Schedule) Ended(session *Session, sent, ended time.Duration, outcome Ou
 	if outcome != Cancelled && !timing.Warmup {
 		s.measured++
 	}
-	session.Ready, session.waited, session.failed = ended, 0, outcome == Failed
+	if session.joined != nil {
+		timing.Awaited = session.joined.ID
+	}
+	session.Ready, session.waited, session.joined, session.failed = ended, 0, nil, outcome == Failed
 	return timing
 }
 
-// Finish ends the session and frees its slot.
+// Finish ends the session. That may queue a parent that awaits it, or free its task's slot.
 func (s *Schedule) Finish(session *Session, now time.Duration) {
-	s.live--
-	if session.failed {
+	session.finished = true
+	if session.awaited {
+		session.Parent.join(session)
+		session.Parent.pending--
+		s.queueIfReady(session.Parent)
+	}
+	task := session.task
+	task.failed = task.failed || session.failed
+	if task.live--; task.live > 0 {
+		return
+	}
+	if task.failed {
 		now += failureBackoff
 	}
+	s.live--
 	s.slots.release(now)
 }
 
@@ -186,12 +231,11 @@ func (s *Schedule) Stop() { s.stopped = true }
 // Done reports whether every session that will ever start has finished.
 func (s *Schedule) Done() bool { return s.live == 0 && (s.stopped || s.arrivals.peek() == nil) }
 
-// Expired reports whether Config.Duration stopped the run. Turns that were not sent by then are not planned.
-func (s *Schedule) Expired() bool { return s.expiredAt > 0 }
+func (s *Schedule) expired() bool { return s.expiredAt > 0 }
 
 // Backlog returns how many sessions had arrived but had no slot when Config.Duration stopped the run.
 func (s *Schedule) Backlog() int {
-	if !s.Expired() || s.config.Concurrency == 0 {
+	if !s.expired() || s.config.Concurrency == 0 {
 		return 0
 	}
 	return s.arrivals.countBefore(s.expiredAt)

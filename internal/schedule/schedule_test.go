@@ -32,16 +32,16 @@ func simulate(src dataset.Source, config Config, server func(now time.Duration) 
 			f := inFlight.pop()
 			turns = append(turns, sentTurn{f.session.Ordinal, f.sent, now, s.Ended(f.session, f.sent, now, OK)})
 			if f.session.Sent < len(f.session.Turns) {
-				s.Queue(f.session)
+				_ = s.Queue(f.session) // Nothing is awaited.
 			} else {
 				s.Finish(f.session, now)
 			}
 		}
 		for session := s.Start(now); session != nil; session = s.Start(now) {
-			s.Queue(session)
+			_ = s.Queue(session)
 		}
-		for session, send := s.Next(now); session != nil; session, send = s.Next(now) {
-			if send {
+		for session, action := s.Next(now); session != nil; session, action = s.Next(now) {
+			if action == Send {
 				inFlight.push(server(now), flight{session, now})
 			} else {
 				s.Finish(session, now)

@@ -26,8 +26,12 @@ func newWarmup(config Config) warmup {
 
 func (w *warmup) isRequest(ordinal int) bool { return ordinal < w.config.WarmupRequests }
 
+func (w *warmup) isSession(s *Session) bool {
+	return s.Parent == nil && s.Ordinal < w.config.WarmupSessions
+}
+
 func (w *warmup) startsCold(s *Session) bool {
-	return s.Ordinal < w.config.WarmupSessions && len(s.Turns) > 0 && w.config.delay(s.Turns[0]) <= w.config.Warmup
+	return w.isSession(s) && len(s.Turns) > 0 && w.config.delay(s.Turns[0]) <= w.config.Warmup
 }
 
 // earliestStart keeps measured sessions from a cold server when there are fewer warm-up requests than slots.
@@ -63,7 +67,7 @@ func (w *warmup) extended() bool { return w.coldTurns > 0 }
 
 // covers reports whether the session's latest turn, sent at that time, is warm-up.
 func (w *warmup) covers(s *Session, sent time.Duration) bool {
-	return w.isRequest(s.Ordinal) || s.warmup || s.Sent == 1 && s.Ordinal < w.config.WarmupSessions ||
+	return w.isRequest(s.Ordinal) || s.warmup || s.Sent == 1 && w.isSession(s) ||
 		w.config.Warmup > 0 && sent-w.origin < w.config.Warmup
 }
 
