@@ -55,6 +55,16 @@ type Message struct {
 	Role  string
 	Parts []Part
 	Extra json.RawMessage // an object of further fields, such as tool_calls
+
+	Pictures []Picture // sent after the text; only a user's message may have them
+}
+
+// Picture is an image: Data as it stands or, if that is empty, a recipe for made-up pixels.
+type Picture struct {
+	Format        string // "png" or "jpeg"
+	Width, Height int    // of a recipe, in pixels
+	Key           uint64 // picks a recipe's pixels; 0 gives pixels that belong to this place in this session alone
+	Data          string // the bytes of an image file, in base64
 }
 
 // Part is a piece of a message: Text as it stands or, if that is empty, a recipe for
