@@ -16,13 +16,13 @@ type fakeServer struct {
 	start time.Time
 	fail  func(id string, turn int) session.Kind // "" is no failure
 
-	mu         sync.Mutex
-	live, peak int
-	sent       map[string][]time.Duration // by session, from the start
+	mu          sync.Mutex
+	live, peak  int
+	sent, ended map[string][]time.Duration // by session, from the start
 }
 
 func newFakeServer() *fakeServer {
-	return &fakeServer{start: time.Now(), sent: map[string][]time.Duration{}}
+	return &fakeServer{start: time.Now(), sent: map[string][]time.Duration{}, ended: map[string][]time.Duration{}}
 }
 
 func (f *fakeServer) Open(id string) session.Conversation {
@@ -61,6 +61,9 @@ func (c *fakeConversation) Send(ctx context.Context) session.Result {
 		res.Error = &session.Failure{Kind: session.KindStreamCut}
 	}
 	res.Ended = time.Now()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.ended[c.id] = append(f.ended[c.id], time.Since(f.start))
 	return res
 }
 

@@ -89,18 +89,23 @@ func TestEveryTurnOfATaskThatEndsEarlyIsCountedOnce(t *testing.T) {
 	}
 }
 
+// chain returns a task in which each session, named by its depth, spawns and awaits the next.
+func chain(depth int) dataset.Session {
+	s := chat(strconv.Itoa(depth), 0)
+	for depth--; depth >= 0; depth-- {
+		parent := chat(strconv.Itoa(depth), 0, 0)
+		parent.Turns[0].Spawn, parent.Turns[1].Await = []dataset.Session{s}, []string{s.ID}
+		s = parent
+	}
+	return s
+}
+
 func TestFailurePassesUpAChainOfAwaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		chain := chat("100", 10)
-		for depth := 99; depth >= 0; depth-- {
-			parent := chat(strconv.Itoa(depth), 10, 0)
-			parent.Turns[0].Spawn, parent.Turns[1].Await = []dataset.Session{chain}, []string{chain.ID}
-			chain = parent
-		}
 		f := newFakeServer()
 		f.fail = func(id string, _ int) session.Kind { return map[string]session.Kind{"100": session.KindHTTP}[id] }
 		want := map[session.Status]int{session.OK: 100, session.Failed: 1, session.Skipped: 100}
-		if got := countByStatus(mustRun(t, dataset.Sessions{chain}, session.Load{}, f)); !maps.Equal(got, want) {
+		if got := countByStatus(mustRun(t, dataset.Sessions{chain(100)}, session.Load{}, f)); !maps.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	})

@@ -10,6 +10,7 @@ import (
 	"example.com/parley/dataset"
 	"example.com/parley/internal/llmapi"
 	"example.com/parley/internal/prefix"
+	"example.com/parley/internal/task"
 	"example.com/parley/internal/words"
 	"example.com/parley/session"
 )
@@ -19,6 +20,7 @@ type conversation struct {
 	client          *Client
 	target          *target
 	id, uuid, model string
+	parentUUID      string // empty for a root
 	sessionToken    string // the latest that the server gave
 
 	turns     int // prepared so far
@@ -115,21 +117,26 @@ func (c *Client) Check(ctx context.Context, src dataset.Source) error {
 	}
 	var extra parsedExtra
 	for i := 0; i < src.Len() && ctx.Err() == nil; i++ {
-		s := src.At(i)
-		for n, turn := range s.Turns {
-			err := extra.parse(c, turn.Extra)
-			for _, m := range turn.Input {
-				err = cmp.Or(err, c.checkMessage(m))
-			}
-			if turn.Reply != nil {
-				err = cmp.Or(err, c.checkMessage(asReply(*turn.Reply)))
-			}
-			if err != nil {
-				return fmt.Errorf("session %q, turn %d: %w", s.ID, n+1, err)
+		for s := range task.Sessions(src.At(i)) {
+			for n, turn := range s.Turns {
+				if err := c.checkTurn(turn, &extra); err != nil {
+					return fmt.Errorf("session %q, turn %d: %w", s.ID, n+1, err)
+				}
 			}
 		}
 	}
 	return nil
+}
+
+func (c *Client) checkTurn(turn dataset.Turn, extra *parsedExtra) error {
+	err := extra.parse(c, turn.Extra)
+	for _, m := range turn.Input {
+		err = cmp.Or(err, c.checkMessage(m))
+	}
+	if turn.Reply != nil {
+		err = cmp.Or(err, c.checkMessage(asReply(*turn.Reply)))
+	}
+	return err
 }
 
 func (c *Client) checkMessage(m dataset.Message) error {

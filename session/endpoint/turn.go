@@ -130,6 +130,9 @@ func (c *conversation) Send(ctx context.Context) session.Result {
 	requestID := newUUID()
 	x := &exchange{target: c.target, body: next.body}
 	x.header = http.Header{"X-Request-Id": {requestID}, client.config.SessionHeader: {c.uuid}}
+	if c.parentUUID != "" {
+		x.header.Set(parentHeader, c.parentUUID)
+	}
 	if c.sessionToken != "" {
 		x.header.Set(sessionTokenHeader, c.sessionToken)
 	}
