@@ -1,5 +1,0 @@
-package main
-
-import "example.com/parley/cmd/parley/internal/heap"
-
-var collectOften, isHeapLarge = heap.LimitGarbage, heap.IsLarge
