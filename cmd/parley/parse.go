@@ -10,6 +10,7 @@ import (
 	"example.com/parley/cmd/parley/internal/genaiperf"
 	"example.com/parley/cmd/parley/internal/plan"
 	"example.com/parley/dataset"
+	"example.com/parley/internal/llmapi"
 )
 
 type commands struct {
@@ -47,7 +48,7 @@ var commonFlags = cli.CommonFlags{
 
 // choices are the values of the flags that have no enum tag, because their own checks explain more than kong's.
 var choices = cli.Choices{
-	"endpoint-type":       plan.EndpointTypes,
+	"endpoint-type":       llmapi.Names(),
 	"input-format":        dataset.Formats(),
 	"custom-dataset-type": slices.Sorted(maps.Keys(plan.DatasetTypes)),
 	"preset":              {"chat", "rag", "agent"},

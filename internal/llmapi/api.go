@@ -47,6 +47,20 @@ var (
 	apis = []*API{Chat, Completions, Responses, Messages} // Chat is first, as its path ends like that of Completions.
 )
 
+// Names returns the names of the APIs.
+func Names() (names []string) {
+	for _, a := range apis {
+		names = append(names, a.Name)
+	}
+	return names
+}
+
+// Choices lists the names for a message, as in "a, b or c".
+func Choices() string {
+	names := Names()
+	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
+}
+
 // Find returns the API of that name, or Chat for an empty one.
 func Find(name string) (*API, error) {
 	for _, a := range apis {
@@ -54,7 +68,7 @@ func Find(name string) (*API, error) {
 			return a, nil
 		}
 	}
-	return nil, fmt.Errorf("the endpoint type %q is unknown: choose chat, completions, responses or messages", name)
+	return nil, fmt.Errorf("the endpoint type %q is unknown: choose %s", name, Choices())
 }
 
 // ForPath returns the API whose route ends a URL's path, or nil, and what comes before that route.

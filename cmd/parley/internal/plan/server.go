@@ -12,6 +12,7 @@ import (
 
 	"example.com/parley/cmd/parley/internal/cli"
 	"example.com/parley/cmd/parley/internal/genaiperf"
+	"example.com/parley/internal/llmapi"
 	"example.com/parley/session/endpoint"
 )
 
@@ -90,18 +91,14 @@ func (f *serverFlags) endpoint(p *planner, simulate bool) (endpoint.Config, erro
 	return cfg, err
 }
 
-// EndpointTypes are the values of --endpoint-type.
-var EndpointTypes = []string{"chat", "completions", "responses", "messages"}
-
 func checkEndpointType(name string) error {
-	const known = "chat, completions, responses or messages"
 	switch {
-	case slices.Contains(EndpointTypes, name):
+	case slices.Contains(llmapi.Names(), name):
 		return nil
 	case slices.Contains(genaiperf.UnsupportedEndpointTypes, name):
-		return usagef("--endpoint-type %s is not supported: Parley measures text generation over HTTP; give %s", name, known)
+		return usagef("--endpoint-type %s is not supported: Parley measures text generation over HTTP; give %s", name, llmapi.Choices())
 	}
-	return usagef("--endpoint-type %q is unknown; give %s", name, known)
+	return usagef("--endpoint-type %q is unknown; give %s", name, llmapi.Choices())
 }
 
 func (f *serverFlags) tls() (*tls.Config, error) {
