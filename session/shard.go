@@ -11,7 +11,7 @@ type Shard struct {
 }
 
 // Plays reports whether the session with this ordinal belongs to l.Shard.
-// Sessions are dealt to slots and slots to shards, so that a shard with a slot more has work for it.
+// Sessions go round-robin to slots and slots to shards, so that a shard with a slot more has work for it.
 func (l Load) Plays(ordinal int) bool {
 	if ordinal >= l.WarmupRequests {
 		ordinal -= l.WarmupRequests
@@ -25,7 +25,7 @@ func (l Load) Plays(ordinal int) bool {
 // stride is the step from one of a shard's slots to its next.
 func (s Shard) stride() int { return max(s.Count, 1) }
 
-// skip keeps an Endpoint that deals out servers or models in step with the whole run.
+// skip keeps an Endpoint that assigns servers or models round-robin in step with the whole run.
 func skip(e Endpoint, sessions int) {
 	if e, ok := e.(interface{ Skip(sessions int) }); ok && sessions > 0 {
 		e.Skip(sessions)

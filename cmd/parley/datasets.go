@@ -1,6 +1,7 @@
 package main
 
 import (
+	"example.com/parley/cmd/parley/internal/heap"
 	"example.com/parley/cmd/parley/internal/plan"
 	"example.com/parley/cmd/parley/internal/render"
 	"example.com/parley/dataset"
@@ -55,8 +56,8 @@ func (c *inspectCmd) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
-	if isHeapLarge() {
-		defer collectOften(10)()
+	if heap.IsLarge() {
+		defer heap.LimitGarbage(10)()
 	}
 	inspection := workload.Inspect(file, tokens.Count)
 	if c.JSON {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"example.com/parley/cmd/parley/internal/heap"
 	"example.com/parley/cmd/parley/internal/plan"
 	"example.com/parley/dataset"
 	"example.com/parley/internal/display"
@@ -108,9 +109,9 @@ func (c *invocation) env() plan.Env {
 
 func (p *process) openDataset(path string, options dataset.Options) (*dataset.File, error) {
 	options.Stdin = p.stdin()
-	restore := collectOften(25)
+	restore := heap.LimitGarbage(25)
 	file, err := dataset.Open(path, options)
-	if !isHeapLarge() {
+	if !heap.IsLarge() {
 		restore()
 	}
 	return file, err

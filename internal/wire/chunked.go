@@ -6,7 +6,7 @@ import (
 )
 
 // dechunker strips HTTP's chunked framing in place. With a thousand streams, each buffer that a token
-// passes through is a cache lastStall, and net/http's reader costs four of them. It may also read the
+// passes through is a cache miss, and net/http's reader costs four of them. It may also read the
 // socket twice before it returns, which would give the first bytes the stamp of the second read.
 type dechunker struct {
 	state  chunkState

@@ -18,7 +18,7 @@ func Feed(r io.Reader, room func() []byte, took func(n int) bool) error {
 	}
 }
 
-// onSocket reports whether the rest of the body is chunks that lie bare in a stamped socket.
+// onSocket reports whether the rest of the body is chunks that can be read straight from a socket with timestamps.
 func (b *body) onSocket() bool {
 	return b.err == nil && b.content == nil && b.buffered == 0 && b.conn == b.pooledConn.socket && b.pooledConn.socket.stamped
 }

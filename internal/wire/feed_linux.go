@@ -8,7 +8,7 @@ package wire
 func (c *conn) feed(p []byte, took func(read []byte, err error) (next []byte)) error {
 	r := &c.stamps
 	wake := func(fd uintptr) (leave bool) {
-		r.aim(p)
+		r.setBuffer(p)
 		if !r.receive(fd) {
 			return false
 		}

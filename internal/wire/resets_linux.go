@@ -34,7 +34,7 @@ func watchResets() *resets {
 		r.stop()
 		return nil
 	}
-	go func() { _ = r.raw.Read(r.tell) }() // until stop
+	go func() { _ = r.raw.Read(r.wakeReaders) }() // until stop
 	return r
 }
 
@@ -58,7 +58,8 @@ func (r *resets) add(c *conn) {
 	}
 }
 
-func (r *resets) tell(poll uintptr) (done bool) {
+// wakeReaders marks each connection that epoll reports as reset, and wakes its reader.
+func (r *resets) wakeReaders(poll uintptr) (done bool) {
 	var events [64]unix.EpollEvent
 	for {
 		n, _ := unix.EpollWait(int(poll), events[:], 0) // with no wait, no signal interrupts it

@@ -90,7 +90,7 @@ func (r *stampReader) read(p []byte) (n int, stamp int64, err error) {
 	if len(p) == 0 {
 		return 0, 0, nil
 	}
-	r.aim(p)
+	r.setBuffer(p)
 	err = r.raw.Read(r.callback)
 	r.vector.Base = nil
 	if err != nil {
@@ -99,7 +99,7 @@ func (r *stampReader) read(p []byte) (n int, stamp int64, err error) {
 	return r.result()
 }
 
-func (r *stampReader) aim(p []byte) {
+func (r *stampReader) setBuffer(p []byte) {
 	r.vector.Base = &p[0]
 	r.vector.SetLen(len(p))
 }

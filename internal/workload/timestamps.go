@@ -9,9 +9,9 @@ import (
 	"example.com/parley/dataset"
 )
 
-// OnClock returns the sessions of a trace in the order of their starts, with the first at time 0.
+// SortByStart returns the sessions of a trace in the order of their starts, with the first at time 0.
 // The period is how long one pass takes: from the first start to the last, and one mean gap more.
-func OnClock(src dataset.Source) (sorted dataset.Source, period time.Duration) {
+func SortByStart(src dataset.Source) (sorted dataset.Source, period time.Duration) {
 	type start struct {
 		session int
 		at      time.Duration
@@ -53,14 +53,14 @@ func shift(s dataset.Session, by time.Duration) dataset.Session {
 	return s
 }
 
-// OffClock returns the sessions of a trace without their timestamps.
+// DropTimestamps returns the sessions of a trace without their timestamps.
 // Where a turn has no think time, the gap since the turn before becomes it.
-func OffClock(src dataset.Source) dataset.Source {
+func DropTimestamps(src dataset.Source) dataset.Source {
 	return view{src.Len(), func(i int) dataset.Session { return dropTimestamps(src.At(i), false) }}
 }
 
-// StartsOnClock is OffClock, but each session's first turn keeps its timestamp.
-func StartsOnClock(src dataset.Source) dataset.Source {
+// KeepFirstTimestamps is DropTimestamps, but each session's first turn keeps its timestamp.
+func KeepFirstTimestamps(src dataset.Source) dataset.Source {
 	return view{src.Len(), func(i int) dataset.Session { return dropTimestamps(src.At(i), true) }}
 }
 
@@ -84,9 +84,9 @@ func dropTimestamps(s dataset.Session, keepFirst bool) dataset.Session {
 	return s
 }
 
-// HeldByClock counts the later turns of src, and those of them whose timestamp, divided by speedup,
+// HeldByTimestamps counts the later turns of src, and those of them whose timestamp, divided by speedup,
 // comes no sooner than their think time ends. Unless a reply is slow, such a think time has no effect.
-func HeldByClock(src dataset.Source, speedup float64, delay func(time.Duration) time.Duration) (held, later int) {
+func HeldByTimestamps(src dataset.Source, speedup float64, delay func(time.Duration) time.Duration) (held, later int) {
 	for i := range src.Len() {
 		var due float64 // seconds, if replies took no time
 		for n, turn := range src.At(i).Turns {

@@ -30,33 +30,33 @@ func times(src dataset.Source) string {
 }
 
 func TestTraceStartsAtZeroAndLoopsByItsPeriod(t *testing.T) {
-	sorted, period := OnClock(trace())
+	sorted, period := SortByStart(trace())
 	if got, want := times(Loop(sorted, 3, period)), "early 0s+ 7s+ 20s+2s late 4s+ early 8s+ 15s+ 28s+2s"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestGapsBecomeThinkTimes(t *testing.T) {
-	if got, want := times(OffClock(trace())), "late + early + +7s +2s"; got != want {
+	if got, want := times(DropTimestamps(trace())), "late + early + +7s +2s"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestOnlyStartsStayOnTheClock(t *testing.T) {
-	sorted, period := OnClock(trace())
-	if got, want := times(Loop(StartsOnClock(sorted), 3, period)), "early 0s+ +7s +2s late 4s+ early 8s+ +7s +2s"; got != want {
+	sorted, period := SortByStart(trace())
+	if got, want := times(Loop(KeepFirstTimestamps(sorted), 3, period)), "early 0s+ +7s +2s late 4s+ early 8s+ +7s +2s"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 // The last turn thinks for 2 s within a gap of 13 s.
-func TestHeldByClock(t *testing.T) {
+func TestHeldByTimestamps(t *testing.T) {
 	for _, c := range []struct {
 		speedup float64
 		ratio   time.Duration
 		want    int
 	}{{1, 1, 2}, {1, 6, 2}, {1, 7, 1}, {10, 1, 1}} {
-		held, later := HeldByClock(trace(), c.speedup, func(d time.Duration) time.Duration { return d * c.ratio })
+		held, later := HeldByTimestamps(trace(), c.speedup, func(d time.Duration) time.Duration { return d * c.ratio })
 		if held != c.want || later != 2 {
 			t.Errorf("%+v: got %d of %d", c, held, later)
 		}

@@ -109,7 +109,7 @@ func (f *loadShape) warnOfUnusedRatio(p *planner, s sessions, load session.Load)
 		p.Note(warning + ": the file has timestamps and no delays. Use --speedup, or add --timestamps first to scale its gaps.")
 	case followsAll:
 		load.DelayRatio = new(max(f.DelayRatio.Value, 1)) // a ratio has an effect if either it or 1 outlasts the timestamp
-		if held, later := workload.HeldByClock(s.pass, f.Speedup.Value, load.Delay); 2*held > later {
+		if held, later := workload.HeldByTimestamps(s.pass, f.Speedup.Value, load.Delay); 2*held > later {
 			p.notef("%s on %d of %d later turns, which wait for their timestamps unless replies are slow. "+
 				"Add --timestamps first to follow think times.", warning, held, later)
 		}

@@ -170,12 +170,12 @@ func (s *sessions) useFile(p *planner, file dataset.Source, spec synth.Spec, loa
 	}
 	s.source = synth.Fill(file, spec)
 	if own.Timed {
-		s.source, period = workload.OnClock(s.source)
+		s.source, period = workload.SortByStart(s.source)
 		if s.timed = !load.paced(); !s.timed {
 			p.notef("%s replaces the file's timestamps; the gaps within a session become its think times.", pacingFlag(p))
-			s.source = workload.OffClock(s.source)
+			s.source = workload.DropTimestamps(s.source)
 		} else if load.Timestamps.Value == firstTimestamps {
-			s.source = workload.StartsOnClock(s.source)
+			s.source = workload.KeepFirstTimestamps(s.source)
 		}
 	}
 	s.pass = s.source
