@@ -52,7 +52,7 @@ func (b *breakdown) add(name string, r *session.Record) uint16 {
 	if n > 0 {
 		g := &b.groups[n-1]
 		g.counts.add(r.Status)
-		if opens(r) {
+		if startsSession(r) {
 			g.sessions++
 		}
 	}
@@ -60,11 +60,11 @@ func (b *breakdown) add(name string, r *session.Record) uint16 {
 }
 
 // summarize returns the figures of each group, or nil unless there are several. It reorders rows.
-func (b *breakdown) summarize(rows []row, scratch column, numberOf func(row) uint16) []group {
+func (b *breakdown) summarize(rows []row, scratch workspace, numberOf func(row) uint16) []group {
 	if len(b.groups) < 2 {
 		return nil
 	}
-	whole := served(rows)
+	whole := okExtent(rows)
 	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(numberOf(a), numberOf(b)) })
 	start := func(number int) int {
 		return sort.Search(len(rows), func(i int) bool { return int(numberOf(rows[i])) >= number })
@@ -74,4 +74,29 @@ func (b *breakdown) summarize(rows []row, scratch column, numberOf func(row) uin
 		b.groups[i].cachedShare, b.groups[i].metrics = cachedShare(own), scratch.metrics(own, whole.work(own))
 	}
 	return b.groups
+}
+
+// maxModels bounds the models that a summary names.
+const maxModels = 16
+
+// modelsSent gathers the models that requests named. A turn's body fields can override the run's.
+type modelsSent []string
+
+func (m *modelsSent) add(model string) {
+	if i, found := slices.BinarySearch(*m, model); !found && model != "" {
+		*m = slices.Insert(*m, i, model)
+		*m = (*m)[:min(len(*m), maxModels)]
+	}
+}
+
+// unlessEqual returns the models, or nil if they are just those of the run.
+func (m modelsSent) unlessEqual(run []string) []string {
+	var planned modelsSent
+	for _, model := range run {
+		planned.add(model)
+	}
+	if slices.Equal(m, planned) {
+		return nil
+	}
+	return m
 }

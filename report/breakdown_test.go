@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"testing"
 	"unsafe"
 
@@ -34,5 +35,16 @@ func TestBreakdownByURL(t *testing.T) {
 func TestRowStaysSmall(t *testing.T) {
 	if size := unsafe.Sizeof(row{}); size > 120 {
 		t.Errorf("a row takes %d bytes", size)
+	}
+}
+
+func TestModelsSentAreNamedIfNotTheRuns(t *testing.T) {
+	records := randomTurns(3)
+	records[0].Model, records[1].Model, records[2].Model = "b", "a", "b"
+	if got := summarize(t, Run{Models: []string{"m"}}, records...).ModelsSent; !slices.Equal(got, []string{"a", "b"}) {
+		t.Errorf("got %v, want a and b", got)
+	}
+	if got := summarize(t, Run{Models: []string{"b", "a"}}, records...).ModelsSent; got != nil {
+		t.Errorf("got %v, want none", got)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Cache sets what the server took from its prefix cache against what a perfect cache could have served.
+// Cache compares what the server took from its prefix cache with what a perfect cache could have served.
 // It covers the measured ok turns that follow another in their session and have reusable tokens.
 type Cache struct {
 	Hits
@@ -40,24 +40,24 @@ func (r *row) idleFor(seconds float64) bool { return r.idle >= float32(seconds) 
 // hit is NaN if unknown. A chat template's tokens may be cached beyond the reusable ones.
 func (r *row) hit() float64 { return min(r.cached.float(), r.reusable.float()) }
 
-// fillUnsaidMisses mends the rows of a server that reports hits but never a 0, as SGLang does.
-// Its silence is a miss, and to leave those turns out would show a cache that always hits.
-func fillUnsaidMisses(rows []row) {
-	saysHit, saysZero := map[uint16]bool{}, map[uint16]bool{}
+// fillUnreportedMisses corrects the rows of a server that reports hits but never a 0, as SGLang does.
+// A missing count is then a miss, and to leave those turns out would show a cache that always hits.
+func fillUnreportedMisses(rows []row) {
+	reportsHit, reportsZero := map[uint16]bool{}, map[uint16]bool{}
 	for r := range okRows(rows) {
-		saysHit[r.url] = saysHit[r.url] || r.cached > 0
-		saysZero[r.url] = saysZero[r.url] || r.cached == 0
+		reportsHit[r.url] = reportsHit[r.url] || r.cached > 0
+		reportsZero[r.url] = reportsZero[r.url] || r.cached == 0
 	}
 	for r := range okRows(rows) {
-		if r.cached < 0 && r.counted && saysHit[r.url] && !saysZero[r.url] {
+		if r.cached < 0 && r.counted && reportsHit[r.url] && !reportsZero[r.url] {
 			r.cached = 0
 		}
 	}
 }
 
 // cache returns nil if no turn could reuse anything.
-func (c column) cache(rows []row) *Cache {
-	cache := &Cache{Hits: c.hits(rows, 0, math.Inf(1))}
+func (ws workspace) cache(rows []row) *Cache {
+	cache := &Cache{Hits: ws.hits(rows, 0, math.Inf(1))}
 	if cache.Count == 0 {
 		return nil
 	}
@@ -66,16 +66,16 @@ func (c column) cache(rows []row) *Cache {
 		if i+1 < len(idleEdges) {
 			gap.ToS = new(idleEdges[i+1])
 		}
-		if gap.Hits = c.hits(rows, from, valueOr(gap.ToS, math.Inf(1))); gap.Count > 0 {
+		if gap.Hits = ws.hits(rows, from, valueOr(gap.ToS, math.Inf(1))); gap.Count > 0 {
 			cache.ByIdle = append(cache.ByIdle, gap)
 		}
 	}
 	return cache
 }
 
-func (c column) hits(rows []row, fromS, toS float64) (h Hits) {
+func (ws workspace) hits(rows []row, fromS, toS float64) (h Hits) {
 	var reusable, hit mean
-	ttfts := c[:0]
+	ttfts := ws[:0]
 	for r := range okRows(rows) {
 		if !r.reuses() || !r.idleFor(fromS) || r.idleFor(toS) {
 			continue

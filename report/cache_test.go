@@ -12,8 +12,8 @@ import (
 	"example.com/parley/session"
 )
 
-// cacheWorld is a server whose cache is known, and the 40 sessions of 5 turns that it gets one by one.
-type cacheWorld struct {
+// cacheModel is a server whose cache is known, and the 40 sessions of 5 turns that it gets one by one.
+type cacheModel struct {
 	hits   func(turn int, idleS float64) bool
 	idleS  func(random *rand.Rand, turn int) float64
 	spread int     // of new tokens
@@ -21,7 +21,7 @@ type cacheWorld struct {
 	says   func(cached int) *int
 }
 
-func (w cacheWorld) summary(seed uint64) *Summary {
+func (w cacheModel) summary(seed uint64) *Summary {
 	random := rand.New(rand.NewPCG(seed, 0))
 	all := Collector{Run: Run{Streaming: true}}
 	for s := range 40 {
@@ -49,6 +49,7 @@ func (w cacheWorld) summary(seed uint64) *Summary {
 }
 
 func TestCacheFindings(t *testing.T) {
+	t.Parallel()
 	on := func(int, float64) bool { return true }
 	off := func(int, float64) bool { return false }
 	evicts := func(_ int, idle float64) bool { return idle < 5 }
@@ -61,25 +62,25 @@ func TestCacheFindings(t *testing.T) {
 	zero := func(int) *int { return new(0) }
 	onlyHits := func(n int) *int { return map[bool]*int{true: &n}[n > 0] }
 	for name, c := range map[string]struct {
-		cacheWorld
+		cacheModel
 		want string
 	}{
-		"on":                        {cacheWorld{on, varied, 600, 5, truth}, ""},
-		"off":                       {cacheWorld{off, varied, 600, 5, truth}, "cache_unused"},
-		"off, noisy":                {cacheWorld{off, varied, 0, 50, truth}, "cache_unused"},
-		"evicts":                    {cacheWorld{evicts, varied, 600, 5, truth}, "cache_evicted"},
-		"evicts, misses unsaid":     {cacheWorld{evicts, varied, 600, 5, onlyHits}, "cache_evicted"},
-		"idle follows depth":        {cacheWorld{func(turn int, _ float64) bool { return turn != 3 }, byTurn, 0, 5, truth}, ""},
-		"deep turns miss":           {cacheWorld{shallow, byTurn, 0, 5, truth}, "cache_unused"},
-		"one think time":            {cacheWorld{func(_ int, idle float64) bool { return idle < 4.995 }, constant, 0, 5, truth}, "cache_unused"},
-		"on, says 0":                {cacheWorld{on, varied, 0, 5, zero}, ""},
-		"on, says 0, noisy":         {cacheWorld{on, varied, 600, 200, zero}, ""},
-		"on, unsaid":                {cacheWorld{on, varied, 600, 5, nothing}, ""},
-		"on, unsaid, noisy":         {cacheWorld{on, varied, 600, 200, nothing}, ""},
-		"off, unsaid":               {cacheWorld{off, varied, 600, 5, nothing}, "cache_unused"},
-		"off, unsaid, equal turns":  {cacheWorld{off, constant, 0, 1, nothing}, "cache_unused"},
-		"off, unsaid, all is noise": {cacheWorld{off, varied, 600, 5000, nothing}, ""},
-		"evicts, unsaid":            {cacheWorld{evicts, varied, 600, 5, nothing}, "cache_evicted"},
+		"on":                        {cacheModel{on, varied, 600, 5, truth}, ""},
+		"off":                       {cacheModel{off, varied, 600, 5, truth}, "cache_unused"},
+		"off, noisy":                {cacheModel{off, varied, 0, 50, truth}, "cache_unused"},
+		"evicts":                    {cacheModel{evicts, varied, 600, 5, truth}, "cache_evicted"},
+		"evicts, misses unsaid":     {cacheModel{evicts, varied, 600, 5, onlyHits}, "cache_evicted"},
+		"idle follows depth":        {cacheModel{func(turn int, _ float64) bool { return turn != 3 }, byTurn, 0, 5, truth}, ""},
+		"deep turns miss":           {cacheModel{shallow, byTurn, 0, 5, truth}, "cache_unused"},
+		"one think time":            {cacheModel{func(_ int, idle float64) bool { return idle < 4.995 }, constant, 0, 5, truth}, "cache_unused"},
+		"on, says 0":                {cacheModel{on, varied, 0, 5, zero}, ""},
+		"on, says 0, noisy":         {cacheModel{on, varied, 600, 200, zero}, ""},
+		"on, unsaid":                {cacheModel{on, varied, 600, 5, nothing}, ""},
+		"on, unsaid, noisy":         {cacheModel{on, varied, 600, 200, nothing}, ""},
+		"off, unsaid":               {cacheModel{off, varied, 600, 5, nothing}, "cache_unused"},
+		"off, unsaid, equal turns":  {cacheModel{off, constant, 0, 1, nothing}, "cache_unused"},
+		"off, unsaid, all is noise": {cacheModel{off, varied, 600, 5000, nothing}, ""},
+		"evicts, unsaid":            {cacheModel{evicts, varied, 600, 5, nothing}, "cache_evicted"},
 	} {
 		right := 0
 		for seed := range uint64(100) {
@@ -93,7 +94,7 @@ func TestCacheFindings(t *testing.T) {
 	}
 }
 
-// These times are those of a tiny model on llama-cpp-python, whose cache works and whose attention is dear.
+// These times are those of a tiny model on llama-cpp-python, whose cache works and whose attention is costly.
 func TestAttentionIsNotAnUnusedCache(t *testing.T) {
 	var records []session.Record
 	for i := range 17 * 6 {
@@ -113,13 +114,13 @@ func joinedCodes(s *Summary) (codes string) {
 	return codes
 }
 
-// busyWorld is a server that reports no cached tokens, and 30 sessions of 5 turns that all start at once.
-type busyWorld struct {
+// queueModel is a server that reports no cached tokens, and 30 sessions of 5 turns that all start at once.
+type queueModel struct {
 	lanes           int     // prompts that it takes side by side
 	keepMS, thinkMS float64 // how long it keeps a session, and the longest think time
 }
 
-func (w busyWorld) summary(seed uint64) *Summary {
+func (w queueModel) summary(seed uint64) *Summary {
 	type user struct {
 		due, idle     float64
 		turn, history int
@@ -154,8 +155,9 @@ func (w busyWorld) summary(seed uint64) *Summary {
 }
 
 func TestCacheFindingsInAQueue(t *testing.T) {
+	t.Parallel()
 	const forever = 1e9
-	for world, want := range map[busyWorld]string{
+	for world, want := range map[queueModel]string{
 		{1, 0, 0}: "cache_unused", {1, 1000, 2000}: "cache_evicted",
 		{1, forever, 0}: "", {1, forever, 2000}: "", {4, forever, 0}: "", {4, forever, 2000}: "",
 		{30, forever, 0}: "", {30, forever, 500}: "", {30, forever, 2000}: "",
@@ -184,12 +186,12 @@ func TestEvictionBehindASharedPrefix(t *testing.T) {
 }
 
 func TestUncachedRepliesAreNotCalledLostSessions(t *testing.T) {
-	for reply, cause := range map[int]string{1000: "prompts but not replies", 100: "loses sessions"} {
+	for reply, failureGroup := range map[int]string{1000: "prompts but not replies", 100: "loses sessions"} {
 		r := okTurn(2, 0, 100)
 		r.IdleMS, r.PromptTokens, r.ReusableTokens, r.CachedTokens, r.OutputTokens = new(0.0), new(1400), new(1200), new(192), &reply
 		found := summarize(t, Run{}, slices.Repeat([]session.Record{r}, 30)...).Findings
-		if len(found) != 1 || !strings.Contains(found[0].Message, cause) {
-			t.Errorf("replies of %d tokens: got %+v, want %q", reply, found, cause)
+		if len(found) != 1 || !strings.Contains(found[0].Message, failureGroup) {
+			t.Errorf("replies of %d tokens: got %+v, want %q", reply, found, failureGroup)
 		}
 	}
 }
@@ -210,8 +212,8 @@ func TestHitsByIdleGap(t *testing.T) {
 	near(t, "their reusable tokens", c.ByIdle[0].ReusableTokens, 40)
 }
 
-// inStep is a server that reports no usage, and 10 sessions that send their turns together, 600 new tokens in each.
-func inStep(seed uint64, turns int, ttft func(random *rand.Rand, place, history int) float64) *Summary {
+// lockstep is a server that reports no usage, and 10 sessions that send their turns together, 600 new tokens in each.
+func lockstep(seed uint64, turns int, ttft func(random *rand.Rand, place, history int) float64) *Summary {
 	random := rand.New(rand.NewPCG(seed, 0))
 	all := Collector{Run: Run{Streaming: true}}
 	for turn := range turns {
@@ -228,7 +230,8 @@ func inStep(seed uint64, turns int, ttft func(random *rand.Rand, place, history 
 	return all.Summary()
 }
 
-func TestCacheFindingsSideBySide(t *testing.T) {
+func TestCacheFindingsWithParallelPrefill(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		ttft func(random *rand.Rand, place, history int) float64
 		want string
@@ -242,7 +245,7 @@ func TestCacheFindingsSideBySide(t *testing.T) {
 	} {
 		for seed := range uint64(50) {
 			for _, turns := range []int{5, 8} {
-				if got := joinedCodes(inStep(seed, turns, c.ttft)); got != c.want {
+				if got := joinedCodes(lockstep(seed, turns, c.ttft)); got != c.want {
 					t.Fatalf("%s, seed %d, %d turns: got %q, want %q", name, seed, turns, got, c.want)
 				}
 			}

@@ -51,7 +51,7 @@ func (c *Collector) Add(r session.Record) error {
 func (c *Collector) add(r *session.Record) {
 	c.counts.add(r.Status)
 	c.evidence.add(r)
-	if opens(r) {
+	if startsSession(r) {
 		c.sessions++
 	}
 	url := c.urls.add(r.URL, r)
@@ -66,7 +66,7 @@ func (c *Collector) add(r *session.Record) {
 		c.delaysCapped++
 	}
 	row := newRow(r, url)
-	row.verdict = judge(c.Run.Goodput, r, row)
+	row.verdict = checkGoodput(c.Run.Goodput, r, row)
 	c.rows = append(c.rows, row)
 }
 
@@ -90,19 +90,19 @@ func (c *Collector) Summary() *Summary {
 	}
 	setInFlight(rows)
 	setUnqueued(rows)
-	fillUnsaidMisses(rows)
+	fillUnreportedMisses(rows)
 	rows = slices.DeleteFunc(rows, func(r row) bool { return r.warmup })
-	scratch := make(column, len(rows))
+	scratch := make(workspace, len(rows))
 	s.measured, c.evidence.stalledS = extent(rows), stalledSeconds(rows)
-	s.Cache, c.evidence.cache = scratch.cache(rows), judgeCache(rows, run.Streaming)
-	s.ModelsSent = c.models.unless(run.Models)
+	s.Cache, c.evidence.cache = scratch.cache(rows), assessCache(rows, run.Streaming)
+	s.ModelsSent = c.models.unlessEqual(run.Models)
 	for _, g := range c.urls.summarize(rows, scratch, func(r row) uint16 { return r.url }) {
 		s.URLs = append(s.URLs, URL{g.name, g.sessions, g.counts, g.cachedShare, g.metrics})
 	}
 	s.Turns, s.Ranges = scratch.turns(rows, run.Goodput)
 	s.CachedShare = cachedShare(rows)
 	s.Goodput = goodput(run.Goodput, rows)
-	s.Metrics = scratch.metrics(rows, served(rows).work(rows))
+	s.Metrics = scratch.metrics(rows, okExtent(rows).work(rows))
 	s.Steady = scratch.steady(rows, steady, whole.from, run.Goodput)
 	s.Findings = findings(s, &c.evidence)
 	*c = Collector{}

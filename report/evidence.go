@@ -9,8 +9,8 @@ import (
 
 // evidence holds the running totals that findings need beyond the metrics. Its size is bounded.
 type evidence struct {
-	causes    []cause // of failed turns, warm-up included
-	simulated bool    // a reply came from `parley serve`
+	failures  []failureGroup // of failed turns, warm-up included
+	simulated bool           // a reply came from `parley serve`
 
 	// The rest is of measured turns.
 	started       int // sessions
@@ -23,14 +23,14 @@ type evidence struct {
 	unanswered               int // with an answer missing from their history
 	firstTruncatedTurn       int
 	lateSends, lateReads     int // by more than lateMS
-	lateMerged               int // late reads that no kernel stamp made good
+	lateMerged               int // late reads that no kernel timestamp corrected
 	asked, got, askedTurns   int // output tokens, where a length was asked for
-	cache                    cacheVerdict
-	streams                  streamTally
+	cache                    cacheFindings
+	streams                  replyCounts
 }
 
-// cause is a group of failures with one kind and HTTP status, and the first one's message.
-type cause struct {
+// failureGroup is a group of failures with one kind and HTTP status, and the first one's message.
+type failureGroup struct {
 	session.Failure
 	turns int
 }
@@ -38,8 +38,8 @@ type cause struct {
 // simulatorMark is in the id of each reply of the simulator.
 const simulatorMark = "parley-sim-"
 
-// mostCauses bounds the groups that are tracked; any further failures are only counted.
-const mostCauses = 64
+// maxFailureGroups bounds the groups that are tracked; any further failures are only counted.
+const maxFailureGroups = 64
 
 func (e *evidence) add(r *session.Record) {
 	if r.Status == session.Failed && r.Error != nil {
@@ -49,7 +49,7 @@ func (e *evidence) add(r *session.Record) {
 	if r.Warmup {
 		return
 	}
-	if opens(r) && r.Status != session.Skipped {
+	if startsSession(r) && r.Status != session.Skipped {
 		e.started++
 	}
 	if wait := valueOr(r.WaitMS, 0); wait > backlogMS {
@@ -61,18 +61,18 @@ func (e *evidence) add(r *session.Record) {
 	}
 }
 
-// namesFlag reports whether a failure's message holds its own cure.
+// namesFlag reports whether a failure's message names the flag that would fix it.
 func namesFlag(f session.Failure) bool { return strings.Contains(f.Message, " --") }
 
-// addFailure keeps failures that name a flag apart, so that an earlier one of their kind does not hide the cure.
+// addFailure keeps failures that name a flag apart, so that an earlier one of their kind does not hide their advice.
 func (e *evidence) addFailure(f session.Failure) {
-	i := slices.IndexFunc(e.causes, func(c cause) bool {
+	i := slices.IndexFunc(e.failures, func(c failureGroup) bool {
 		return c.Kind == f.Kind && c.HTTPStatus == f.HTTPStatus && namesFlag(c.Failure) == namesFlag(f)
 	})
 	if i >= 0 {
-		e.causes[i].turns++
-	} else if len(e.causes) < mostCauses {
-		e.causes = append(e.causes, cause{f, 1})
+		e.failures[i].turns++
+	} else if len(e.failures) < maxFailureGroups {
+		e.failures = append(e.failures, failureGroup{f, 1})
 	}
 }
 

@@ -19,17 +19,17 @@ type Finding struct {
 
 // The thresholds of the findings, as docs/reference/metrics.md gives them.
 const (
-	lateMS         = 25
-	tailReadMS     = 100
-	tailSendMS     = 500
-	leastLateTurns = 3 // fewer are a hiccup, though they set the p90 of a tiny run
-	backlogMS      = 50
-	backlogShare   = 0.05 // of sessions
-	shortShare     = 0.8  // of the tokens asked for
-	causesShown    = 3
+	lateMS       = 25
+	tailReadMS   = 100
+	tailSendMS   = 500
+	minLateTurns = 3 // fewer are noise, although they set the p90 of a tiny run
+	backlogMS    = 50
+	backlogShare = 0.05 // of sessions
+	shortShare   = 0.8  // of the tokens asked for
+	causesShown  = 3
 )
 
-// rules are in order of gravity. Each returns its message, or "" if it does not apply.
+// rules are in order of severity. Each returns its message, or "" if it does not apply.
 var rules = []struct {
 	code    string
 	message func(*Summary, *evidence) string
@@ -64,7 +64,7 @@ func findings(s *Summary, e *evidence) []Finding {
 	return found
 }
 
-var cures = map[session.Kind]string{
+var adviceByKind = map[session.Kind]string{
 	session.KindConnect:         "Check that the server is up, and that it takes this many connections.",
 	session.KindTimeout:         "Lower the load, or raise --request-timeout.",
 	session.KindRateLimited:     "Lower the load, or raise the server's rate limit.",
@@ -72,7 +72,7 @@ var cures = map[session.Kind]string{
 	session.KindBadResponse:     "Check that --url names an OpenAI-compatible API.",
 }
 
-func (c cause) outOfFiles() bool {
+func (c failureGroup) outOfFiles() bool {
 	return c.Kind == session.KindConnect && strings.Contains(c.Message, "too many open files")
 }
 
@@ -80,29 +80,29 @@ func failures(s *Summary, e *evidence) string {
 	if s.Counts.Failed == 0 {
 		return ""
 	}
-	slices.SortStableFunc(e.causes, func(a, b cause) int { return cmp.Compare(b.turns, a.turns) })
+	slices.SortStableFunc(e.failures, func(a, b failureGroup) int { return cmp.Compare(b.turns, a.turns) })
 	var parts []string
 	others := s.Counts.Failed
-	for _, c := range e.causes[:min(len(e.causes), causesShown)] {
+	for _, c := range e.failures[:min(len(e.failures), causesShown)] {
 		parts = append(parts, c.describe())
 		others -= c.turns
 	}
 	if others > 0 {
 		parts = append(parts, fmt.Sprintf("%d of other causes", others))
 	}
-	cure := "See the server's log, and each turn's error in " + runfolder.TurnsFile + "."
-	if len(e.causes) > 0 && !namesFlag(e.causes[0].Failure) {
-		cure = cmp.Or(cures[e.causes[0].Kind], cure)
+	advice := "See the server's log, and each turn's error in " + runfolder.TurnsFile + "."
+	if len(e.failures) > 0 && !namesFlag(e.failures[0].Failure) {
+		advice = cmp.Or(adviceByKind[e.failures[0].Kind], advice)
 	}
-	if slices.ContainsFunc(e.causes, cause.outOfFiles) {
-		cure = "Parley itself ran out of file descriptors: raise `ulimit -n`, lower the load, or use more shards."
+	if slices.ContainsFunc(e.failures, failureGroup.outOfFiles) {
+		advice = "Parley itself ran out of file descriptors: raise `ulimit -n`, lower the load, or use more shards."
 	}
 	return fmt.Sprintf("%d of %d sent turns failed, and no percentile includes them: %s. %s",
-		s.Counts.Failed, s.Counts.Failed+s.Counts.OK, strings.Join(parts, "; "), cure)
+		s.Counts.Failed, s.Counts.Failed+s.Counts.OK, strings.Join(parts, "; "), advice)
 }
 
 // describe quotes the message, which is the server's and may hold anything.
-func (c cause) describe() string {
+func (c failureGroup) describe() string {
 	const longest = 160 // characters
 	text := fmt.Sprintf("%d × %.40s", c.turns, c.Kind)
 	if c.HTTPStatus != 0 {
@@ -147,7 +147,7 @@ func lateness(lag Stat, turns int, tailMS float64) (size string, late bool) {
 		return "", false
 	}
 	size = fmt.Sprintf("p90 %.0f ms, p99 %.0f ms", lag.P90, lag.P99)
-	return size, (lag.P90 > lateMS || lag.P99 > tailMS) && turns >= leastLateTurns
+	return size, (lag.P90 > lateMS || lag.P99 > tailMS) && turns >= minLateTurns
 }
 
 func backlog(s *Summary, e *evidence) string {
@@ -155,9 +155,9 @@ func backlog(s *Summary, e *evidence) string {
 	if e.waited+queued == 0 || float64(e.waited+queued) < backlogShare*float64(e.started+queued) {
 		return ""
 	}
-	cure := "Raise --session-concurrency, or start sessions more slowly."
+	advice := "Raise --session-concurrency, or start sessions more slowly."
 	if load := s.Run.Load; load.Rate > 0 {
-		cure = fmt.Sprintf("Raise --session-concurrency from %d, or lower --session-rate from %g.", load.Concurrency, load.Rate)
+		advice = fmt.Sprintf("Raise --session-concurrency from %d, or lower --session-rate from %g.", load.Concurrency, load.Rate)
 	}
 	var message string
 	if e.waited > 0 {
@@ -171,7 +171,7 @@ func backlog(s *Summary, e *evidence) string {
 	if queued > 0 {
 		message += fmt.Sprintf("At the deadline %d sessions were still waiting for a slot, and no figure includes them. ", queued)
 	}
-	return message + cure
+	return message + advice
 }
 
 func promptTruncated(_ *Summary, e *evidence) string {

@@ -20,7 +20,7 @@ func content(t *testing.T, dir, name string) string {
 	return string(data)
 }
 
-func TestRecordsReachTheDiskUnprompted(t *testing.T) {
+func TestRecordsAreFlushedOnATimer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
 		w, err := Create(dir, Run{})

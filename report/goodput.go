@@ -50,7 +50,7 @@ func (l Limit) String() string { return l.Metric + ":" + strconv.FormatFloat(l.V
 // Lower reports whether Value is the least that passes, and not the most.
 func (l Limit) Lower() bool { return l.Metric == ThroughputPerUser }
 
-// valueIn returns what the limit is held against, or NaN if that is unknown.
+// valueIn returns the value that the limit applies to, or NaN if that is unknown.
 func (l Limit) valueIn(r *row) float64 {
 	if l.Metric == TimeToFirstToken {
 		return r.userWait // or a backlog before the send would pass unseen
@@ -65,8 +65,8 @@ func (l Limit) brokenBy(value float64) bool {
 	return value > l.Value
 }
 
-// onPace reports whether the limit is on the time between tokens.
-func (l Limit) onPace() bool {
+// betweenTokens reports whether the limit is on the time between tokens.
+func (l Limit) betweenTokens() bool {
 	return l.Metric != TimeToFirstToken && l.Metric != UserWait && l.Metric != RequestLatency
 }
 
@@ -116,10 +116,10 @@ const (
 // decided reports whether the turn is known to be good, or known not to be.
 func (v verdict) decided() bool { return v != 0 && v != unmeasured }
 
-// leastITLMS is far below any model's ITL. A reply under it came in one burst, which older records do not mark as Buffered.
-const leastITLMS = 0.01
+// minITLMS is far below any model's ITL. A reply under it came in one burst, which older records do not mark as Buffered.
+const minITLMS = 0.01
 
-func judge(limits []Limit, record *session.Record, r row) (v verdict) {
+func checkGoodput(limits []Limit, record *session.Record, r row) (v verdict) {
 	switch {
 	case len(limits) == 0:
 		return 0
@@ -128,7 +128,7 @@ func judge(limits []Limit, record *session.Record, r row) (v verdict) {
 	case r.ok && math.IsNaN(r.latency):
 		return missedByEmptiness
 	case !r.ok:
-		// Only what the rest of the reply could not have mended counts against a cancelled turn.
+		// Only what the rest of the reply could not have changed counts against a cancelled turn.
 		r.latency, r.itl = valueOr(record.EndMS, math.NaN()), math.NaN()
 	}
 	if math.IsNaN(r.ttft) { // the user saw nothing before the end
@@ -140,7 +140,7 @@ func judge(limits []Limit, record *session.Record, r row) (v verdict) {
 		if limit.brokenBy(value) {
 			v |= 1 << i
 		}
-		if limit.onPace() && !hasNoPause(record, &r) && (math.IsNaN(value) || record.Buffered || r.itl < leastITLMS) {
+		if limit.betweenTokens() && !hasNoPause(record, &r) && (math.IsNaN(value) || record.Buffered || r.itl < minITLMS) {
 			unbroken = unmeasured
 		}
 	}
@@ -170,7 +170,7 @@ func goodput(limits []Limit, rows []row) *Goodput {
 		return n
 	}
 	g := &Goodput{Good: count(good), Failed: count(missedByFailure), Empty: count(missedByEmptiness), Unmeasured: count(unmeasured)}
-	// Unmeasured turns lower the attainment, or a few measured ones would speak for them all. Alone, they leave it unknown.
+	// Unmeasured turns lower the attainment, or a few measured ones would stand for them all. Alone, they leave it unknown.
 	if judged := count(math.MaxUint16); judged > g.Unmeasured {
 		g.Judged = judged
 	}
@@ -187,7 +187,7 @@ func goodputUnmeasured(s *Summary, e *evidence) string {
 	}
 	var names []string
 	for _, l := range s.Run.Goodput {
-		if l.onPace() {
+		if l.betweenTokens() {
 			names = append(names, l.Metric)
 		}
 	}

@@ -128,7 +128,7 @@ func TestSteadyEndsWithAKilledShard(t *testing.T) {
 	near(t, "steady throughput", s.Steady.Metrics[RequestThroughput].Avg, 20)
 }
 
-func TestShardsThatNeverMetSaySo(t *testing.T) {
+func TestShardsThatDidNotOverlapAreReported(t *testing.T) {
 	dir := t.TempDir()
 	saveShard(t, dir, 0, 2, Run{}, every(0, 50)...)
 	saveShard(t, dir, 1, 2, Run{StartedAt: start.Add(5 * time.Second)}, every(5000, 50)...)
@@ -138,13 +138,13 @@ func TestShardsThatNeverMetSaySo(t *testing.T) {
 	}
 }
 
-func TestAnotherStartIsForeignOnlyIfTheyNeverMet(t *testing.T) {
+func TestAnotherStartIsForeignOnlyWithoutOverlap(t *testing.T) {
 	startingAt := func(offset time.Duration) Run {
 		at := start.Add(offset)
 		return Run{Shard: &session.Shard{Count: 2}, StartAt: &at, StartedAt: at, EndedAt: new(at.Add(time.Minute))}
 	}
 	for offset, foreign := range map[time.Duration]bool{time.Second: false, -time.Second: false, time.Hour: true, -time.Hour: true} {
-		if why := startingAt(offset).unlike(startingAt(0)); (why != "") != foreign {
+		if why := startingAt(offset).mismatch(startingAt(0)); (why != "") != foreign {
 			t.Errorf("%v later: %q", offset, why)
 		}
 	}

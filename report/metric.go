@@ -116,12 +116,12 @@ func known(v float64) *float64 {
 	return &v
 }
 
-// column is scratch space for the values of one metric, reused to keep memory flat.
-type column []float64
+// workspace is scratch space for the values of one metric, reused to keep memory flat.
+type workspace []float64
 
 // values returns the known values of the ok, non-empty rows, valid until the next call.
-func (c column) values(rows []row, of func(*row) float64) []float64 {
-	values := c[:0]
+func (ws workspace) values(rows []row, of func(*row) float64) []float64 {
+	values := ws[:0]
 	for r := range okRows(rows) {
 		if v := of(r); !math.IsNaN(v) && !r.empty() {
 			values = append(values, v)
@@ -131,12 +131,12 @@ func (c column) values(rows []row, of func(*row) float64) []float64 {
 }
 
 // metrics describes rows. It leaves out the throughputs if done is zero.
-func (c column) metrics(rows []row, done work) Metrics {
+func (ws workspace) metrics(rows []row, done work) Metrics {
 	metrics := Metrics{}
 	for _, m := range definitions {
 		switch {
 		case m.ofTurn != nil:
-			if values := c.values(rows, m.ofTurn); len(values) > 0 {
+			if values := ws.values(rows, m.ofTurn); len(values) > 0 {
 				metrics[m.Key] = describe(m.Unit, values)
 			}
 		case m.ofWork != nil:
@@ -144,7 +144,7 @@ func (c column) metrics(rows []row, done work) Metrics {
 				metrics[m.Key] = Stat{Unit: m.Unit, Avg: v}
 			}
 		default: // the count of the turns that the distributions cover
-			if n := len(c.values(rows, func(*row) float64 { return 1 })); n > 0 {
+			if n := len(ws.values(rows, func(*row) float64 { return 1 })); n > 0 {
 				metrics[m.Key] = Stat{Unit: m.Unit, Avg: float64(n)}
 			}
 		}

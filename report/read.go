@@ -36,8 +36,8 @@ func countLines(path string) (int, error) {
 }
 
 // readRecords calls visit with each record of a turns.jsonl, which is valid only during the call.
-// It leaves out a broken last line, as a kill makes, and reports that as torn.
-func readRecords(path string, visit func(*session.Record)) (torn bool, err error) {
+// It leaves out a broken last line, as a kill makes, and then returns true.
+func readRecords(path string, visit func(*session.Record)) (cutOff bool, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return false, err

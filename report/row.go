@@ -28,7 +28,7 @@ type row struct {
 	verdict verdict
 
 	ok, failed, warmup bool // a turn that is neither ok nor failed was cancelled
-	opens              bool // the first request of its session
+	startsSession      bool // the first request of its session
 	truncated          bool
 	textless           bool // tokens with no text fill most of the time between its last token chunk and its end
 	counted            bool // by the server
@@ -68,38 +68,38 @@ func beforeSend(r *session.Record) float64 {
 	return valueOr(r.WaitMS, 0) + valueOr(r.ConnectMS, 0) + valueOr(r.LagMS, 0)
 }
 
-// opens reports whether r is the first request of its session.
-func opens(r *session.Record) bool { return r.Turn == 1 || r.Resumed }
+// startsSession reports whether r is the first request of its session.
+func startsSession(r *session.Record) bool { return r.Turn == 1 || r.Resumed }
 
 func newRow(r *session.Record, url uint16) row {
 	unknown := math.NaN()
 	sent := r.Sent.UnixMicro()
 	ttft := valueOr(r.TTFTMS, unknown)
 	return row{
-		sent:        sent,
-		ended:       sent + micros(valueOr(cmp.Or(r.EndMS, r.LatencyMS), 0)),
-		ttft:        ttft,
-		secondToken: valueOr(r.SecondTokenMS, unknown),
-		latency:     valueOr(r.LatencyMS, unknown),
-		itl:         valueOr(r.ITLMS, unknown),
-		maxGap:      valueOr(r.MaxGapMS, unknown),
-		userWait:    beforeSend(r) + ttft,
-		lag:         valueOr(r.LagMS, unknown),
-		readLag:     valueOr(r.ReadLagMS, unknown),
-		prompt:      tokensOf(r.PromptTokens),
-		output:      tokensOf(r.OutputTokens),
-		cached:      tokensOf(r.CachedTokens),
-		reusable:    tokensOf(r.ReusableTokens),
-		turn:        int32(r.Turn),
-		url:         url,
-		ok:          r.Status == session.OK,
-		failed:      r.Status == session.Failed,
-		warmup:      r.Warmup,
-		opens:       opens(r),
-		idle:        float32(valueOr(r.IdleMS, unknown) / 1000),
-		textless:    2*valueOr(r.TextlessMS, unknown) > valueOr(r.EndMS, unknown)-valueOr(r.LatencyMS, unknown),
-		truncated:   r.Truncated,
-		counted:     r.TokenSource == session.CountedByServer,
+		sent:          sent,
+		ended:         sent + micros(valueOr(cmp.Or(r.EndMS, r.LatencyMS), 0)),
+		ttft:          ttft,
+		secondToken:   valueOr(r.SecondTokenMS, unknown),
+		latency:       valueOr(r.LatencyMS, unknown),
+		itl:           valueOr(r.ITLMS, unknown),
+		maxGap:        valueOr(r.MaxGapMS, unknown),
+		userWait:      beforeSend(r) + ttft,
+		lag:           valueOr(r.LagMS, unknown),
+		readLag:       valueOr(r.ReadLagMS, unknown),
+		prompt:        tokensOf(r.PromptTokens),
+		output:        tokensOf(r.OutputTokens),
+		cached:        tokensOf(r.CachedTokens),
+		reusable:      tokensOf(r.ReusableTokens),
+		turn:          int32(r.Turn),
+		url:           url,
+		ok:            r.Status == session.OK,
+		failed:        r.Status == session.Failed,
+		warmup:        r.Warmup,
+		startsSession: startsSession(r),
+		idle:          float32(valueOr(r.IdleMS, unknown) / 1000),
+		textless:      2*valueOr(r.TextlessMS, unknown) > valueOr(r.EndMS, unknown)-valueOr(r.LatencyMS, unknown),
+		truncated:     r.Truncated,
+		counted:       r.TokenSource == session.CountedByServer,
 	}
 }
 

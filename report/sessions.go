@@ -10,8 +10,7 @@ import (
 	"example.com/parley/session"
 )
 
-// sessionRow is the part of a row that a session's figures need. At half the size,
-// these fit in the memory that the summary's rows have left.
+// sessionRow is the part of a row that a session's figures need. It is half the size of a row.
 type sessionRow struct {
 	session                         int
 	sent                            int64
@@ -38,13 +37,13 @@ func (s *Summary) EachSession(visit func(id string, metrics Metrics) error) erro
 		return err
 	}
 	var rows []row
-	var scratch column
+	var scratch workspace
 	for _, place := range slices.Sorted(maps.Keys(ids)) {
 		for rows = rows[:0]; len(all) > 0 && all[0].session == place; all = all[1:] {
 			rows = append(rows, all[0].row())
 		}
 		scratch = slices.Grow(scratch, len(rows))
-		if err := visit(ids[place], scratch.metrics(rows, served(rows).work(rows))); err != nil {
+		if err := visit(ids[place], scratch.metrics(rows, okExtent(rows).work(rows))); err != nil {
 			return err
 		}
 	}
@@ -56,7 +55,7 @@ func (s *Summary) sessionRows() (map[int]string, []sessionRow, error) {
 	ids, rows := make(map[int]string, s.Sessions), make([]sessionRow, 0, s.Counts.OK)
 	err := s.EachRecord(func(record *session.Record) {
 		if _, seen := ids[record.Session]; !seen {
-			ids[record.Session] = strings.Clone(record.SessionID) // or it would keep its whole line
+			ids[record.Session] = strings.Clone(record.SessionID) // The parser's string may keep its whole line alive.
 		}
 		if r := newRow(record, 0); r.ok && !r.warmup {
 			rows = append(rows, sessionRow{

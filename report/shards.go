@@ -12,7 +12,7 @@ import (
 	"example.com/parley/session"
 )
 
-// Shards says how the shards of a merged run fared.
+// Shards says how the shards of a merged run did.
 type Shards struct {
 	Count       int      `json:"count"`              // of the whole run
 	Partial     bool     `json:"partial"`            // some are missing
@@ -31,39 +31,39 @@ type Shard struct {
 	Counts     Counts    `json:"counts"`
 	Overloaded bool      `json:"overloaded"` // by the rule of the finding client_overloaded
 
-	overload  string // that finding's message
-	preflight []byte
-	salt      string
-	cutShort  bool  // killed, interrupted or still running
-	lastEnd   int64 // of its turns, in Unix microseconds
-	lastOpen  int64 // the first send of its last session, in Unix microseconds
+	overload         string // that finding's message
+	preflight        []byte
+	salt             string
+	cutShort         bool  // killed, interrupted or still running
+	lastEnd          int64 // of its turns, in Unix microseconds
+	lastSessionStart int64 // the first send of its last session, in Unix microseconds
 }
 
-// The thresholds of start_skew, as docs/shards.md gives them.
+// The thresholds of start_skew, as docs/reference/metrics.md gives them.
 const (
 	skewMS    = 100
 	skewShare = 0.05 // of the measured time
 )
 
-// shardTally takes the records of one shard.
-type shardTally struct {
+// shardCollector takes the records of one shard.
+type shardCollector struct {
 	Shard
 	evidence evidence
 }
 
-func (t *shardTally) add(r *session.Record) {
+func (t *shardCollector) add(r *session.Record) {
 	t.Counts.add(r.Status)
 	t.evidence.add(r)
-	if opens(r) {
+	if startsSession(r) {
 		t.Sessions++
-		t.lastOpen = max(t.lastOpen, r.Sent.UnixMicro())
+		t.lastSessionStart = max(t.lastSessionStart, r.Sent.UnixMicro())
 	}
 }
 
 // finish judges the shard by its own rows, since the others' would dilute its lateness.
-func (t *shardTally) finish(run Run, rows []row, complete bool) Shard {
+func (t *shardCollector) finish(run Run, rows []row, complete bool) Shard {
 	rows = moveWarmupLast(rows)
-	own := Summary{Metrics: make(column, len(rows)).metrics(rows, served(rows).work(rows)), measured: extent(rows)}
+	own := Summary{Metrics: make(workspace, len(rows)).metrics(rows, okExtent(rows).work(rows)), measured: extent(rows)}
 	t.evidence.stalledS = stalledSeconds(rows)
 	t.Name, t.StartedAt, t.Complete = ShardName(*run.Shard), run.StartedAt, complete
 	t.overload, t.preflight = clientOverloaded(&own, &t.evidence), run.Preflight
@@ -108,24 +108,24 @@ func (s *Shards) narrow(w window, load Load) window {
 	}
 	for _, shard := range s.Merged {
 		if shard.Sessions > 0 && (!scheduled || shard.cutShort) {
-			w.to = min(w.to, shard.lastOpen)
+			w.to = min(w.to, shard.lastSessionStart)
 		}
 	}
 	return w
 }
 
-func (s *Shards) faults() (faults []string) {
+func (s *Shards) problems() (problems []string) {
 	switch len(s.Missing) {
 	case 0:
 	case 1:
-		faults = []string{s.Missing[0] + " is missing"}
+		problems = []string{s.Missing[0] + " is missing"}
 	default:
-		faults = []string{listed(s.Missing) + " are missing"}
+		problems = []string{joinNames(s.Missing) + " are missing"}
 	}
-	return append(faults, s.LeftOut...)
+	return append(problems, s.LeftOut...)
 }
 
-// named returns the names of the merged shards that pick is true of. s may be nil.
+// named returns the names of the merged shards for which pick is true. s may be nil.
 func (s *Shards) named(pick func(Shard) bool) (names []string) {
 	if s == nil {
 		return nil
@@ -142,10 +142,10 @@ func partialRun(s *Summary, _ *evidence) string {
 	var sentences []string
 	if s.Shards != nil && s.Shards.Partial {
 		sentences = append(sentences, fmt.Sprintf("This result is partial: %s, so counts and throughputs cover only %d of %d shards, "+
-			"and the server may have had less load than planned.", s.Shards.faults()[0], len(s.Shards.Merged), s.Shards.Count))
+			"and the server may have had less load than planned.", s.Shards.problems()[0], len(s.Shards.Merged), s.Shards.Count))
 	}
 	if names := s.Shards.named(func(shard Shard) bool { return !shard.Complete }); names != nil {
-		sentences = append(sentences, fmt.Sprintf("The records of %s have no end; see the log of each, or merge again once all have ended.", listed(names)))
+		sentences = append(sentences, fmt.Sprintf("The records of %s have no end; see the log of each, or merge again once all have ended.", joinNames(names)))
 	}
 	return strings.Join(sentences, " ")
 }
@@ -167,7 +167,7 @@ func overloaded(s *Summary, e *evidence) string {
 	if len(names) == 1 {
 		return fmt.Sprintf("%s was overloaded. %s", first.Name, first.overload)
 	}
-	return fmt.Sprintf("%s were overloaded. In %s, %s", listed(names), first.Name, first.overload)
+	return fmt.Sprintf("%s were overloaded. In %s, %s", joinNames(names), first.Name, first.overload)
 }
 
 func startSkew(s *Summary, _ *evidence) string {
@@ -180,7 +180,7 @@ func startSkew(s *Summary, _ *evidence) string {
 	if over := s.Shards.named(func(shard Shard) bool { return shard.Sessions > 0 && shard.lastEnd < last }); over != nil {
 		return fmt.Sprintf("%s started %v after the first shard, when %s had already ended. So the server never had the whole load: "+
 			"latencies are those of a lighter one, and throughput is too low. Run all shards at once, with the same --start-at, "+
-			"and check that none is left from an earlier run.", names[0], skew, listed(over))
+			"and check that none is left from an earlier run.", names[0], skew, joinNames(over))
 	}
 	return fmt.Sprintf("%s started %v after the first shard, so for part of the run the server had less load than planned, "+
 		"and throughput is too low. Give every shard the same --start-at, far enough ahead, and keep the clocks in step.",
@@ -196,7 +196,7 @@ func shardsDiffer(s *Summary, _ *evidence) string {
 	if names := s.Shards.named(func(shard Shard) bool { return !bytes.Equal(shard.preflight, s.Shards.Merged[0].preflight) }); names != nil {
 		sentences = append(sentences, fmt.Sprintf("The preflight of %s learnt something else than that of %s, "+
 			`so their lengths and shared prefixes may differ. Compare "preflight" in their run.json, `+
-			"and check that all reach the same kind of server, and that it was not too busy to answer.", listed(names), s.Shards.Merged[0].Name))
+			"and check that all reach the same kind of server, and that it was not too busy to answer.", joinNames(names), s.Shards.Merged[0].Name))
 	}
 	return strings.Join(sentences, " ")
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Steady holds the figures of the turns sent while the load was whole:
+// Steady holds the figures of the turns sent under the full load:
 // from the end of ramp and warm-up to the last session's start.
 type Steady struct {
 	StartS    float64  `json:"start_s"` // after the run's first send
@@ -19,8 +19,8 @@ type Steady struct {
 	CachedShare *float64 `json:"cached_share"` // as in Summary
 }
 
-// leastSteadyTurns is how many ok turns must lie wholly in the steady window.
-const leastSteadyTurns = 20
+// minSteadyTurns is how many ok turns must lie wholly in the steady window.
+const minSteadyTurns = 20
 
 // steadyWindow needs the warm-up rows too. It opens once the last of them has ended,
 // so that all the work done in it is measured work.
@@ -34,15 +34,15 @@ func steadyWindow(run Run, rows []row) window {
 		if r.warmup {
 			w.from = max(w.from, r.ended)
 		}
-		if r.opens {
+		if r.startsSession {
 			w.to = max(w.to, r.sent)
 		}
 	}
 	return w
 }
 
-// tooThin reports whether w holds few turns, or is so short that most turns sent in it outlast it.
-func tooThin(w window, rows []row) bool {
+// tooFewTurns reports whether w holds few turns, or is so short that most turns sent in it outlast it.
+func tooFewTurns(w window, rows []row) bool {
 	sent, whole := 0, 0
 	for r := range okRows(rows) {
 		if w.holds(r.sent) {
@@ -52,7 +52,7 @@ func tooThin(w window, rows []row) bool {
 			}
 		}
 	}
-	return whole < leastSteadyTurns || 2*whole < sent
+	return whole < minSteadyTurns || 2*whole < sent
 }
 
 // beforeCancelled ends w at the first send of a cancelled turn, whose work is unknown
@@ -64,24 +64,24 @@ func beforeCancelled(w window, rows []row) window {
 			cut.to = min(cut.to, r.sent)
 		}
 	}
-	if tooThin(cut, rows) {
+	if tooFewTurns(cut, rows) {
 		return w
 	}
 	return cut
 }
 
-// steady returns nil if w is too thin. It overwrites rows.
-func (c column) steady(rows []row, w window, firstSend int64, limits []Limit) *Steady {
-	if tooThin(w, rows) {
+// steady returns nil if w holds too few turns. It overwrites rows.
+func (ws workspace) steady(rows []row, w window, firstSend int64, limits []Limit) *Steady {
+	if tooFewTurns(w, rows) {
 		return nil
 	}
 	done := beforeCancelled(w, rows).work(rows)
 	rows = slices.DeleteFunc(rows, func(r row) bool { return !w.holds(r.sent) })
 	s := &Steady{
 		StartS: seconds(w.from - firstSend), DurationS: w.seconds(),
-		Counts: countRows(rows), Metrics: c.metrics(rows, done), Goodput: goodput(limits, rows),
+		Counts: countRows(rows), Metrics: ws.metrics(rows, done), Goodput: goodput(limits, rows),
 	}
 	s.CachedShare = cachedShare(rows)
-	s.Turns, s.Ranges = c.turns(rows, limits)
+	s.Turns, s.Ranges = ws.turns(rows, limits)
 	return s
 }

@@ -35,7 +35,7 @@ type Summary struct {
 	Turns    []Turn       `json:"turns"`
 	Ranges   []Turn       `json:"turn_ranges,omitempty"` // Turns with the deep ones pooled; nil if they are few
 	URLs     []URL        `json:"urls,omitempty"`        // nil unless there are several
-	Steady   *Steady      `json:"steady"`                // nil if the load was whole too briefly
+	Steady   *Steady      `json:"steady"`                // nil if the full load lasted too briefly
 	Cache    *Cache       `json:"cache,omitempty"`       // nil if no later turn had reusable tokens
 	Servers  []ServerLoad `json:"server_metrics,omitempty"`
 	Shards   *Shards      `json:"shards,omitempty"` // nil unless shards were merged
@@ -65,17 +65,16 @@ func (c *Counts) add(status session.Status) {
 	}
 }
 
-func countRows(rows []row) (c Counts) {
+func countRows(rows []row) Counts {
+	c := Counts{Planned: len(rows)}
 	for i := range rows {
-		switch {
-		case rows[i].ok:
-			c.add(session.OK)
-		case rows[i].failed:
-			c.add(session.Failed)
-		default:
-			c.add(session.Cancelled)
+		if rows[i].ok {
+			c.OK++
+		} else if rows[i].failed {
+			c.Failed++
 		}
 	}
+	c.Cancelled = c.Planned - c.OK - c.Failed
 	return c
 }
 
@@ -86,7 +85,7 @@ func Summarize(dir string) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	return summarizeParts([]part{{dir, run}}, nil)
+	return summarizeDirs([]runDir{{dir, run}}, nil)
 }
 
 // EachRecord reads the run's records again, in no set order. A record is valid only during the call,
@@ -100,11 +99,11 @@ func (s *Summary) EachRecord(visit func(*session.Record)) error {
 	return nil
 }
 
-// summarizeParts reads one folder or, if shards is not nil, merges several and fills shards in.
-func summarizeParts(parts []part, shards *Shards) (*Summary, error) {
+// summarizeDirs reads one folder or, if shards is not nil, merges several and fills shards in.
+func summarizeDirs(parts []runDir, shards *Shards) (*Summary, error) {
 	run, lines := parts[0].run, 0
 	if shards != nil {
-		run = wholeRun(parts)
+		run = mergedRun(parts)
 	}
 	var dirs []string
 	for _, p := range parts {
@@ -133,16 +132,16 @@ func summarizeParts(parts []part, shards *Shards) (*Summary, error) {
 }
 
 // read adds the records of a folder. When merging, it also works out that shard's own figures.
-func (c *Collector) read(p part) error {
-	var own shardTally
+func (c *Collector) read(p runDir) error {
+	var own shardCollector
 	first := len(c.rows)
-	torn, err := readRecords(filepath.Join(p.dir, runfolder.TurnsFile), func(r *session.Record) {
+	cutOff, err := readRecords(filepath.Join(p.dir, runfolder.TurnsFile), func(r *session.Record) {
 		c.add(r)
 		if c.shards != nil {
 			own.add(r)
 		}
 	})
-	complete := p.run.EndedAt != nil && !torn
+	complete := p.run.EndedAt != nil && !cutOff
 	c.incomplete = c.incomplete || !complete
 	if c.shards != nil {
 		c.shards.Merged = append(c.shards.Merged, own.finish(p.run, c.rows[first:], complete))

@@ -23,16 +23,14 @@ type Turn struct {
 	Goodput *Goodput `json:"goodput,omitempty"`
 }
 
-// mostSingleTurns is the deepest that sessions may be for each turn to keep a row of its own.
-const mostSingleTurns = 12
+// maxSingleTurns is the deepest that sessions may be for each turn to keep a row of its own.
+const maxSingleTurns = 12
 
-// Each turn's figures take 4 kB of JSON, so beyond mostListedTurns only those up to lastUnpooledTurn are listed alone.
+// Each turn's figures take 4 kB of JSON, so beyond maxListedTurns only those up to lastUnpooledTurn are listed alone.
 const (
-	mostListedTurns  = 1000
+	maxListedTurns   = 1000
 	lastUnpooledTurn = 100
 )
-
-func singleTurn(turn int) int { return turn }
 
 func endOfDeepRange(turn int) int {
 	if turn <= lastUnpooledTurn {
@@ -56,34 +54,34 @@ func endOfRange(turn int) int {
 }
 
 // turns reorders rows, and returns the figures of each turn, and of ranges if sessions are deep.
-func (c column) turns(rows []row, limits []Limit) (each, ranges []Turn) {
+func (ws workspace) turns(rows []row, limits []Limit) (each, ranges []Turn) {
 	slices.SortFunc(rows, func(a, b row) int {
 		return cmp.Or(cmp.Compare(a.turn, b.turn), cmp.Compare(a.sent, b.sent), cmp.Compare(a.ended, b.ended))
 	})
-	distinct, endOfGroup := 0, singleTurn
+	distinct, endOfGroup := 0, func(turn int) int { return turn }
 	for i := range rows {
 		if i == 0 || rows[i].turn != rows[i-1].turn {
 			distinct++
 		}
 	}
-	if distinct > mostListedTurns {
+	if distinct > maxListedTurns {
 		endOfGroup = endOfDeepRange
 	}
-	each = c.groupTurns(rows, endOfGroup, limits)
-	if distinct > mostSingleTurns {
-		ranges = c.groupTurns(rows, endOfRange, limits)
+	each = ws.groupTurns(rows, endOfGroup, limits)
+	if distinct > maxSingleTurns {
+		ranges = ws.groupTurns(rows, endOfRange, limits)
 	}
 	return each, ranges
 }
 
-func (c column) groupTurns(sorted []row, endOfGroup func(turn int) int, limits []Limit) []Turn {
+func (ws workspace) groupTurns(sorted []row, endOfGroup func(turn int) int, limits []Limit) []Turn {
 	turns := []Turn{}
 	for len(sorted) > 0 {
 		last, n := endOfGroup(int(sorted[0].turn)), 1
 		for n < len(sorted) && int(sorted[n].turn) <= last {
 			n++
 		}
-		turns = append(turns, c.turn(sorted[:n], limits))
+		turns = append(turns, ws.turn(sorted[:n], limits))
 		sorted = sorted[n:]
 	}
 	return turns
@@ -97,14 +95,14 @@ func cachedShare(rows []row) *float64 {
 	return cached.value()
 }
 
-func (c column) turn(sorted []row, limits []Limit) Turn {
+func (ws workspace) turn(sorted []row, limits []Limit) Turn {
 	var inFlight, prompt, reusable mean
 	for i := range sorted {
 		inFlight.add(float64(sorted[i].inFlight), 1)
 	}
 	for r := range okRows(sorted) {
 		prompt.add(r.prompt.float(), 1)
-		// Reusable tokens are reckoned from the turn before, and may overshoot this prompt by a few.
+		// Reusable tokens are worked out from the turn before, and may overshoot this prompt by a few.
 		reusable.add(min(r.reusable.float(), r.prompt.float()), r.prompt.float())
 	}
 	counts := countRows(sorted)
@@ -112,10 +110,10 @@ func (c column) turn(sorted []row, limits []Limit) Turn {
 		Turn: int(sorted[0].turn), Count: counts.OK, Failed: counts.Failed,
 		InFlight: inFlight.value(), PromptTokens: prompt.value(),
 		CachedShare: cachedShare(sorted), ReusableShare: reusable.value(),
-		Metrics: c.metrics(sorted, work{}), Goodput: goodput(limits, sorted),
+		Metrics: ws.metrics(sorted, work{}), Goodput: goodput(limits, sorted),
 	}
 	if t.InFlight != nil {
-		*t.InFlight = math.Round(*t.InFlight*1000) / 1000 // a row holds it with few digits
+		*t.InFlight = math.Round(*t.InFlight*1000) / 1000 // A row holds it as a float32.
 	}
 	if last := int(sorted[len(sorted)-1].turn); last != t.Turn {
 		t.LastTurn = last

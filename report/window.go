@@ -63,8 +63,8 @@ func extent(rows []row) window {
 	return w
 }
 
-// served runs from the first send of an ok turn to the last token of one.
-func served(rows []row) window {
+// okExtent runs from the first send of an ok turn to the last token of one.
+func okExtent(rows []row) window {
 	w := noWindow
 	for r := range okRows(rows) {
 		w = w.widen(r.sent, r.lastToken())

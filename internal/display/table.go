@@ -16,7 +16,7 @@ func (t Table) HasRoughMark() bool {
 
 // String spaces the columns as widely as the page allows.
 func (t Table) String() string {
-	const widestGap = 3
+	const maxGap = 3
 	widths := make([]int, len(t[0]))
 	for _, row := range t {
 		for i, cell := range row {
@@ -27,7 +27,7 @@ func (t Table) String() string {
 	for _, w := range widths {
 		spare -= w
 	}
-	gap := min(max(spare/(len(widths)-1), 1), widestGap)
+	gap := min(max(spare/(len(widths)-1), 1), maxGap)
 	// In a tight table, what is left goes to the last columns, where the marks are.
 	for i := len(widths) - 1; gap == 1 && i > 0 && spare >= len(widths); i-- {
 		widths[i]++

@@ -1,8 +1,9 @@
-// Package display formats numbers, sentences and tables for people. It knows nothing of runs.
+// Package display formats numbers, sentences and tables for people. It takes plain values, and knows nothing of runs.
 package display
 
 import (
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"time"
@@ -32,13 +33,13 @@ func Plain(s string) string {
 	}, s)
 }
 
-// Elide cuts the middle out of a text that is wider than most.
-func Elide(s string, most int) string {
+// Elide cuts the middle out of a text that is wider than limit.
+func Elide(s string, limit int) string {
 	runes := []rune(s)
-	if len(runes) <= most {
+	if len(runes) <= limit {
 		return s
 	}
-	return string(runes[:most/2]) + "…" + string(runes[len(runes)-(most-1)/2:])
+	return string(runes[:limit/2]) + "…" + string(runes[len(runes)-(limit-1)/2:])
 }
 
 // Join joins pieces with sep into lines that fit the page, and indents all but the first.
@@ -64,7 +65,7 @@ func Join(pieces []string, sep string) string {
 	return done.String() + line + "\n"
 }
 
-// Paragraph wraps text of any origin behind an exclamation mark.
+// Paragraph wraps untrusted text behind an exclamation mark.
 func Paragraph(text string) string {
 	return Join(append([]string{"!"}, strings.Fields(Plain(text))...), " ")
 }
@@ -131,3 +132,13 @@ func Share(v *float64) string {
 	}
 	return Fixed(*v*100, 0) + "%"
 }
+
+// Note writes a remark or an error, which may be untrusted, as plain text. Long lines stay whole, for grep.
+func Note(w io.Writer, text string) {
+	for line := range strings.Lines(text) {
+		_, _ = io.WriteString(w, Plain(strings.TrimSuffix(line, "\n"))+"\n") // A failed write of an error cannot be reported.
+	}
+}
+
+// Wrap fits untrusted text to the page.
+func Wrap(text string) string { return Join(strings.Fields(Plain(text)), " ") }

@@ -27,15 +27,15 @@ func (a Axis) title() string {
 	return a.Label + " (" + notes + ")"
 }
 
-// holds says whether v has a place on the axis.
-func (a Axis) holds(v float64) bool {
+// contains reports whether v can be drawn on the axis.
+func (a Axis) contains(v float64) bool {
 	if len(a.Categories) > 0 {
 		return v >= 0 && v < float64(len(a.Categories))
 	}
 	return math.Abs(v) < 1e18 && (!a.Log || v > 0) // false for NaN
 }
 
-// describe gives v with its unit, for hovering.
+// describe gives v with its unit, for a tooltip.
 func (a Axis) describe(v float64) string {
 	if len(a.Categories) > 0 {
 		return a.Categories[int(v)]
@@ -57,10 +57,10 @@ func (s scale) percent(v float64) float64 {
 	return 100 * (v - s.low) / (s.high - s.low)
 }
 
-// mostSteps keeps tick labels apart on a phone.
-const mostSteps = 6
+// maxSteps keeps tick labels apart on a phone.
+const maxSteps = 6
 
-// fit chooses round ends and ticks around values, all of which the axis holds.
+// fit chooses round ends and ticks around values, all of which the axis contains.
 func (a Axis) fit(values []float64) scale {
 	if n := len(a.Categories); n > 0 {
 		return scale{low: -0.5, high: float64(n) - 0.5}
@@ -79,11 +79,11 @@ func linearScale(low, high float64, whole bool) scale {
 	if high-low < 1e-9 {
 		high = low + 1
 	}
-	least := (high - low) / mostSteps
+	minStep := (high - low) / maxSteps
 	if whole {
-		least = max(least, 1)
+		minStep = max(minStep, 1)
 	}
-	step := roundUp(least)
+	step := roundUp(minStep)
 	first, last := math.Floor(low/step), math.Ceil(high/step-1e-9)
 	s := scale{low: first * step, high: last * step}
 	for i := first; i <= last; i++ {
@@ -104,7 +104,7 @@ func logScale(low, high float64) scale {
 		return s
 	}
 	first, last := math.Ceil(math.Log10(s.low)-1e-9), math.Log10(s.high)+1e-9
-	for power := first; power <= last; power += math.Ceil((last - first) / mostSteps) {
+	for power := first; power <= last; power += math.Ceil((last - first) / maxSteps) {
 		s.ticks = append(s.ticks, math.Pow(10, power))
 	}
 	return s

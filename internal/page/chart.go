@@ -47,7 +47,7 @@ type Rule struct {
 // colours is how many classes c0, c1… page.css has.
 const colours = 8
 
-// drawing is what the template needs. Places are percent of the plot, from its top left, so that
+// drawing is what the template needs. Positions are percent of the plot, from its top left, so that
 // a chart follows the window while its text keeps its size.
 type drawing struct {
 	Title, XTitle, YTitle, Note string
@@ -68,27 +68,27 @@ type layer struct {
 }
 
 type mark struct {
-	X, Y, Width, Height place
+	X, Y, Width, Height position
 	Text                string
 }
 
-type place float64
+type position float64
 
-func (p place) String() string { return strconv.FormatFloat(float64(p), 'f', 2, 64) }
+func (p position) String() string { return strconv.FormatFloat(float64(p), 'f', 2, 64) }
 
 type plot struct {
 	Chart
 	x, y scale
 }
 
-func (c Chart) holds(p Point) bool { return c.X.holds(p.X) && c.Y.holds(p.Y) }
+func (c Chart) contains(p Point) bool { return c.X.contains(p.X) && c.Y.contains(p.Y) }
 
 func (c Chart) draw() drawing {
 	d := drawing{Title: c.Title, XTitle: c.X.title(), YTitle: c.Y.title(), Note: c.Note, Height: 210}
 	var xs, ys []float64
 	for _, series := range c.Series {
 		for _, point := range series.Points {
-			if c.holds(point) {
+			if c.contains(point) {
 				xs, ys = append(xs, point.X), append(ys, point.Y)
 			}
 		}
@@ -98,14 +98,14 @@ func (c Chart) draw() drawing {
 	}
 	var rules []Rule
 	for _, rule := range c.Rules {
-		if rule.Vertical && c.X.holds(rule.Value) {
+		if rule.Vertical && c.X.contains(rule.Value) {
 			xs, rules = append(xs, rule.Value), append(rules, rule)
-		} else if !rule.Vertical && c.Y.holds(rule.Value) {
+		} else if !rule.Vertical && c.Y.contains(rule.Value) {
 			ys, rules = append(ys, rule.Value), append(rules, rule)
 		}
 	}
 	p := plot{c, c.X.fit(xs), c.Y.fit(ys)}
-	d.Categories, d.XTicks, d.Layers = c.X.Categories, p.x.across(), p.layers()
+	d.Categories, d.XTicks, d.Layers = c.X.Categories, p.x.xTicks(), p.layers()
 	d.Crowded = len(d.Categories) > 6 && len(strings.Join(d.Categories, "")) > 24
 	for _, v := range p.y.ticks {
 		d.YTicks = append(d.YTicks, mark{Y: p.top(v), Text: p.y.label(v)})
@@ -116,15 +116,15 @@ func (c Chart) draw() drawing {
 	return d
 }
 
-func (s scale) across() (ticks []mark) {
+func (s scale) xTicks() (ticks []mark) {
 	for _, v := range s.ticks {
-		ticks = append(ticks, mark{X: place(s.percent(v)), Text: s.label(v)})
+		ticks = append(ticks, mark{X: position(s.percent(v)), Text: s.label(v)})
 	}
 	return ticks
 }
 
-func (p plot) left(v float64) place { return place(p.x.percent(v)) }
-func (p plot) top(v float64) place  { return place(100 - p.y.percent(v)) }
+func (p plot) left(v float64) position { return position(p.x.percent(v)) }
+func (p plot) top(v float64) position  { return position(100 - p.y.percent(v)) }
 
 func (p plot) rule(r Rule) mark {
 	if r.Vertical {
@@ -162,8 +162,8 @@ func (p plot) layers() (layers []layer) {
 
 func (p plot) dots(s Series) (dots []mark) {
 	for _, point := range s.Points {
-		if p.holds(point) {
-			dots = append(dots, mark{X: p.left(point.X), Y: p.top(point.Y), Text: p.hover(s, point)})
+		if p.contains(point) {
+			dots = append(dots, mark{X: p.left(point.X), Y: p.top(point.Y), Text: p.tooltip(s, point)})
 		}
 	}
 	return dots
@@ -171,38 +171,38 @@ func (p plot) dots(s Series) (dots []mark) {
 
 func (p plot) path(s Series) string {
 	var path strings.Builder
-	pen := "M"
+	command := "M"
 	for _, point := range s.Points {
-		if !p.holds(point) {
-			pen = "M"
+		if !p.contains(point) {
+			command = "M"
 			continue
 		}
-		fmt.Fprintf(&path, "%s%s %s", pen, p.left(point.X), p.top(point.Y))
-		pen = "L"
+		fmt.Fprintf(&path, "%s%s %s", command, p.left(point.X), p.top(point.Y))
+		command = "L"
 	}
 	return path.String()
 }
 
 // bars draws a series in one of several slots of each category.
 func (p plot) bars(s Series, slot, slots int) (bars []mark) {
-	width := place(min(12, 72/float64(max(len(s.Points), len(p.X.Categories), 1)*slots)))
+	width := position(min(12, 72/float64(max(len(s.Points), len(p.X.Categories), 1)*slots)))
 	base := p.top(max(0, p.y.low))
 	for _, point := range s.Points {
-		if !p.holds(point) {
+		if !p.contains(point) {
 			continue
 		}
 		top := p.top(point.Y)
 		bars = append(bars, mark{
-			X: p.left(point.X) + width*(place(slot)-place(slots)/2), Width: width * 0.94,
-			// A true 0 keeps a sliver, which tells it from an unknown.
+			X: p.left(point.X) + width*(position(slot)-position(slots)/2), Width: width * 0.94,
+			// A true 0 keeps a thin bar, to tell it from an unknown value.
 			Y: min(top, base-0.8), Height: max(top-base, base-top, 0.8),
-			Text: p.hover(s, point),
+			Text: p.tooltip(s, point),
 		})
 	}
 	return bars
 }
 
-func (p plot) hover(s Series, point Point) string {
+func (p plot) tooltip(s Series, point Point) string {
 	name := s.Name
 	if name == "" {
 		name = p.Y.Label

@@ -1,5 +1,7 @@
 // Package page writes a result as one HTML file that needs no network and no script.
 // All text is escaped, and equal pages give equal bytes.
+//
+// page.go fills the template page.html. chart.go and timeline.go turn data into shapes, on the scales of axis.go.
 package page
 
 import (
@@ -74,12 +76,12 @@ func (t Table) cells() [][]cell {
 }
 
 func newCell(text string, words bool) cell {
-	const longestUnwrapped = 45
+	const maxUnwrapped = 45
 	switch {
 	case !words:
 		digits, star := strings.CutSuffix(text, "*")
 		return cell{Text: digits, Star: star}
-	case len(text) > longestUnwrapped:
+	case len(text) > maxUnwrapped:
 		return cell{Text: text, Class: "prose"}
 	}
 	return cell{Text: text, Class: "words"}

@@ -21,7 +21,7 @@ func (t *Timeline) draw() drawing {
 	var ends []float64
 	for _, row := range t.Rows {
 		for _, span := range row {
-			if t.holds(span) {
+			if t.contains(span) {
 				ends = append(ends, span.To)
 			}
 		}
@@ -30,7 +30,7 @@ func (t *Timeline) draw() drawing {
 		return d
 	}
 	x := t.X.fit(ends)
-	d.XTicks = x.across()
+	d.XTicks = x.xTicks()
 	for kind, name := range t.Kinds {
 		if bars := t.bars(kind, x); len(bars) > 0 {
 			d.Layers = append(d.Layers, layer{Name: name, Colour: kind % colours, Bars: bars})
@@ -39,22 +39,24 @@ func (t *Timeline) draw() drawing {
 	return d
 }
 
-func (t *Timeline) holds(s Span) bool { return t.X.holds(s.From) && t.X.holds(s.To) && s.To >= s.From }
+func (t *Timeline) contains(s Span) bool {
+	return t.X.contains(s.From) && t.X.contains(s.To) && s.To >= s.From
+}
 
 func (t *Timeline) bars(kind int, x scale) (bars []mark) {
-	pitch := 100 / place(len(t.Rows))
+	rowHeight := 100 / position(len(t.Rows))
 	for i, row := range t.Rows {
 		for _, span := range row {
-			if span.Kind != kind || !t.holds(span) {
+			if span.Kind != kind || !t.contains(span) {
 				continue
 			}
-			height := pitch * 0.76
+			height := rowHeight * 0.76
 			if span.Faint {
-				height = pitch * 0.24
+				height = rowHeight * 0.24
 			}
-			from, to := place(x.percent(max(span.From, x.low))), place(x.percent(span.To))
+			from, to := position(x.percent(max(span.From, x.low))), position(x.percent(span.To))
 			bars = append(bars, mark{
-				X: from, Width: max(to-from, 0.15), Y: pitch*(place(i)+0.5) - height/2, Height: height,
+				X: from, Width: max(to-from, 0.15), Y: rowHeight*(position(i)+0.5) - height/2, Height: height,
 				Text: t.Kinds[kind] + ": " + t.X.describe(span.To-span.From) + "\n" + span.Note,
 			})
 		}

@@ -43,15 +43,15 @@ func byIdleGap(cache *report.Cache, title string, y page.Axis, of func(report.Hi
 }
 
 func cacheByTurn(s *report.Summary) page.Chart {
-	c, turns, places := turnChart(s)
+	c, turns, positions := turnChart(s)
 	c.Title, c.Y = "Cached and reusable tokens by turn", page.Axis{Label: "Share of the prompt", Unit: "%", Reach: 100}
 	cached, reusable := page.Series{Name: "Cached"}, page.Series{Name: "Reusable"}
 	if c.X.Categories != nil {
 		cached.Style, reusable.Style = page.Bars, page.Bars
 	}
 	for i, t := range turns {
-		cached.Points = append(cached.Points, page.Point{X: places[i], Y: 100 * floatOrNaN(t.CachedShare), Note: turnNote(t)})
-		reusable.Points = append(reusable.Points, page.Point{X: places[i], Y: 100 * floatOrNaN(t.ReusableShare), Note: turnNote(t)})
+		cached.Points = append(cached.Points, page.Point{X: positions[i], Y: 100 * floatOrNaN(t.CachedShare), Note: turnNote(t)})
+		reusable.Points = append(reusable.Points, page.Point{X: positions[i], Y: 100 * floatOrNaN(t.ReusableShare), Note: turnNote(t)})
 	}
 	c.Series = []page.Series{cached, reusable}
 	return c

@@ -3,7 +3,6 @@ package html
 import (
 	"cmp"
 	"math"
-	"slices"
 	"time"
 
 	"example.com/parley/internal/display"
@@ -13,8 +12,8 @@ import (
 )
 
 const (
-	mostDots    = 1000
-	mostSlowest = 10
+	maxScatterPoints = 1000
+	maxSlowest       = 10
 )
 
 // detail is what the page needs of single turns. Its size is bounded, and it does not depend on the order of the records.
@@ -23,8 +22,8 @@ type detail struct {
 	ttft, latency report.Metric
 	streaming     bool
 
-	dots                   lowest[shownTurn] // a sample
-	slowFirst, slowReplies lowest[shownTurn]
+	scatter                bottomK[shownTurn] // a sample
+	slowFirst, slowReplies bottomK[shownTurn]
 	overTime               *overTime
 	timeline               *sessionSample
 	failures               failureGroups
@@ -34,8 +33,8 @@ func newDetail(s *report.Summary) *detail {
 	return &detail{
 		origin: s.FirstSent, streaming: s.Run.Streaming,
 		ttft: report.Definition(report.TimeToFirstToken), latency: report.Definition(report.RequestLatency),
-		dots:      lowest[shownTurn]{most: mostDots},
-		slowFirst: lowest[shownTurn]{most: mostSlowest}, slowReplies: lowest[shownTurn]{most: mostSlowest},
+		scatter:   bottomK[shownTurn]{limit: maxScatterPoints},
+		slowFirst: bottomK[shownTurn]{limit: maxSlowest}, slowReplies: bottomK[shownTurn]{limit: maxSlowest},
 		overTime: newOverTime(s), timeline: newSessionSample(s), failures: failureGroups{},
 	}
 }
@@ -54,19 +53,19 @@ func (d *detail) add(r *session.Record) {
 	if r.Warmup || !measured {
 		return
 	}
-	lot := turnLot(r)
+	key := turnKey(r)
 	ttft, streamed := d.ttft.Of(r)
 	if streamed = streamed && d.streaming; !streamed {
 		ttft = math.NaN()
 	}
 	shown := func() shownTurn { return showTurn(r, ttft, latency) }
-	d.overTime.addTimings(at.sent, lot, timings{ttft, latency})
-	d.slowReplies.offer(rank{-latency, lot}, shown)
+	d.overTime.addTimings(at.sent, key, timings{ttft, latency})
+	d.slowReplies.offer(rank{-latency, key}, shown)
 	if streamed {
-		d.slowFirst.offer(rank{-ttft, lot}, shown)
+		d.slowFirst.offer(rank{-ttft, key}, shown)
 	}
 	if r.PromptTokens != nil && streamed == d.streaming {
-		d.dots.offer(rank{lot: lot}, shown)
+		d.scatter.offer(rank{key: key}, shown)
 	}
 }
 
@@ -78,21 +77,21 @@ type shownTurn struct {
 	prompt, cached, outputTokens float64
 }
 
-const longestID = 36 // a UUID
+const maxIDLength = 36 // a UUID
 
 func showTurn(r *session.Record, ttft, latency float64) shownTurn {
 	return shownTurn{
-		session: sessionName(r), responseID: excerpt(r.ResponseID, 2*longestID), sentAt: sentClock(r), turn: r.Turn,
+		session: sessionName(r), responseID: excerpt(r.ResponseID, 2*maxIDLength), sentAt: sentTime(r), turn: r.Turn,
 		ttft: ttft, latency: latency, idleMS: floatOrNaN(r.IdleMS),
 		prompt: floatOrNaN(r.PromptTokens), cached: floatOrNaN(r.CachedTokens), outputTokens: floatOrNaN(r.OutputTokens),
 	}
 }
 
 func sessionName(r *session.Record) string {
-	return cmp.Or(excerpt(r.SessionID, longestID), "#"+display.Integer(r.Session))
+	return cmp.Or(excerpt(r.SessionID, maxIDLength), "#"+display.Integer(r.Session))
 }
 
-func sentClock(r *session.Record) string {
+func sentTime(r *session.Record) string {
 	if r.Sent.IsZero() {
 		return display.Unknown
 	}
@@ -132,47 +131,3 @@ func phasesOf(r *session.Record, origin time.Time) phases {
 	p.ended = p.sent + first(r.EndMS, r.LatencyMS)
 	return p
 }
-
-// sessionLot and turnLot are like random numbers, but the same on every reading. The lowest make a fair sample.
-func sessionLot(r *session.Record) uint64 { return scramble(uint64(r.Session)) }
-func turnLot(r *session.Record) uint64    { return scramble(sessionLot(r) + uint64(r.Turn)) }
-
-// scramble is the step of SplitMix64.
-func scramble(x uint64) uint64 {
-	x += 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
-
-// rank orders items by value, and equal ones by lot.
-type rank struct {
-	value float64
-	lot   uint64
-}
-
-func (a rank) compare(b rank) int {
-	return cmp.Or(cmp.Compare(a.value, b.value), cmp.Compare(a.lot, b.lot))
-}
-
-// lowest keeps the items of the lowest ranks, in order.
-type lowest[Item any] struct {
-	most, offered int
-	ranks         []rank
-	items         []Item
-}
-
-// offer builds the item only if it is kept.
-func (l *lowest[Item]) offer(r rank, build func() Item) {
-	l.offered++
-	if last := l.most - 1; len(l.items) == l.most {
-		if r.compare(l.ranks[last]) >= 0 {
-			return
-		}
-		l.ranks, l.items = l.ranks[:last], l.items[:last]
-	}
-	i, _ := slices.BinarySearchFunc(l.ranks, r, rank.compare)
-	l.ranks, l.items = slices.Insert(l.ranks, i, r), slices.Insert(l.items, i, build())
-}
-
-func (l *lowest[Item]) dropped() bool { return l.offered > len(l.items) }

@@ -12,7 +12,7 @@ import (
 	"example.com/parley/session"
 )
 
-const longestMessage = 300
+const maxMessageLength = 300
 
 type failureCause struct {
 	kind   session.Kind
@@ -23,7 +23,7 @@ type failureCause struct {
 type failureGroup struct {
 	count int
 	sent  time.Time
-	lot   uint64
+	key   uint64
 	first []string // its cells
 }
 
@@ -31,11 +31,11 @@ type failureGroups map[failureCause]failureGroup
 
 func (f failureGroups) add(r *session.Record) {
 	failure := cmp.Or(r.Error, &session.Failure{Kind: "unknown"})
-	cause, lot := failureCause{failure.Kind, failure.HTTPStatus}, turnLot(r)
+	cause, key := failureCause{failure.Kind, failure.HTTPStatus}, turnKey(r)
 	g := f[cause]
-	if g.count == 0 || cmp.Or(r.Sent.Compare(g.sent), cmp.Compare(lot, g.lot)) < 0 {
-		g.sent, g.lot = r.Sent, lot
-		g.first = []string{sentClock(r), sessionName(r), display.Integer(r.Turn), excerpt(failure.Message, longestMessage)}
+	if g.count == 0 || cmp.Or(r.Sent.Compare(g.sent), cmp.Compare(key, g.key)) < 0 {
+		g.sent, g.key = r.Sent, key
+		g.first = []string{sentTime(r), sessionName(r), display.Integer(r.Turn), excerpt(failure.Message, maxMessageLength)}
 	}
 	g.count++
 	f[cause] = g
@@ -54,7 +54,7 @@ func (f failureGroups) section() *page.Section {
 		if cause.status != 0 {
 			status = strconv.Itoa(cause.status)
 		}
-		t = append(t, append([]string{excerpt(string(cause.kind), longestID), status, display.Integer(f[cause].count)}, f[cause].first...))
+		t = append(t, append([]string{excerpt(string(cause.kind), maxIDLength), status, display.Integer(f[cause].count)}, f[cause].first...))
 	}
 	return withTables(page.Section{Title: "Failures", Note: "Each row shows the first failure of its cause. turns.jsonl has them all."}, t)
 }

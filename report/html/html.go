@@ -16,10 +16,10 @@ import (
 
 // These limits, and those of the samples, keep the page under 2 MB whatever the run.
 const (
-	longestTitle    = 200
-	longestSentence = 2000
-	longestCommand  = 10_000
-	mostTableRows   = 40
+	maxTitleLength    = 200
+	maxSentenceLength = 2000
+	maxCommandLength  = 10_000
+	maxTableRows      = 40
 )
 
 // Write writes the page of a run. It reads the run's records again, so the run folder must still exist.
@@ -32,7 +32,7 @@ func Write(w io.Writer, s *report.Summary) error {
 	if err != nil {
 		return err
 	}
-	p := page.Page{Title: excerpt(view.Target(s), longestTitle), Subtitle: strings.Join(view.HeadingParts(s), " · "), Findings: pageFindings(s)}
+	p := page.Page{Title: excerpt(view.Target(s), maxTitleLength), Subtitle: strings.Join(view.HeadingParts(s), " · "), Findings: pageFindings(s)}
 	for _, section := range []*page.Section{
 		statisticsSection(s), turnSection(s, d), cacheSection(s), d.overTime.section(s), server,
 		d.timeline.section(s), slowestSection("Slowest first tokens", d.slowFirst.items),
@@ -45,18 +45,18 @@ func Write(w io.Writer, s *report.Summary) error {
 	return p.Write(w)
 }
 
-// excerpt bounds text of any origin. The copy lets go of the line that the text was parsed from.
-func excerpt(text string, most int) string {
-	return strings.Clone(display.Plain(display.Elide(text, most)))
+// excerpt shortens untrusted text. It copies, so as not to keep the parsed line alive.
+func excerpt(text string, limit int) string {
+	return strings.Clone(display.Plain(display.Elide(text, limit)))
 }
 
 // pageFindings gives the notes on how the run ended, and then the findings.
 func pageFindings(s *report.Summary) (sentences []string) {
 	for _, note := range view.EndingNotes(s) {
-		sentences = append(sentences, excerpt(note, longestSentence))
+		sentences = append(sentences, excerpt(note, maxSentenceLength))
 	}
 	for _, f := range s.Findings {
-		sentences = append(sentences, excerpt(f.Message, longestSentence))
+		sentences = append(sentences, excerpt(f.Message, maxSentenceLength))
 	}
 	if len(sentences) == 0 {
 		return []string{"No findings: Parley saw nothing to warn of."}
@@ -66,18 +66,18 @@ func pageFindings(s *report.Summary) (sentences []string) {
 
 // withTables adds those tables that have rows, and explains their marks.
 func withTables(section page.Section, tables ...display.Table) *page.Section {
-	thin := false
+	rough := false
 	for _, t := range tables {
-		if len(t) > mostTableRows+1 {
-			section.Note += fmt.Sprintf(" The table shows %d of %s.", mostTableRows, display.Count(len(t)-1, "row"))
-			t = t[:mostTableRows+1]
+		if len(t) > maxTableRows+1 {
+			section.Note += fmt.Sprintf(" The table shows %d of %s.", maxTableRows, display.Count(len(t)-1, "row"))
+			t = t[:maxTableRows+1]
 		}
 		if len(t) > 1 {
 			section.Tables = append(section.Tables, page.Table(t))
-			thin = thin || t.HasRoughMark()
+			rough = rough || t.HasRoughMark()
 		}
 	}
-	if thin {
+	if rough {
 		section.Note += " " + display.RoughNote
 	}
 	return &section
@@ -105,7 +105,7 @@ func commandSection(run report.Run) *page.Section {
 	section := &page.Section{Title: "Repeat this run", Code: shellLine(run.Command)}
 	hidden := func(r rune) bool { return !unicode.IsGraphic(r) && r != '\n' && r != '\t' }
 	switch {
-	case len(section.Code) > longestCommand:
+	case len(section.Code) > maxCommandLength:
 		section.Code, section.Text = "", `The command is too long to show. It is "command" in run.json.`
 	case strings.ContainsFunc(section.Code, hidden): // what is pasted into a shell must be what was read
 		section.Code, section.Text = "", `The command has invisible characters. It is "command" in run.json.`

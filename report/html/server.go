@@ -11,9 +11,9 @@ import (
 	"example.com/parley/report/internal/view"
 )
 
-const mostServers = 8
+const maxServers = 8
 
-// serverGauges are the charts of what a server says of itself.
+// serverGauges are the charts of a server's own metrics.
 var serverGauges = [...]struct {
 	title string
 	axis  page.Axis
@@ -50,7 +50,7 @@ func (g *gaugeTrack) points() (points []page.Point) {
 }
 
 func serverSection(s *report.Summary) (*page.Section, error) {
-	servers := s.Servers[:min(len(s.Servers), mostServers)]
+	servers := s.Servers[:min(len(s.Servers), maxServers)]
 	tracks := make([][len(serverGauges)]gaugeTrack, len(servers))
 	err := s.EachServerSample(func(sample report.ServerSample) {
 		if i := slices.IndexFunc(servers, func(l report.ServerLoad) bool { return l.URL == sample.URL }); i >= 0 {
@@ -64,9 +64,9 @@ func serverSection(s *report.Summary) (*page.Section, error) {
 		section.Note += fmt.Sprintf(" The first %d of %s are shown.", len(servers), display.Count(len(s.Servers), "server"))
 	}
 	for j, gauge := range serverGauges {
-		c := page.Chart{Title: gauge.title, X: runClock(s.DurationS), Y: gauge.axis}
+		c := page.Chart{Title: gauge.title, X: timeAxis(s.DurationS), Y: gauge.axis}
 		for i, server := range servers {
-			c.Series = append(c.Series, page.Series{Name: excerpt(view.ServerName(server), longestID), Points: tracks[i][j].points()})
+			c.Series = append(c.Series, page.Series{Name: excerpt(view.ServerName(server), maxIDLength), Points: tracks[i][j].points()})
 		}
 		if slices.ContainsFunc(c.Series, func(s page.Series) bool { return len(s.Points) > 0 }) {
 			section.Charts = append(section.Charts, c)

@@ -15,22 +15,22 @@ import (
 )
 
 const (
-	loadWindows       = 60
-	mostTimingWindows = 40
-	leastWindowTurns  = 20 // on average
-	mostWindowTurns   = 500
+	loadWindows      = 60
+	maxTimingWindows = 40
+	minWindowTurns   = 20 // on average
+	maxWindowTurns   = 500
 )
 
-func runClock(reachS float64) page.Axis {
-	return page.Axis{Label: "Time since the first send", Unit: "s", Reach: reachS}
+func timeAxis(endS float64) page.Axis {
+	return page.Axis{Label: "Time since the first send", Unit: "s", Reach: endS}
 }
 
 // overTime cuts a run into equal windows.
 type overTime struct {
 	length                     time.Duration
 	inFlight, thinking, unsent occupancy
-	timings                    []lowest[timings] // a sample of the turns sent in each window
-	ok, failed                 []int             // the turns that ended in each of those windows
+	timings                    []bottomK[timings] // a sample of the turns sent in each window
+	ok, failed                 []int              // the turns that ended in each of those windows
 }
 
 type timings struct{ ttft, latency float64 }
@@ -39,10 +39,10 @@ type timings struct{ ttft, latency float64 }
 type occupancy [loadWindows]time.Duration
 
 func newOverTime(s *report.Summary) *overTime {
-	windows := min(max(s.Counts.OK/leastWindowTurns, 1), mostTimingWindows)
+	windows := min(max(s.Counts.OK/minWindowTurns, 1), maxTimingWindows)
 	return &overTime{
 		length:  max(time.Duration(s.DurationS*float64(time.Second)), time.Millisecond),
-		timings: slices.Repeat([]lowest[timings]{{most: mostWindowTurns}}, windows),
+		timings: slices.Repeat([]bottomK[timings]{{limit: maxWindowTurns}}, windows),
 		ok:      make([]int, windows), failed: make([]int, windows),
 	}
 }
@@ -71,8 +71,8 @@ func (o *occupancy) add(from, to, window time.Duration) {
 	}
 }
 
-func (o *overTime) addTimings(sent time.Duration, lot uint64, t timings) {
-	o.timings[o.windowOf(sent)].offer(rank{lot: lot}, func() timings { return t })
+func (o *overTime) addTimings(sent time.Duration, key uint64, t timings) {
+	o.timings[o.windowOf(sent)].offer(rank{key: key}, func() timings { return t })
 }
 
 func (o *overTime) section(s *report.Summary) *page.Section {
@@ -80,7 +80,7 @@ func (o *overTime) section(s *report.Summary) *page.Section {
 		return nil
 	}
 	section := &page.Section{Title: "Over time", Charts: []page.Chart{o.loadChart(), o.endsChart()}}
-	if !slices.ContainsFunc(o.timings, func(w lowest[timings]) bool { return w.offered > 0 }) {
+	if !slices.ContainsFunc(o.timings, func(w bottomK[timings]) bool { return w.offered > 0 }) {
 		return section
 	}
 	if s.Run.Streaming {
@@ -93,14 +93,10 @@ func (o *overTime) section(s *report.Summary) *page.Section {
 func (o *overTime) loadChart() page.Chart {
 	window := o.length / loadWindows
 	series := func(name string, spent *occupancy) page.Series {
-		s := page.Series{Name: name}
-		for i, d := range spent {
-			s.Points = append(s.Points, page.Point{X: (float64(i) + 0.5) * window.Seconds(), Y: float64(d) / float64(window)})
-		}
-		return s
+		return perWindow(name, spent[:], window, float64(window))
 	}
 	return page.Chart{
-		Title: "Load over time", X: runClock(o.length.Seconds()), Y: page.Axis{Label: "Sessions", Whole: true},
+		Title: "Load over time", X: timeAxis(o.length.Seconds()), Y: page.Axis{Label: "Sessions", Whole: true},
 		Series: []page.Series{series("In flight", &o.inFlight), series("Waiting to send", &o.unsent), series("Thinking", &o.thinking)},
 		Note:   fmt.Sprintf("Means over %s, warm-up included. A wait counts only if its turn was sent in the end.", windowText(window)),
 	}
@@ -108,18 +104,21 @@ func (o *overTime) loadChart() page.Chart {
 
 func (o *overTime) endsChart() page.Chart {
 	window := o.length / time.Duration(len(o.timings))
-	series := func(name string, counts []int) page.Series {
-		s := page.Series{Name: name}
-		for i, n := range counts {
-			s.Points = append(s.Points, page.Point{X: (float64(i) + 0.5) * window.Seconds(), Y: float64(n) / window.Seconds()})
-		}
-		return s
-	}
+	series := func(name string, counts []int) page.Series { return perWindow(name, counts, window, window.Seconds()) }
 	return page.Chart{
-		Title: "Turns ended over time", X: runClock(o.length.Seconds()), Y: page.Axis{Label: "Rate", Unit: "turns/s"},
+		Title: "Turns ended over time", X: timeAxis(o.length.Seconds()), Y: page.Axis{Label: "Rate", Unit: "turns/s"},
 		Series: []page.Series{series("Ok", o.ok), series("Failed", o.failed)},
 		Note:   fmt.Sprintf("Means over %s, warm-up included.", windowText(window)),
 	}
+}
+
+// perWindow plots each window's total, divided by per, at the middle of that window.
+func perWindow[N int | time.Duration](name string, totals []N, window time.Duration, per float64) page.Series {
+	s := page.Series{Name: name}
+	for i, total := range totals {
+		s.Points = append(s.Points, page.Point{X: (float64(i) + 0.5) * window.Seconds(), Y: float64(total) / per})
+	}
+	return s
 }
 
 func windowText(d time.Duration) string {
@@ -132,7 +131,7 @@ func windowText(d time.Duration) string {
 func (o *overTime) timingChart(name string, of func(timings) float64) page.Chart {
 	window := o.length / time.Duration(len(o.timings))
 	c := page.Chart{
-		Title: name + " over time", X: runClock(o.length.Seconds()), Y: page.Axis{Label: name, Unit: "ms"},
+		Title: name + " over time", X: timeAxis(o.length.Seconds()), Y: page.Axis{Label: name, Unit: "ms"},
 		Series: []page.Series{{Name: "p50"}, {Name: "p90"}},
 		Note:   "Ok turns by when they were sent, in " + windowText(window) + ".",
 	}
@@ -155,7 +154,7 @@ func (o *overTime) timingChart(name string, of func(timings) float64) page.Chart
 		sampled = sampled || w.dropped()
 	}
 	if sampled {
-		c.Note += fmt.Sprintf(" A random sample of at most %d turns in each.", mostWindowTurns)
+		c.Note += fmt.Sprintf(" A random sample of at most %d turns in each.", maxWindowTurns)
 	}
 	return c
 }

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	mostTimelineRows  = 40
-	mostTimelineTurns = 800 // of all rows together
-	mostRowTurns      = 100
+	maxTimelineRows  = 40
+	maxTimelineTurns = 800 // of all rows together
+	maxRowTurns      = 100
 )
 
 // The kinds of span, in the order of spanKinds.
@@ -29,17 +29,17 @@ const (
 
 var spanKinds = []string{"Generating", "Waiting", "Thinking", "Failed", "Cancelled"}
 
-// sessionSample holds the first turns of the sessions with the lowest lots. The bar for a lot only
+// sessionSample holds the first turns of the sessions with the lowest keys. The cutoff only
 // falls, so a session that is in the sample at the end has been there since its first record.
 type sessionSample struct {
-	rows     lowest[*timelineRow]
+	rows     bottomK[*timelineRow]
 	rowTurns int
 }
 
 type timelineRow struct {
 	session int
 	name    string
-	turns   lowest[timelineTurn]
+	turns   bottomK[timelineTurn]
 }
 
 type timelineTurn struct {
@@ -48,16 +48,16 @@ type timelineTurn struct {
 }
 
 func newSessionSample(s *report.Summary) *sessionSample {
-	rows := min(max(s.Sessions, 1), mostTimelineRows)
-	return &sessionSample{rows: lowest[*timelineRow]{most: rows}, rowTurns: min(mostTimelineTurns/rows, mostRowTurns)}
+	rows := min(max(s.Sessions, 1), maxTimelineRows)
+	return &sessionSample{rows: bottomK[*timelineRow]{limit: rows}, rowTurns: min(maxTimelineTurns/rows, maxRowTurns)}
 }
 
 func (t *sessionSample) add(r *session.Record, at phases) {
-	own := rank{lot: sessionLot(r)}
+	own := rank{key: sessionKey(r)}
 	i, found := slices.BinarySearchFunc(t.rows.ranks, own, rank.compare)
 	if !found {
 		t.rows.offer(own, func() *timelineRow {
-			return &timelineRow{session: r.Session, name: sessionName(r), turns: lowest[timelineTurn]{most: t.rowTurns}}
+			return &timelineRow{session: r.Session, name: sessionName(r), turns: bottomK[timelineTurn]{limit: t.rowTurns}}
 		})
 	}
 	if i < len(t.rows.items) {
@@ -74,12 +74,12 @@ func (t *sessionSample) section(s *report.Summary) *page.Section {
 	if len(rows) == 0 {
 		return nil
 	}
-	timeline := &page.Timeline{X: runClock(0), Label: "Sessions, in order of start", Kinds: spanKinds}
+	timeline := &page.Timeline{X: timeAxis(0), Label: "Sessions, in order of start", Kinds: spanKinds}
 	section := &page.Section{Title: "Sessions", Timeline: timeline, Note: "Waiting lasts from when a turn is due to its first token."}
 	if !s.Run.Streaming {
 		section.Note = "Waiting lasts from when a turn is due to its whole reply, which was not streamed."
 	}
-	// On the clock of a long run, a few short sessions would be specks.
+	// On the clock of a long run, a few short sessions would be too small to see.
 	sampled := t.rows.dropped()
 	if sampled {
 		timeline.X.Label = "Time since the session's start"

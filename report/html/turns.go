@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	mostNamedTurns   = 12
-	mostChartedTurns = 100
+	maxNamedTurns   = 12
+	maxChartedTurns = 100
 )
 
-// firstWait is what a user waits for: the first token, or without streaming the whole reply.
-func firstWait(s *report.Summary) (key, name string) {
+// waitMetric is what a user waits for: the first token, or without streaming the whole reply.
+func waitMetric(s *report.Summary) (key, name string) {
 	if s.Run.Streaming {
 		return report.TimeToFirstToken, "TTFT"
 	}
@@ -40,20 +40,20 @@ func turnSection(s *report.Summary, d *detail) *page.Section {
 }
 
 // turnChart is an empty chart over turns, pooled if they are many, and each one's place on its axis.
-func turnChart(s *report.Summary) (c page.Chart, turns []report.Turn, places []float64) {
+func turnChart(s *report.Summary) (c page.Chart, turns []report.Turn, positions []float64) {
 	c.X, turns = page.Axis{Label: "Turn", Whole: true}, s.Turns
-	if len(turns) > mostChartedTurns || slices.ContainsFunc(turns, func(t report.Turn) bool { return t.LastTurn != 0 }) {
+	if len(turns) > maxChartedTurns || slices.ContainsFunc(turns, func(t report.Turn) bool { return t.LastTurn != 0 }) {
 		c.X, turns = page.Axis{Label: "First turn of range", Log: true}, s.Ranges
 		c.Note = "Deep turns are pooled in ranges."
 	}
 	for i, t := range turns {
-		if len(s.Turns) <= mostNamedTurns && !c.X.Log {
-			c.X.Categories, places = append(c.X.Categories, display.Integer(t.Turn)), append(places, float64(i))
+		if len(s.Turns) <= maxNamedTurns && !c.X.Log {
+			c.X.Categories, positions = append(c.X.Categories, display.Integer(t.Turn)), append(positions, float64(i))
 		} else {
-			places = append(places, float64(t.Turn))
+			positions = append(positions, float64(t.Turn))
 		}
 	}
-	return c, turns, places
+	return c, turns, positions
 }
 
 func turnNote(t report.Turn) string {
@@ -64,8 +64,8 @@ func turnNote(t report.Turn) string {
 }
 
 func percentilesByTurn(s *report.Summary) page.Chart {
-	key, name := firstWait(s)
-	c, turns, places := turnChart(s)
+	key, name := waitMetric(s)
+	c, turns, positions := turnChart(s)
 	c.Title, c.Y = name+" percentiles by turn", page.Axis{Label: name, Unit: "ms"}
 	c.Series = []page.Series{{Name: "p50"}, {Name: "p90"}, {Name: "p99"}}
 	for i, t := range turns {
@@ -74,14 +74,14 @@ func percentilesByTurn(s *report.Summary) page.Chart {
 			values = []float64{d.P50, d.P90, d.P99}
 		}
 		for j, v := range values {
-			c.Series[j].Points = append(c.Series[j].Points, page.Point{X: places[i], Y: v, Note: turnNote(t)})
+			c.Series[j].Points = append(c.Series[j].Points, page.Point{X: positions[i], Y: v, Note: turnNote(t)})
 		}
 	}
 	return c
 }
 
 func waitAgainstPrompt(s *report.Summary, d *detail) page.Chart {
-	_, name := firstWait(s)
+	_, name := waitMetric(s)
 	c := page.Chart{
 		Title: name + " against prompt length",
 		X:     page.Axis{Label: "Prompt with history", Unit: "tokens", Whole: true}, Y: page.Axis{Label: name, Unit: "ms"},
@@ -89,7 +89,7 @@ func waitAgainstPrompt(s *report.Summary, d *detail) page.Chart {
 	for _, group := range []string{"Half or more cached", "Under half cached", "First turns", "Later turns"} {
 		c.Series = append(c.Series, page.Series{Name: group, Style: page.Points})
 	}
-	for _, t := range d.dots.items {
+	for _, t := range d.scatter.items {
 		point := page.Point{X: t.prompt, Y: t.latency, Note: fmt.Sprintf("Session %s, turn %d", t.session, t.turn)}
 		if s.Run.Streaming {
 			point.Y = t.ttft
@@ -98,8 +98,8 @@ func waitAgainstPrompt(s *report.Summary, d *detail) page.Chart {
 		group.Points = append(group.Points, point)
 	}
 	c.Series = slices.DeleteFunc(c.Series, func(s page.Series) bool { return len(s.Points) == 0 })
-	if d.dots.dropped() {
-		c.Note = fmt.Sprintf("A random sample: %s of %s.", display.Integer(mostDots), display.Count(d.dots.offered, "turn"))
+	if d.scatter.dropped() {
+		c.Note = fmt.Sprintf("A random sample: %s of %s.", display.Integer(maxScatterPoints), display.Count(d.scatter.offered, "turn"))
 	}
 	return c
 }

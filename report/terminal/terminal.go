@@ -14,14 +14,14 @@ import (
 // Write writes the report, 100 columns wide.
 func Write(w io.Writer, s *report.Summary) error {
 	blocks := []string{heading(s)}
-	thin := false
+	rough := false
 	for _, t := range []display.Table{view.Statistics(s), view.PerTurn(s), view.PerURL(s)} {
 		if len(t) > 1 {
 			blocks = append(blocks, t.String())
-			thin = thin || t.HasRoughMark()
+			rough = rough || t.HasRoughMark()
 		}
 	}
-	if thin {
+	if rough {
 		blocks[len(blocks)-1] += display.RoughNote + "\n"
 	}
 	if t := view.PerIdleGap(s); t != nil {

@@ -71,14 +71,14 @@ func PerTurn(s *report.Summary) display.Table {
 
 // PerURL has a row for each server.
 func PerURL(s *report.Summary) display.Table {
-	const widestName = 34
+	const maxNameWidth = 34
 	t := display.Table{{"URL", "Sessions", "Ok", "Failed", "Cached"}}
 	if s.Run.Streaming {
 		t[0] = append(t[0], "TTFT p50", "p90")
 	}
 	t[0] = append(t[0], "Latency p50", "p90")
 	for _, u := range s.URLs {
-		name := display.Elide(display.Plain(strings.TrimPrefix(u.URL, "http://")), widestName)
+		name := display.Elide(display.Plain(strings.TrimPrefix(u.URL, "http://")), maxNameWidth)
 		row := []string{name, display.Integer(u.Sessions), display.Integer(u.Counts.OK), display.Integer(u.Counts.Failed), display.Share(u.CachedShare)}
 		if s.Run.Streaming {
 			row = append(row, percentiles(u.Metrics[report.TimeToFirstToken].Distribution, 1, 50, 90)...)
@@ -105,14 +105,14 @@ func PerIdleGap(s *report.Summary) display.Table {
 }
 
 func hitsDiffer(gaps []report.IdleGap) bool {
-	const leastTurns, leastDifference = 10, 0.15
+	const minTurns, minDifference = 10, 0.15
 	lowest, highest := 1.0, 0.0
 	for _, gap := range gaps {
-		if gap.HitShare != nil && gap.Count >= leastTurns {
+		if gap.HitShare != nil && gap.Count >= minTurns {
 			lowest, highest = min(lowest, *gap.HitShare), max(highest, *gap.HitShare)
 		}
 	}
-	return highest-lowest >= leastDifference
+	return highest-lowest >= minDifference
 }
 
 // IdleName writes a range of idle time, such as "2-5 s".

@@ -36,7 +36,7 @@ type Progress struct {
 
 	mu           sync.Mutex
 	done, failed int
-	ttfts        [recentTurns]float64 // a ring
+	ttfts        [recentTurns]float64 // a ring buffer
 	timed        int                  // how many TTFTs the ring has had
 }
 
@@ -115,7 +115,7 @@ func (p *Progress) line() string {
 	return strings.Join(parts, " · ")
 }
 
-// timeLeft carries on the pace so far, but never promises less than the plan allows.
+// timeLeft extrapolates from the pace so far, but is never less than the plan allows.
 func (p Plan) timeLeft(done int, elapsed time.Duration) time.Duration {
 	left := p.Least - elapsed
 	if done > 0 && p.Turns > done {

@@ -29,6 +29,7 @@ func heldLoop(slots int, holdMS float64, at []float64, late func(before, after *
 }
 
 func TestAStallIsJudgedByTimeLost(t *testing.T) {
+	t.Parallel()
 	type record = session.Record
 	read := func(ms float64) func(_, _ *record) { return func(r, _ *record) { r.ReadLagMS = &ms } }
 	for name, c := range map[string]struct {

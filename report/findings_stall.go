@@ -8,9 +8,9 @@ import (
 
 // The thresholds of a stall, as docs/reference/metrics.md gives them.
 const (
-	leastStallMS   = 100
-	leastStalledS  = 0.5  // all stalls together
-	leastStallPart = 0.02 // of the measured time
+	minStallMS   = 100
+	minStalledS  = 0.5  // all stalls together
+	minStallPart = 0.02 // of the measured time
 )
 
 // stalledSeconds is the time in which Parley was late with some turn and sent no other. In a closed loop a stall
@@ -18,9 +18,9 @@ const (
 func stalledSeconds(rows []row) float64 {
 	gaps := gapsBetweenSends(rows)
 	lost := make([]int64, len(gaps))
-	// A record tells how late a turn was, but not just when, so the longest gap that it may have been is charged.
+	// A record tells how late a turn was, but not just when, so the longest gap in which that may have happened is charged.
 	charge := func(lateMS float64, within window) {
-		if !(lateMS > leastStallMS) {
+		if !(lateMS > minStallMS) {
 			return
 		}
 		first, _ := slices.BinarySearchFunc(gaps, within.from, func(gap window, t int64) int { return cmp.Compare(gap.to, t) })
@@ -55,17 +55,17 @@ func gapsBetweenSends(rows []row) (gaps []window) {
 	times = append(times, extent(rows).to)
 	slices.Sort(times)
 	for i := 1; i < len(times); i++ {
-		if times[i]-times[i-1] > micros(leastStallMS) {
+		if times[i]-times[i-1] > micros(minStallMS) {
 			gaps = append(gaps, window{times[i-1], times[i]})
 		}
 	}
 	return gaps
 }
 
-// stalled returns a sentence if Parley lost enough time to put the throughput off.
+// stalled returns a sentence if Parley lost enough time to distort the throughput.
 func stalled(s *Summary, e *evidence) string {
 	measured := s.measured.seconds()
-	if e.stalledS < max(leastStalledS, leastStallPart*measured) {
+	if e.stalledS < max(minStalledS, minStallPart*measured) {
 		return ""
 	}
 	message := fmt.Sprintf("Parley stalled for %.1f s of the %.1f s measured, as when it is suspended or short of CPU, "+

@@ -6,14 +6,14 @@ type point [3]float64
 
 const x, y, z = 0, 1, 2
 
-// plane fits z to x and y by least squares, without keeping the points.
-type plane struct {
+// regression fits z to x and y by least squares, without keeping the points.
+type regression struct {
 	n    float64
 	mean point
 	sums [3]point // of the products of deviations
 }
 
-func (p *plane) add(q point) {
+func (p *regression) add(q point) {
 	p.n++
 	var deviation point
 	for i := range q {
@@ -33,32 +33,32 @@ type slope struct{ value, err float64 }
 func (s slope) low() float64  { return s.value - sigmas*s.err }
 func (s slope) high() float64 { return s.value + sigmas*s.err }
 
-type solution struct {
+type fitResult struct {
 	through  point
 	ofX, ofY slope
 	noise    float64 // the standard deviation of z around the plane; NaN if there is none
 }
 
-func (p *plane) solve() solution {
-	const leastSpread, mostCorrelation = 0.05, 0.99
+func (p *regression) solve() fitResult {
+	const minSpread, maxCorrelation = 0.05, 0.99
 	s, unknown := p.sums, slope{0, math.NaN()}
-	varies := func(i int) bool { return math.Sqrt(s[i][i]/p.n) > leastSpread*p.mean[i] }
+	varies := func(i int) bool { return math.Sqrt(s[i][i]/p.n) > minSpread*p.mean[i] }
 	switch {
-	case !varies(y), varies(x) && math.Abs(s[x][y]) > mostCorrelation*math.Sqrt(s[x][x]*s[y][y]):
-		return solution{p.mean, unknown, unknown, math.NaN()}
+	case !varies(y), varies(x) && math.Abs(s[x][y]) > maxCorrelation*math.Sqrt(s[x][x]*s[y][y]):
+		return fitResult{p.mean, unknown, unknown, math.NaN()}
 	case !varies(x):
 		b := s[y][z] / s[y][y]
 		noise := math.Sqrt(max(s[z][z]-b*s[y][z], 0) / (p.n - 2))
-		return solution{p.mean, unknown, slope{b, noise / math.Sqrt(s[y][y])}, noise}
+		return fitResult{p.mean, unknown, slope{b, noise / math.Sqrt(s[y][y])}, noise}
 	}
 	det := s[x][x]*s[y][y] - s[x][y]*s[x][y]
 	a, b := (s[x][z]*s[y][y]-s[y][z]*s[x][y])/det, (s[y][z]*s[x][x]-s[x][z]*s[x][y])/det
 	noise := math.Sqrt(max(s[z][z]-a*s[x][z]-b*s[y][z], 0) / (p.n - 3))
-	return solution{p.mean, slope{a, noise * math.Sqrt(s[y][y]/det)}, slope{b, noise * math.Sqrt(s[x][x]/det)}, noise}
+	return fitResult{p.mean, slope{a, noise * math.Sqrt(s[y][y]/det)}, slope{b, noise * math.Sqrt(s[x][x]/det)}, noise}
 }
 
-// farBelow reports whether the plane lies under q by more than noise or rounding explains.
-func (s solution) farBelow(q point) bool {
+// farBelow reports whether the fitted plane lies under q by more than noise or rounding explains.
+func (s fitResult) farBelow(q point) bool {
 	expected := s.through[z] + s.ofX.value*(q[x]-s.through[x]) + s.ofY.value*(q[y]-s.through[y])
 	return q[z]-expected > max(2*s.noise, 0.01*q[z])
 }

@@ -12,15 +12,15 @@ const bufferedShare = 0.1
 // longChunk is more tokens than a streaming server puts in one chunk.
 const longChunk = 20
 
-// streamTally counts the measured ok turns whose replies did not come token by token.
-type streamTally struct {
+// replyCounts counts the measured ok turns whose replies did not come token by token.
+type replyCounts struct {
 	buffered int
 	whole    int // came as one JSON value
 	oneChunk int // came as a stream of one long chunk
 	empty    int
 }
 
-func (t *streamTally) add(r *session.Record) {
+func (t *replyCounts) add(r *session.Record) {
 	switch {
 	case r.Buffered:
 		t.buffered++
@@ -64,4 +64,15 @@ func streamIgnored(s *Summary, e *evidence) string {
 	}
 	return fmt.Sprintf("The run was to stream, but in %d of %d turns the reply came in one piece, so their first token and ITL "+
 		"could not be timed. Turn on streaming in the server or gateway, or give --no-streaming.", turns, e.ok)
+}
+
+// unansweredShare is the share of turns with an answer missing from their history that makes a finding.
+const unansweredShare = 0.05
+
+func answersMissing(_ *Summary, e *evidence) string {
+	if e.unanswered == 0 || float64(e.unanswered) < unansweredShare*float64(e.ok) {
+		return ""
+	}
+	return fmt.Sprintf("In %d of %d turns the history lacked an answer, because an earlier reply was all reasoning, "+
+		"so prompts are smaller than planned. Allow more output tokens, or turn the model's reasoning down or off.", e.unanswered, e.ok)
 }
