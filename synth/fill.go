@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"example.com/parley/dataset"
+	"example.com/parley/internal/task"
 )
 
 // Fill returns src with what it leaves unset drawn from s: the length of each zero Part, an Output
 // of 0 if s.Output has a mean, and, unless s.Think is zero, the think time of each later turn that
-// has neither Think nor At. It leaves src's own sessions untouched.
+// has neither Think nor At. It fills sub-agents too, and leaves src's own sessions untouched.
 func Fill(src dataset.Source, s Spec) dataset.Source { return filled{src, s} }
 
 type filled struct {
@@ -19,8 +20,10 @@ type filled struct {
 
 func (f filled) At(i int) dataset.Session {
 	input, output, think := f.stream("input", i), f.stream("output", i), f.stream("think", i)
-	session := f.Source.At(i)
-	session.Turns = slices.Clone(session.Turns)
+	return task.Map(f.Source.At(i), func(s *dataset.Session) { f.fill(s, input, output, think) })
+}
+
+func (f filled) fill(session *dataset.Session, input, output, think *rand.Rand) {
 	for n := range session.Turns {
 		turn := &session.Turns[n]
 		turn.Input = slices.Clone(turn.Input)
@@ -39,7 +42,6 @@ func (f filled) At(i int) dataset.Session {
 			turn.Think = new(f.think(think))
 		}
 	}
-	return session
 }
 
 // sized returns parts with a length drawn for each zero Part, copying them if there is one.

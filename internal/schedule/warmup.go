@@ -66,8 +66,9 @@ func (w *warmup) ended(s *Session, at time.Duration) {
 func (w *warmup) extended() bool { return w.coldTurns > 0 }
 
 // covers reports whether the session's latest turn, sent at that time, is warm-up.
+// The first turn of a child that starts part-way is, since the server has not seen its history.
 func (w *warmup) covers(s *Session, sent time.Duration) bool {
-	return w.isRequest(s.Ordinal) || s.warmup || s.Sent == 1 && w.isSession(s) ||
+	return w.isRequest(s.Ordinal) || s.warmup || s.Sent == 1 && (w.isSession(s) || s.Parent != nil && s.Played > 0) ||
 		w.config.Warmup > 0 && sent-w.origin < w.config.Warmup
 }
 

@@ -15,7 +15,8 @@ import (
 // Inspection describes a file of sessions. Lengths are in tokens, without a chat template.
 type Inspection struct {
 	Format      string `json:"format"`
-	Sessions    int    `json:"sessions"`
+	Sessions    int    `json:"sessions"` // sub-agents included
+	SubAgents   int    `json:"sub_agents"`
 	Turns       int    `json:"turns"`        // that are replayed
 	SkippedRows int    `json:"skipped_rows"` // that are not; the two sums include them
 	Input       int    `json:"input_tokens"`
@@ -38,7 +39,7 @@ type Distributions struct {
 	Prompt     *Spread `json:"prompt_tokens"`
 	Output     *Spread `json:"output_tokens"`
 	Think      *Spread `json:"think_time_s"`
-	ArrivalGap *Spread `json:"arrival_gap_s"` // between the starts of sessions
+	ArrivalGap *Spread `json:"arrival_gap_s"` // between the starts of tasks
 }
 
 // Spread sums up a set of values. Percentiles interpolate as NumPy's do.
@@ -93,13 +94,18 @@ type inspector struct {
 // Inspect describes file, counting the tokens of its text with count.
 func Inspect(file *dataset.File, count func(string) int) *Inspection {
 	in := &inspector{count: count, cache: newIdealCache(file), Inspection: Inspection{
-		Format: file.Format, Sessions: file.Len(),
+		Format:      file.Format,
 		SkippedRows: file.Skipped.Rows, Input: file.Skipped.Input, Output: file.Skipped.Output,
 	}}
 	in.turns, in.newInput, in.prompt, in.output, in.think = frequencies{}, frequencies{}, frequencies{}, frequencies{}, frequencies{}
 	for i := range file.Len() {
-		in.addSession(file.At(i))
+		root := file.At(i)
+		if at := root.Turns[0].At; at != nil {
+			in.starts = append(in.starts, *at)
+		}
+		in.addSession(root, sessionState{})
 	}
+	in.SubAgents = in.Sessions - file.Len()
 	if hits, total := in.cache.result(); total > 0 {
 		in.HitTokens, in.HitRatio = &hits, new(float64(hits)/float64(total))
 	}
@@ -110,27 +116,37 @@ func Inspect(file *dataset.File, count func(string) int) *Inspection {
 	return new(in.Inspection)
 }
 
-func (in *inspector) addSession(s dataset.Session) {
+// sessionState is what a turn leaves to the next, and to the forks that it spawns.
+type sessionState struct {
+	at      time.Duration
+	history int // tokens of the messages so far, replies included
+	tools   string
+	added   prefix.NewTokens
+}
+
+func (in *inspector) addSession(s dataset.Session, state sessionState) {
+	in.Sessions++
 	in.turns[float64(len(s.Turns))]++
-	if at := s.Turns[0].At; at != nil {
-		in.starts = append(in.starts, *at)
+	if !s.Fork {
+		state = sessionState{at: state.at}
 	}
-	var at time.Duration
-	var added prefix.NewTokens
-	history := 0 // the messages so far, replies included
 	for n, turn := range s.Turns {
 		if turn.At != nil {
-			at = *turn.At
+			state.at = *turn.At
 		}
-		p := prompt{at: at, noHistory: n == 0 || turn.Reset, tools: in.tools(turn.Extra), pieces: in.pieces(turn.Input...)}
+		p := prompt{at: state.at, noHistory: isWholePrompt(s, n), tools: in.tools(turn.Extra), pieces: in.pieces(turn.Input...)}
+		p.sameTools, state.tools = p.tools.Text == state.tools, p.tools.Text
 		input, output := p.input(), limit(turn)
 		if !turn.Reset {
-			p.history = history
+			p.history = state.history
 		}
-		in.addTurn(turn, p, added.Count(p.pieces, p.noHistory), output)
-		history = p.history + input + output
+		in.addTurn(turn, p, state.added.Count(p.pieces, p.noHistory), output)
+		state.history = p.history + input + output
 		if turn.Reply != nil {
-			history = p.history + input + in.pieces(*turn.Reply).Tokens()
+			state.history = p.history + input + in.pieces(*turn.Reply).Tokens()
+		}
+		for _, child := range turn.Spawn {
+			in.addSession(child, state)
 		}
 	}
 }

@@ -13,7 +13,8 @@ type prompt struct {
 	at        time.Duration
 	noHistory bool
 	tools     dataset.Part
-	history   int // tokens
+	sameTools bool // as the turn before
+	history   int  // tokens
 	pieces    prefix.Pieces
 }
 
@@ -75,18 +76,15 @@ func (c *blockCache) result() (hits, total int) { return c.hits, c.total }
 // longest prefix that it shares with another. The sum is the same in any order.
 type historyCache struct {
 	prefixes    prefix.Index
-	lastTools   string
 	hits, total int
 	known       bool // some prompt has a history, or words that another could share
 }
 
 func (c *historyCache) add(p prompt) {
 	c.total += p.whole()
-	sameTools := p.tools.Text == c.lastTools
-	c.lastTools = p.tools.Text
 	if !p.noHistory {
 		c.known = true
-		if sameTools { // they come first in a prompt, so a change loses all that follows
+		if p.sameTools { // they come first in a prompt, so a change loses all that follows
 			c.hits += p.tools.Tokens + p.history
 		}
 		return

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/parley/dataset"
+	"example.com/parley/internal/task"
 	"example.com/parley/internal/words"
 )
 
@@ -37,7 +38,7 @@ func NewSample(src dataset.Source, head int) Sample {
 	const probe = 100 // sessions, which tell how many turns to expect
 	sessions, turns := 0, 0
 	for ; sessions < min(n, probe) && turns < sampledTurns; sessions++ {
-		turns += max(len(src.At(sessions).Turns), 1)
+		turns += max(task.Turns(src.At(sessions)), 1)
 	}
 	if n <= wholeSessions && n*turns <= wholeTurns*sessions {
 		return Sample{src, n, 0}
@@ -78,8 +79,8 @@ func (s Sample) Measure(ctx context.Context, delay func(time.Duration) time.Dura
 	var head Survey
 	for i := 0; i < s.Len() && ctx.Err() == nil; i++ {
 		session := s.At(i)
-		v.add(session, delay)
-		f.add(session)
+		v.addTask(session, delay)
+		f.addTask(session)
 		if i < s.head {
 			head = v
 		}
@@ -89,7 +90,8 @@ func (s Sample) Measure(ctx context.Context, delay func(time.Duration) time.Dura
 		v.Sessions = s.src.Len()
 		v.Turns, v.Delays = scaleUp(head.Turns, v.Turns, scale), scaleUp(head.Delays, v.Delays, scale)
 		v.Input, v.Output = scaleUp(head.Input, v.Input, scale), scaleUp(head.Output, v.Output, scale)
-		v.Thinking = scaleUp(head.Thinking, v.Thinking, scale)
+		v.Thinking, v.TaskThinking = scaleUp(head.Thinking, v.Thinking, scale), scaleUp(head.TaskThinking, v.TaskThinking, scale)
+		v.SubAgents = scaleUp(head.SubAgents, v.SubAgents, scale)
 	}
 	return v, f
 }
@@ -106,11 +108,7 @@ func Digest(ctx context.Context, src dataset.Source) string {
 	sum := sha256.New()
 	var f fields
 	for i := 0; i < src.Len() && ctx.Err() == nil; i++ {
-		s := src.At(i)
-		f = f[:0].text(s.ID).number(int64(len(s.Turns)))
-		for _, t := range s.Turns {
-			f = f.turn(t)
-		}
+		f = f[:0].session(src.At(i))
 		sum.Write(f)
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:16])
@@ -130,6 +128,14 @@ func (f fields) duration(d *time.Duration) fields {
 	return f.number(int64(*d))
 }
 
+func (f fields) session(s dataset.Session) fields {
+	f = f.text(s.ID).number(int64(len(s.Turns)))
+	for _, t := range s.Turns {
+		f = f.turn(t)
+	}
+	return f
+}
+
 func (f fields) turn(t dataset.Turn) fields {
 	f = strconv.AppendBool(strconv.AppendBool(f, t.Reset), t.Cap)
 	f = f.number(int64(t.Output)).duration(t.Think).duration(t.At).text(string(t.Extra)).number(int64(len(t.Input)))
@@ -138,6 +144,12 @@ func (f fields) turn(t dataset.Turn) fields {
 	}
 	if t.Reply != nil {
 		f = append(f, '>').message(*t.Reply)
+	}
+	for _, id := range t.Await {
+		f = append(f, '<').text(id)
+	}
+	for _, child := range t.Spawn {
+		f = append(fields(strconv.AppendBool(append(f, '('), child.Fork)).session(child), ')')
 	}
 	return f
 }

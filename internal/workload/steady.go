@@ -32,14 +32,12 @@ func (s Steady) Resume(users int) dataset.Source {
 	var longest, thinking time.Duration
 	thinks := 0
 	for i := range s.Sample.Len() {
-		var life time.Duration
-		for _, turn := range s.Sample.At(i).Turns {
-			life += s.duration(turn)
+		longest = max(longest, taskEnd(s.Sample.At(i), func(turn dataset.Turn, from time.Duration) time.Duration {
 			if think := s.think(turn); think > 0 {
 				thinking, thinks = thinking+think, thinks+1
 			}
-		}
-		longest = max(longest, life)
+			return s.play(turn, from)
+		}))
 	}
 	usualThink := thinking / time.Duration(max(thinks, 1))
 
@@ -50,12 +48,8 @@ func (s Steady) Resume(users int) dataset.Source {
 	for ; len(positions) < users; drawn++ {
 		// A session that has ended by then is skipped. None is used twice, since the copies would share a cache.
 		at := time.Duration(random.Float64() * float64(longest))
-		for n, turn := range s.Source.At(drawn).Turns {
-			if at -= s.duration(turn); at < 0 {
-				wait := time.Duration(random.Float64() * float64(cmp.Or(s.think(turn), usualThink)))
-				positions = append(positions, position{drawn, n, wait})
-				break
-			}
+		if at < taskEnd(s.Source.At(drawn), s.play) {
+			positions = append(positions, position{drawn, at, random.Float64()})
 		}
 	}
 	skipped := drawn - users
@@ -63,22 +57,50 @@ func (s Steady) Resume(users int) dataset.Source {
 		if i >= users {
 			return s.Source.At(i + skipped)
 		}
-		return s.resumeAt(positions[i])
+		p := positions[i]
+		return s.resumeAt(s.Source.At(p.session), p.at, p.thinkLeft, usualThink)
 	}}
 }
 
-// position says that a user will send this turn of this session after wait.
+// position says that a user has been at this task for so long, and has this share of a think time left.
 type position struct {
-	session, turn int
-	wait          time.Duration
+	session   int
+	at        time.Duration
+	thinkLeft float64
 }
 
-// resumeAt returns the rest of a session, with the earlier turns as the history of its first prompt.
-func (s Steady) resumeAt(p position) dataset.Session {
-	rest := s.Source.At(p.session)
-	input := trimmed(wholePrompt(rest.Turns[:p.turn+1]), s.Trim)
-	rest.Played, rest.Turns = p.turn, slices.Clone(rest.Turns[p.turn:])
-	rest.Turns[0].Input, rest.Turns[0].Think = input, &p.wait
+// resumeAt returns what is left of a session so long after its start, with the earlier turns as the history of its
+// first prompt. If children are still running, it repeats its latest turn, which spawns what is left of them.
+func (s Steady) resumeAt(rest dataset.Session, at time.Duration, thinkLeft float64, usualThink time.Duration) dataset.Session {
+	var running []dataset.Session
+	ended := map[string]bool{}
+	played, clock := 0, timeline[time.Duration]{play: s.play}
+	for _, turn := range rest.Turns {
+		if clock.add(turn); clock.now > at {
+			break
+		}
+		played++
+		for _, child := range turn.Spawn {
+			if ended[child.ID] = clock.now+taskEnd(child, s.play) <= at; !ended[child.ID] {
+				running = append(running, s.resumeAt(child, at-clock.now, thinkLeft, usualThink))
+			}
+		}
+	}
+	if len(running) > 0 {
+		played--
+	}
+	input := trimmed(wholePrompt(rest.Turns[:played+1]), s.Trim)
+	rest.Fork = rest.Fork && !slices.ContainsFunc(rest.Turns[:played], func(t dataset.Turn) bool { return t.Reset })
+	rest.Played, rest.Turns = played, slices.Clone(rest.Turns[played:])
+	for n, turn := range rest.Turns {
+		rest.Turns[n].Await = slices.DeleteFunc(slices.Clone(turn.Await), func(id string) bool { return ended[id] })
+	}
+	first := &rest.Turns[0]
+	first.Input, first.Await = input, nil
+	first.Think = new(time.Duration(thinkLeft * float64(cmp.Or(s.think(*first), usualThink))))
+	if len(running) > 0 {
+		first.Spawn = running
+	}
 	return rest
 }
 
@@ -90,11 +112,11 @@ func (s Steady) think(turn dataset.Turn) time.Duration {
 	return min(*turn.Think, cmp.Or(s.MaxDelay, *turn.Think))
 }
 
-// duration estimates how long turn takes, with its think time.
-func (s Steady) duration(turn dataset.Turn) time.Duration {
+// play estimates when turn ends, if its think time begins at from.
+func (s Steady) play(turn dataset.Turn, from time.Duration) time.Duration {
 	const year = 365 * 24 * time.Hour // so that no ratio makes it overflow
 	think := time.Duration(min(float64(s.think(turn))*s.Ratio, float64(year)))
-	return think + time.Duration(replyTokens(turn))*guessedTokenTime
+	return from + think + time.Duration(replyTokens(turn))*guessedTokenTime
 }
 
 // replyTokens estimates the length of a reply. An upper limit says little of it.

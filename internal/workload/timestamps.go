@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/parley/dataset"
+	"example.com/parley/internal/task"
 )
 
 // SortByStart returns the sessions of a trace in the order of their starts, with the first at time 0.
@@ -19,15 +20,18 @@ func SortByStart(src dataset.Source) (sorted dataset.Source, period time.Duratio
 	starts := make([]start, src.Len())
 	origin, last := time.Duration(math.MaxInt64), time.Duration(0)
 	for i := range starts {
+		root := src.At(i)
 		starts[i].session = i
-		for n, turn := range src.At(i).Turns {
-			if turn.At == nil {
-				continue
+		if len(root.Turns) > 0 && root.Turns[0].At != nil {
+			starts[i].at = *root.Turns[0].At
+		}
+		last = max(last, starts[i].at)
+		for s := range task.Sessions(root) {
+			for _, turn := range s.Turns {
+				if turn.At != nil {
+					origin = min(origin, *turn.At)
+				}
 			}
-			if n == 0 {
-				starts[i].at = *turn.At
-			}
-			origin, last = min(origin, *turn.At), max(last, starts[i].at)
 		}
 	}
 	slices.SortStableFunc(starts, func(a, b start) int { return cmp.Compare(a.at, b.at) })
@@ -42,66 +46,78 @@ func SortByStart(src dataset.Source) (sorted dataset.Source, period time.Duratio
 	}}, period
 }
 
-// shift returns a copy of s with its timestamps moved.
-func shift(s dataset.Session, by time.Duration) dataset.Session {
-	s.Turns = slices.Clone(s.Turns)
-	for n, turn := range s.Turns {
-		if turn.At != nil {
-			s.Turns[n].At = new(*turn.At + by)
+// shift returns a copy of a task with its timestamps moved.
+func shift(root dataset.Session, by time.Duration) dataset.Session {
+	return task.Map(root, func(s *dataset.Session) {
+		for n, turn := range s.Turns {
+			if turn.At != nil {
+				s.Turns[n].At = new(*turn.At + by)
+			}
 		}
-	}
-	return s
+	})
 }
 
-// DropTimestamps returns the sessions of a trace without their timestamps.
-// Where a turn has no think time, the gap since the turn before becomes it.
+// DropTimestamps returns the sessions of a trace without their timestamps. Where a turn has no think time, the gap
+// since the turn before becomes it. That is the spawning turn for a child, and may be an awaited child's last.
 func DropTimestamps(src dataset.Source) dataset.Source {
-	return view{src.Len(), func(i int) dataset.Session { return dropTimestamps(src.At(i), false) }}
+	return view{src.Len(), func(i int) dataset.Session {
+		s, _ := dropTimestamps(src.At(i), nil)
+		return s
+	}}
 }
 
-// KeepFirstTimestamps is DropTimestamps, but each session's first turn keeps its timestamp.
+// KeepFirstTimestamps is DropTimestamps, but each task's first turn keeps its timestamp.
 func KeepFirstTimestamps(src dataset.Source) dataset.Source {
-	return view{src.Len(), func(i int) dataset.Session { return dropTimestamps(src.At(i), true) }}
+	return view{src.Len(), func(i int) dataset.Session {
+		timed := src.At(i)
+		s, _ := dropTimestamps(timed, nil)
+		s.Turns[0].At = timed.Turns[0].At
+		return s
+	}}
 }
 
-func dropTimestamps(s dataset.Session, keepFirst bool) dataset.Session {
-	timed := s.Turns
-	s.Turns = slices.Clone(timed)
-	var last *time.Duration
-	for n, turn := range timed {
-		if n > 0 || !keepFirst {
-			s.Turns[n].At = nil
+// dropTimestamps takes the time of the turn before s, and returns that of the last turn of s. Nil is unknown.
+func dropTimestamps(s dataset.Session, last *time.Duration) (dataset.Session, *time.Duration) {
+	s.Turns = slices.Clone(s.Turns)
+	children := map[string]*time.Duration{}
+	for n := range s.Turns {
+		turn := &s.Turns[n]
+		for _, id := range turn.Await {
+			if end := children[id]; end != nil && (last == nil || *end > *last) {
+				last = end
+			}
 		}
 		if turn.Think == nil && turn.At != nil && last != nil {
-			s.Turns[n].Think = new(max(*turn.At-*last, 0))
+			turn.Think = new(max(*turn.At-*last, 0))
 		}
 		if turn.At != nil {
-			last = turn.At
+			last, turn.At = turn.At, nil
 		} else if last != nil && turn.Think != nil {
 			last = new(*last + *turn.Think)
 		}
+		turn.Spawn = slices.Clone(turn.Spawn)
+		for i, child := range turn.Spawn {
+			turn.Spawn[i], children[child.ID] = dropTimestamps(child, last)
+		}
 	}
-	return s
+	return s, last
 }
 
-// HeldByTimestamps counts the later turns of src, and those of them whose timestamp, divided by speedup,
+// HeldByTimestamps counts the turns of src that do not start a task, and those of them whose timestamp, divided by speedup,
 // comes no sooner than their think time ends. Unless a reply is slow, such a think time has no effect.
 func HeldByTimestamps(src dataset.Source, speedup float64, delay func(time.Duration) time.Duration) (held, later int) {
 	for i := range src.Len() {
-		var due float64 // seconds, if replies took no time
-		for n, turn := range src.At(i).Turns {
+		isLater := 0
+		taskEnd(src.At(i), func(turn dataset.Turn, due float64) float64 { // seconds, if replies took no time
 			if turn.Think != nil {
 				due += delay(*turn.Think).Seconds()
 			}
-			if n > 0 {
-				later++
-			}
 			if turn.At != nil && turn.At.Seconds()/speedup >= due {
-				if due = turn.At.Seconds() / speedup; n > 0 {
-					held++
-				}
+				due, held = turn.At.Seconds()/speedup, held+isLater
 			}
-		}
+			later, isLater = later+isLater, 1
+			return due
+		})
 	}
 	return held, later
 }

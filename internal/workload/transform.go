@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/parley/dataset"
+	"example.com/parley/internal/task"
 	"example.com/parley/internal/words"
 )
 
@@ -34,7 +35,7 @@ func Concat(first, second dataset.Source) dataset.Source {
 func FirstTurns(src dataset.Source, n, cycle int) dataset.Source {
 	var sessions, lastTurns int
 	for turns := 0; turns < n && sessions < src.Len(); {
-		lastTurns = min(n-turns, len(src.At(sessions).Turns))
+		lastTurns = min(n-turns, task.Turns(src.At(sessions)))
 		sessions, turns = sessions+1, turns+lastTurns
 		if sessions == cycle && turns > 0 {
 			cycles := min(n/turns, src.Len()/cycle)
@@ -44,18 +45,37 @@ func FirstTurns(src dataset.Source, n, cycle int) dataset.Source {
 	return view{sessions, func(i int) dataset.Session {
 		s := src.At(i)
 		if i == sessions-1 {
-			s.Turns = s.Turns[:lastTurns]
+			s, _ = cut(s, lastTurns)
 		}
 		return s
 	}}
 }
 
-// Warmup returns n requests like the first turns of src, without their times. They have ids of their own,
-// so their synthetic text differs from that of src, except for shared prefixes.
+// cut keeps the first n turns of a task, and returns how many of the n are left over.
+// A turn's children come before the next turn, so every turn that stays has all that it awaits.
+func cut(s dataset.Session, n int) (dataset.Session, int) {
+	turns := s.Turns
+	s.Turns = nil
+	for ; len(turns) > 0 && n > 0; turns = turns[1:] {
+		turn := turns[0]
+		turn.Spawn, n = nil, n-1
+		for _, child := range turns[0].Spawn {
+			if n > 0 {
+				child, n = cut(child, n)
+				turn.Spawn = append(turn.Spawn, child)
+			}
+		}
+		s.Turns = append(s.Turns, turn)
+	}
+	return s, n
+}
+
+// Warmup returns n requests like the first turns of src, without their times and children. They have ids of
+// their own, so their synthetic text differs from that of src, except for shared prefixes.
 func Warmup(src dataset.Source, n int) dataset.Source {
 	return view{n, func(i int) dataset.Session {
 		turn := src.At(i % src.Len()).Turns[0]
-		turn.Think, turn.At = nil, nil
+		turn.Think, turn.At, turn.Spawn = nil, nil, nil
 		return dataset.Session{ID: "warmup-" + strconv.Itoa(i+1), Turns: []dataset.Turn{turn}}
 	}}
 }
@@ -89,14 +109,14 @@ func Apart(src dataset.Source) dataset.Source {
 
 // withPassPrefix starts the prompts of s with words that only this pass has.
 func withPassPrefix(s dataset.Session, pass uint64) dataset.Session {
-	return changePrefixes(s, func(turn int, parts []dataset.Part) []dataset.Part {
+	return changePrefixes(s, func(id string, turn int, parts []dataset.Part) []dataset.Part {
 		if !isSynthetic(parts) {
 			return withMarker(parts, words.Key("pass", pass))
 		}
 		// New words in place of a marker keep the length exact.
 		parts = slices.Clone(parts)
 		if parts[0].Key == 0 {
-			parts[0].Key = words.Key(s.ID, uint64(turn))
+			parts[0].Key = words.Key(id, uint64(turn))
 		}
 		parts[0].Key = words.Key("pass", pass, parts[0].Key)
 		return parts
@@ -107,7 +127,7 @@ func withPassPrefix(s dataset.Session, pass uint64) dataset.Session {
 // depends on the salt, so a run with a fresh salt starts with a cold cache, and shared prefixes stay shared.
 func Isolate(src dataset.Source) dataset.Source {
 	return view{src.Len(), func(i int) dataset.Session {
-		return changePrefixes(src.At(i), func(_ int, parts []dataset.Part) []dataset.Part {
+		return changePrefixes(src.At(i), func(_ string, _ int, parts []dataset.Part) []dataset.Part {
 			if isSynthetic(parts) {
 				return parts
 			}
@@ -125,20 +145,24 @@ func withMarker(parts []dataset.Part, key uint64) []dataset.Part {
 
 func isSynthetic(parts []dataset.Part) bool { return len(parts) > 0 && parts[0].Tokens > 0 }
 
-// changePrefixes returns a copy of s with new parts in the first message of each whole prompt.
-func changePrefixes(s dataset.Session, change func(turn int, parts []dataset.Part) []dataset.Part) dataset.Session {
-	s.Turns = slices.Clone(s.Turns)
-	for n := range s.Turns {
-		turn := &s.Turns[n]
-		if n > 0 && !turn.Reset {
-			continue
+// changePrefixes returns a copy of a task with new parts in the first message of each whole prompt.
+// A fork's first prompt is not whole: it opens with its parent's, which has been changed.
+func changePrefixes(root dataset.Session, change func(id string, turn int, parts []dataset.Part) []dataset.Part) dataset.Session {
+	return task.Map(root, func(s *dataset.Session) {
+		for n := range s.Turns {
+			if !isWholePrompt(*s, n) {
+				continue
+			}
+			turn := &s.Turns[n]
+			turn.Input = slices.Clone(turn.Input)
+			if len(turn.Input) == 0 || len(turn.Input[0].Parts) == 0 {
+				// The first message has no text to change, as when it only calls a tool.
+				turn.Input = slices.Insert(turn.Input, 0, dataset.Message{Role: "system"})
+			}
+			turn.Input[0].Parts = change(s.ID, n, turn.Input[0].Parts)
 		}
-		turn.Input = slices.Clone(turn.Input)
-		if len(turn.Input) == 0 || len(turn.Input[0].Parts) == 0 {
-			// The first message has no text to change, as when it only calls a tool.
-			turn.Input = slices.Insert(turn.Input, 0, dataset.Message{Role: "system"})
-		}
-		turn.Input[0].Parts = change(n, turn.Input[0].Parts)
-	}
-	return s
+	})
 }
+
+// isWholePrompt reports whether turn n of s is sent with no history.
+func isWholePrompt(s dataset.Session, n int) bool { return n == 0 && !s.Fork || s.Turns[n].Reset }

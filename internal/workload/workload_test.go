@@ -45,7 +45,7 @@ func TestMeasure(t *testing.T) {
 	got := Measure(t.Context(), src, func(d time.Duration) time.Duration { return d / 2 })
 	want := Survey{
 		Sessions: 2, Turns: 4, Input: 202, Output: 30, Estimated: true, Unlimited: true, LongestContext: 136, LongestTurn: 118, LongestOutput: 10,
-		Delays: 2, Thinks: true, Thinking: 3 * time.Second, LongestSession: 3 * time.Second,
+		Delays: 2, Thinks: true, Thinking: 3 * time.Second, TaskThinking: 3 * time.Second, LongestTask: 3 * time.Second,
 	}
 	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)
@@ -58,6 +58,8 @@ func TestDigestTellsWorkloadsApart(t *testing.T) {
 		{}, {Output: 1}, {Cap: true}, {Reset: true}, {Think: new(time.Second)}, {At: new(time.Second)},
 		{Extra: []byte("{}")}, {Reply: &dataset.Message{}}, {Input: user()}, {Input: user(dataset.Part{Text: "1"})},
 		{Input: user(dataset.Part{Tokens: 1})}, {Input: user(dataset.Part{Key: 1})},
+		{Await: []string{"a"}}, {Spawn: []dataset.Session{{}}}, {Spawn: []dataset.Session{{Fork: true}}},
+		{Spawn: []dataset.Session{{Turns: []dataset.Turn{{}}}}}, {Spawn: []dataset.Session{{Turns: []dataset.Turn{{Output: 1}}}}},
 	} {
 		digest := Digest(t.Context(), dataset.Sessions{{Turns: []dataset.Turn{turn}}})
 		if earlier, ok := seen[digest]; ok {

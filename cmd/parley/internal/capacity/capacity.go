@@ -110,7 +110,7 @@ func (c Config) play(ctx context.Context, s *study.Study, load session.Load, ses
 // Many keep a server busy with their first requests and their last, for a time that is scaled from the step before.
 func expectedTime(survey workload.Survey, load session.Load, sessions int, before []Step) string {
 	const noticeable = 10 * time.Second
-	forTurns := survey.Thinking / time.Duration(max(survey.Turns, 1)) * minTurns / time.Duration(sessions)
+	forTurns := survey.TaskThinking / time.Duration(max(survey.Turns, 1)) * minTurns / time.Duration(sessions)
 	total := max(load.Duration, load.Warmup+forTurns)
 	if len(before) > 0 {
 		last := before[len(before)-1]

@@ -10,6 +10,7 @@ import (
 
 	"example.com/parley/dataset"
 	"example.com/parley/internal/display"
+	"example.com/parley/internal/task"
 	"example.com/parley/report"
 	"example.com/parley/session"
 )
@@ -162,11 +163,13 @@ func (r *Result) warnOfThinking(sample dataset.Source, load session.Load) {
 	var turns, unseen int
 	var longest time.Duration
 	for i := range sample.Len() {
-		for _, turn := range sample.At(i).Turns {
-			turns++
-			think := load.Delay(*cmp.Or(turn.Think, new(time.Duration)))
-			if longest = max(longest, think); think > step {
-				unseen++
+		for s := range task.Sessions(sample.At(i)) {
+			for _, turn := range s.Turns {
+				turns++
+				think := load.Delay(*cmp.Or(turn.Think, new(time.Duration)))
+				if longest = max(longest, think); think > step {
+					unseen++
+				}
 			}
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"example.com/parley/cmd/parley/internal/study"
 	"example.com/parley/dataset"
 	"example.com/parley/internal/display"
+	"example.com/parley/internal/task"
 	"example.com/parley/internal/workload"
 	"example.com/parley/session"
 	"example.com/parley/session/endpoint"
@@ -132,16 +133,15 @@ func trafficOf(ctx context.Context, cfg runner.Config) traffic {
 
 // session returns the i-th session with its times as they are played.
 func (t traffic) session(i int) dataset.Session {
-	s := t.sessions.At(i)
-	s.Turns = slices.Clone(s.Turns)
-	for n := range s.Turns {
-		turn := &s.Turns[n]
-		turn.Think = new(t.load.Delay(*cmp.Or(turn.Think, new(time.Duration))))
-		if turn.At != nil {
-			turn.At = new(time.Duration(float64(*turn.At) / cmp.Or(t.load.Speedup, 1)))
+	return task.Map(t.sessions.At(i), func(s *dataset.Session) {
+		for n := range s.Turns {
+			turn := &s.Turns[n]
+			turn.Think = new(t.load.Delay(*cmp.Or(turn.Think, new(time.Duration))))
+			if turn.At != nil {
+				turn.At = new(time.Duration(float64(*turn.At) / cmp.Or(t.load.Speedup, 1)))
+			}
 		}
-	}
-	return s
+	})
 }
 
 func (t traffic) equal(ctx context.Context, other traffic) bool {

@@ -29,7 +29,7 @@ type sessions struct {
 	warmup    dataset.Source // or nil
 	pass      dataset.Source // one pass over the file, if there is one
 	cycle     int            // the numbers of turns repeat after so many sessions; 0 if they never do
-	multiTurn bool           // some session has a second turn
+	multiTurn bool           // some task has a second turn
 	timed     bool           // it follows the file's timestamps
 	hasDelays bool
 	seed      uint64
@@ -157,8 +157,8 @@ func (s *sessions) useFile(p *planner, file dataset.Source, spec synth.Spec, loa
 	if !own.Unlimited {
 		p.noteUnused("the file sets every output length", "output-tokens-mean", "output-tokens-stddev")
 	}
-	laterTurns := own.Turns - own.Sessions
-	s.multiTurn = laterTurns > 0
+	laterTurns := own.Turns - own.Sessions - own.SubAgents
+	s.multiTurn = own.Turns > own.Sessions
 	switch {
 	case own.Timed || own.Delays > 0 && own.Delays >= laterTurns:
 		s.maxDelay = 0 // a preset caps only what it draws
@@ -179,7 +179,7 @@ func (s *sessions) useFile(p *planner, file dataset.Source, spec synth.Spec, loa
 		}
 	}
 	s.pass = s.source
-	s.hasDelays = own.Thinks || laterTurns > 0 && measure(p, s.source).Thinks
+	s.hasDelays = own.Thinks || s.multiTurn && measure(p, s.source).Thinks
 	return period
 }
 

@@ -15,7 +15,11 @@ func Inspection(w io.Writer, in *workload.Inspection) error {
 	if in.Estimated {
 		about = "about "
 	}
-	heading := []string{in.Format, display.Count(in.Sessions, "session"), display.Count(in.Turns, "turn")}
+	sessions := display.Count(in.Sessions, "session")
+	if in.SubAgents > 0 {
+		sessions += fmt.Sprintf(" (%s with %s)", display.Count(in.Sessions-in.SubAgents, "task"), display.Count(in.SubAgents, "sub-agent"))
+	}
+	heading := []string{in.Format, sessions, display.Count(in.Turns, "turn")}
 	if in.SkippedRows > 0 {
 		heading = append(heading, display.Count(in.SkippedRows, "failed row")+" left out")
 	}

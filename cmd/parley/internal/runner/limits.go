@@ -50,8 +50,9 @@ func checkOpenFiles(limit int, s size, cfg Config, log io.Writer) error {
 	}
 	problem := fmt.Sprintf("%s at once can need %d open files, but the limit is %d; raise it with `ulimit -n %[2]d`, "+
 		"or lower the load", display.Count(live, "session"), need, limit)
-	if cfg.Load.Rate > 0 || s.Timed || cfg.Load.RampUp > 0 && s.Thinking > 0 {
-		// Under arrivals the count is an estimate. Nor does a thinking session hold a connection, once a ramp has spread the first turns.
+	if cfg.Load.Rate > 0 || s.Timed || s.SubAgents > 0 && s.liveTasks(cfg)+spareFiles <= limit || cfg.Load.RampUp > 0 && s.Thinking > 0 {
+		// Under arrivals or with sub-agents the count is an estimate.
+		// Nor does a thinking session hold a connection, once a ramp has spread the first turns.
 		display.Note(log, "Warning: "+problem+".")
 		return nil
 	}
@@ -149,8 +150,16 @@ func (s size) fits(cfg Config, tokens, memory float64) error {
 		display.Count(live, "session"), display.Count(int(math.Round(s.footprint.Turns)), "turn"), display.Count(int(tokens), "token"), need/1e9, memory/1e9)
 }
 
-// live estimates how many sessions this process will hold at once.
+// live estimates how many sessions this process will hold at once, sub-agents included.
 func (s size) live(cfg Config) int {
+	tasks := s.liveTasks(cfg)
+	if tasks == 0 || s.SubAgents == 0 {
+		return tasks
+	}
+	return max(int(math.Round(float64(tasks)*s.footprint.Width)), tasks-1+s.footprint.LargestWidth)
+}
+
+func (s size) liveTasks(cfg Config) int {
 	load, live := cfg.Load, float64(cfg.maxSessions())
 	rate := load.Rate
 	if s.Timed && s.LastAt > 0 {
@@ -159,7 +168,7 @@ func (s size) live(cfg Config) int {
 		live = float64(s.Sessions)
 	}
 	if rate > 0 {
-		life := 1 + s.Thinking.Seconds()/float64(s.Sessions) // seconds, if the server is quick
+		life := 1 + s.TaskThinking.Seconds()/float64(s.Sessions) // seconds, if the server is quick
 		if load.Duration > 0 {
 			life = min(life, load.Duration.Seconds())
 		}

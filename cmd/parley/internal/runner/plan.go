@@ -8,6 +8,7 @@ import (
 
 	"example.com/parley/cmd/parley/internal/render"
 	"example.com/parley/internal/display"
+	"example.com/parley/internal/task"
 	"example.com/parley/internal/workload"
 	"example.com/parley/session"
 )
@@ -15,6 +16,9 @@ import (
 // printPlan says what will be played, and returns what the progress line needs to know of it.
 func printPlan(v workload.Survey, sampled bool, cfg Config, log io.Writer) render.Plan {
 	plan := printTotals(v, sampled, cfg, log)
+	if v.SubAgents > 0 {
+		display.Note(log, "Concurrency and rates count tasks. Sub-agents share their task's slot, so more requests than that can be in flight.")
+	}
 	if cfg.sharded() {
 		plan.Turns = printShare(v, sampled, cfg, log)
 	}
@@ -29,12 +33,15 @@ func printTotals(v workload.Survey, sampled bool, cfg Config, log io.Writer) ren
 	least, limit := minDuration(v, cfg.Load), cfg.Load.Duration
 	if cfg.Sample != nil {
 		output := display.Count(v.Output/v.Sessions, "output token")
-		length := limit.String()
+		length, subAgents := limit.String(), ""
+		if v.SubAgents > 0 {
+			subAgents = fmt.Sprintf("%.1f sub-agents, ", float64(v.SubAgents)/float64(v.Sessions))
+		}
 		if cfg.Load.MinTurns > 0 {
 			length = "at least " + length + " and " + display.Count(cfg.Load.MinTurns, "turn")
 		}
-		display.Note(log, fmt.Sprintf("Plan: sessions for %s, each with about %.1f turns, %s and %s.",
-			length, float64(v.Turns)/float64(v.Sessions), display.Count(v.Input/v.Sessions, "new input token"), describeOutput(v, cfg.BodyLimit, output)))
+		display.Note(log, fmt.Sprintf("Plan: %ss for %s, each with about %s%.1f turns, %s and %s.",
+			unit(v), length, subAgents, float64(v.Turns)/float64(v.Sessions), display.Count(v.Input/v.Sessions, "new input token"), describeOutput(v, cfg.BodyLimit, output)))
 		return render.Plan{Least: limit}
 	}
 	input := display.Count(v.Input, "new input token")
@@ -53,9 +60,21 @@ func printTotals(v workload.Survey, sampled bool, cfg Config, log io.Writer) ren
 	if sampled {
 		length += " (estimated from a sample of the sessions)"
 	}
-	display.Note(log, fmt.Sprintf("Plan: %s, %s, %s, %s; %s.", display.Count(v.Sessions, "session"),
+	sessions := display.Count(v.Sessions, unit(v))
+	if v.SubAgents > 0 {
+		sessions += " with " + display.Count(v.SubAgents, "sub-agent")
+	}
+	display.Note(log, fmt.Sprintf("Plan: %s, %s, %s, %s; %s.", sessions,
 		display.Count(v.Turns, "turn"), input, describeOutput(v, cfg.BodyLimit, display.Count(v.Output, "output token")), length))
 	return plan
+}
+
+// unit names what the load counts.
+func unit(v workload.Survey) string {
+	if v.SubAgents > 0 {
+		return "task"
+	}
+	return "session"
 }
 
 // describeOutput returns total, unless some turn has no output length of its own.
@@ -73,9 +92,9 @@ func describeOutput(v workload.Survey, bodyLimit int, total string) string {
 
 // minDuration is how long the run would take against a server that answers at once.
 func minDuration(v workload.Survey, load session.Load) time.Duration {
-	seconds := max(v.LongestSession.Seconds(), v.LastAt.Seconds()/cmp.Or(load.Speedup, 1))
+	seconds := max(v.LongestTask.Seconds(), v.LastAt.Seconds()/cmp.Or(load.Speedup, 1))
 	if load.Concurrency > 0 {
-		seconds = max(seconds, v.Thinking.Seconds()/float64(load.Concurrency))
+		seconds = max(seconds, v.TaskThinking.Seconds()/float64(load.Concurrency))
 	}
 	if load.Rate > 0 {
 		seconds = max(seconds, float64(v.Sessions-1)/load.Rate)
@@ -100,13 +119,13 @@ func shardSessions(load session.Load, n int) int {
 func printShare(v workload.Survey, sampled bool, cfg Config, log io.Writer) (turns int) {
 	load := cfg.Load
 	name := fmt.Sprintf("Shard %d of %d", load.Shard.Index, load.Shard.Count)
-	share := "its share of the sessions"
+	share := "its share of the " + unit(v) + "s"
 	if cfg.Sample == nil {
-		share = display.Count(shardSessions(load, cfg.Source.Len()), "session") + " of those"
+		share = display.Count(shardSessions(load, cfg.Source.Len()), unit(v)) + " of those"
 	}
 	switch slots := shardSessions(load, min(load.Concurrency, cfg.Source.Len())); {
 	case load.Concurrency > 0 && slots == 0:
-		share = "no session, as the run has fewer at once than it has shards"
+		share = "no " + unit(v) + ", as the run has fewer at once than it has shards"
 	case load.Concurrency > 0:
 		share += fmt.Sprintf(", up to %d at once", slots)
 	}
@@ -119,7 +138,7 @@ func printShare(v workload.Survey, sampled bool, cfg Config, log io.Writer) (tur
 	}
 	for i := range cfg.Source.Len() {
 		if load.Plays(i) {
-			turns += len(cfg.Source.At(i).Turns)
+			turns += task.Turns(cfg.Source.At(i))
 		}
 	}
 	return turns

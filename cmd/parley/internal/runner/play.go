@@ -96,6 +96,12 @@ type countedConversation struct {
 	open *atomic.Int64
 }
 
+// Spawn must be passed on, or a child would lose its parent's history and server.
+func (c countedConversation) Spawn(id string, fork bool) session.Conversation {
+	c.open.Add(1)
+	return countedConversation{c.Conversation.(session.Spawner).Spawn(id, fork), c.open}
+}
+
 func (c countedConversation) Close() {
 	c.open.Add(-1)
 	c.Conversation.Close()
