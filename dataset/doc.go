@@ -16,6 +16,7 @@
 //   - trace.go reads logs of lengths, in which each request is a whole prompt.
 //   - chat*.go reads recorded messages, and cuts a conversation into turns.
 //   - native_*.go holds the keys and delays of rows that are one turn each, Parley's or AIPerf's.
+//   - links.go checks the links between sessions, and links_timed.go infers them from recorded times.
 //   - timestamp.go chooses the unit of a file's times, and blocks.go reads hash_ids.
 //
 // write*.go is the way back, from sessions to native JSONL.

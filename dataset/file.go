@@ -20,6 +20,7 @@ type Options struct {
 	BlockSize     int              // tokens that each of a trace's hash_ids stands for; 0 goes by the format
 	CountTokens   func(string) int // measures recorded replies; nil is the embedded tokenizer
 	KeepRows      bool             // makes Write give back a native file's own rows, key for key, at a cost in memory
+	Tasks         bool             // makes a WEKA trace's sub-agents children of their parents, rather than sessions of their own
 	MaxMemory     int64            // the bytes that the sessions may take; 0 is 1.5 GiB
 	Stdin         io.Reader        // read when the path is "-"; nil is os.Stdin
 }
@@ -49,14 +50,22 @@ type File struct {
 	table *table
 }
 
-// Len returns the number of sessions.
-func (f *File) Len() int { return f.table.sessions.len() }
+// Len returns the number of root sessions, which are those that no other spawns.
+func (f *File) Len() int {
+	if f.table.hasLinks {
+		return len(f.table.roots)
+	}
+	return f.table.sessions.len()
+}
 
-// Turns returns the number of turns in all sessions.
+// SubAgents returns the number of sessions that are children.
+func (f *File) SubAgents() int { return f.table.sessions.len() - f.Len() }
+
+// Turns returns the number of turns in all sessions, children included.
 func (f *File) Turns() int { return f.table.rows.len() }
 
-// At builds session i. Sessions are in order of first appearance.
-func (f *File) At(i int) Session { return f.table.session(i) }
+// At builds root session i, with its children. Roots are in order of first appearance.
+func (f *File) At(i int) Session { return f.table.session(f.table.root(i)) }
 
 // Open reads and checks all of path: a file, a folder of files, or "-" for standard input.
 // An error in it reads "path:line: cause; what to do".

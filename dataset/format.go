@@ -32,6 +32,7 @@ var formats = []format{
 	{"azure", "Azure trace: single requests with dates", matchesAzure, newAzureReader},
 	{"burstgpt", "BurstGPT trace: whole prompts, times in seconds", matchesBurstGPT, newBurstGPTReader},
 	{"mooncake", "Mooncake trace: whole prompts from hash_ids", matchesMooncake, newMooncakeReader},
+	{"dag_jsonl", "AIPerf sessions that spawn and fork others", matchesDAG, newDAGReader},
 	{"multi_turn", "AIPerf sessions, one a row", matchesMultiTurn, newMultiTurnReader},
 	{"mooncake_trace", "AIPerf turns, one a row", matchesMooncakeTrace, newMooncakeTraceReader},
 	{"openai_batch", "OpenAI Batch API requests", matchesBatch, newBatchReader},
@@ -77,6 +78,8 @@ func (f *format) allows(other *format, r rows.Record) bool {
 	switch f.name {
 	case "native":
 		return other.name == "mooncake_trace" || other.name == "flat_messages"
+	case "dag_jsonl":
+		return other.name == "multi_turn"
 	case "flat_messages":
 		return isMessageRow(r)
 	case "mooncake_trace":

@@ -47,6 +47,9 @@ func newTurnReader(t *table, o Options) *nativeReader {
 }
 
 func (n *nativeReader) finish() ([]string, error) {
+	if err := n.table.resolveLinks(); err != nil {
+		return nil, err
+	}
 	if n.options.Format != "native" {
 		if err := checkStarts(n.table); err != nil {
 			return nil, err
@@ -166,6 +169,7 @@ func (n *nativeReader) readField(r *nativeRow, f rows.Field) (isNative bool, err
 		r.blocks, err = rows.List(f.Value, "hash_ids", blockKey)
 	case "parley":
 		r.details, r.timeUnit, err = readParleyKey(f.Value)
+		n.table.hasLinks = n.table.hasLinks || r.details.links != nil
 		r.inlineDetails()
 	case "role", "texts", "messages":
 		err = n.readAIPerfField(&r.aiperf, f)

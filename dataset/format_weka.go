@@ -36,6 +36,9 @@ type wekaAgent struct {
 	start  time.Duration // on the conversation's clock
 	origin time.Duration // what its requests' times count from; unset until the first is seen
 	depth  int
+
+	timed    timedSession   // its requests so far
+	children []timedSession // its sub-agents so far
 }
 
 func matchesWEKA(r rows.Record) bool {
@@ -65,7 +68,7 @@ func (w *wekaReader) read(rec rows.Record) (err error) {
 	if err != nil {
 		return err
 	}
-	return w.readAgent(rec, wekaAgent{id: id})
+	return w.readAgent(rec, &wekaAgent{id: id})
 }
 
 func (w *wekaReader) readScope(rec rows.Record) error {
@@ -90,7 +93,7 @@ func nameOr(rec rows.Record, key, fallback string) (string, error) {
 }
 
 // readAgent makes a session of the requests in rec.
-func (w *wekaReader) readAgent(rec rows.Record, agent wekaAgent) error {
+func (w *wekaReader) readAgent(rec rows.Record, agent *wekaAgent) error {
 	v, err := rec.Require("requests")
 	if err != nil {
 		return err
@@ -121,31 +124,39 @@ func (w *wekaReader) readAgent(rec rows.Record, agent wekaAgent) error {
 	_, isUnix := rows.UnixUnit(times.earliest.Whole)
 	w.dated = w.dated || isUnix
 	agent.id = w.table.freeID(agent.id)
+	agent.timed = timedSession{id: agent.id, slack: time.Second - time.Millisecond} // until a request shows a finer clock
 	for i, entry := range entries {
-		if err := w.readEntry(entry, times.at(placeholders[i]), &agent, i); err != nil {
+		if err := w.readEntry(entry, times.at(placeholders[i]), agent, i); err != nil {
 			return fmt.Errorf("requests[%d]: %w", i, values[i].Locate(err))
 		}
+	}
+	if len(agent.timed.rows) > 0 {
+		w.table.attach(agent.timed, agent.children)
 	}
 	return nil
 }
 
-func (w *wekaReader) readEntry(entry rows.Record, t time.Duration, agent *wekaAgent, index int) error {
+func (w *wekaReader) readEntry(entry rows.Record, t time.Duration, agent *wekaAgent, index int) (err error) {
 	kind, _ := entry.Get("type")
 	isAgent := string(kind) == `"subagent"` || entry.List("requests") != nil
 	// A sub-agent's entry is logged when it ends. One launched in the background is logged at once, with no duration.
+	var ran time.Duration
 	if v, ok := entry.Get("duration_ms"); ok && isAgent {
-		ran, err := v.Duration("duration_ms")
-		if err != nil {
+		if ran, err = v.Duration("duration_ms"); err != nil {
 			return err
 		}
-		t = max(t-ran, 0)
+		ran = min(ran, t)
+		t -= ran
 	}
 	at := agent.conversationTime(t)
 	if at < 0 || at > rows.MaxMillis*time.Millisecond {
 		return errors.New("t is out of range; write seconds from the start of the conversation")
 	}
 	if !isAgent {
-		return w.readRequest(entry, []byte(agent.id), at)
+		if t%time.Second != 0 {
+			agent.timed.slack = 0
+		}
+		return w.readRequest(entry, agent, at)
 	}
 	if agent.depth == maxAgentDepth {
 		return fmt.Errorf("sub-agents nest over %d deep; flatten them", maxAgentDepth)
@@ -155,7 +166,19 @@ func (w *wekaReader) readEntry(entry rows.Record, t time.Duration, agent *wekaAg
 		return err
 	}
 	w.subAgents++
-	return w.readAgent(entry, wekaAgent{id: agent.id + "/" + name, start: at, origin: unset, depth: agent.depth + 1})
+	child := wekaAgent{id: agent.id + "/" + name, start: at, origin: unset, depth: agent.depth + 1}
+	if err := w.readAgent(entry, &child); err != nil {
+		return err
+	}
+	if len(child.timed.rows) == 0 { // it is no session, so its own sub-agents move up
+		agent.children = append(agent.children, child.children...)
+		return nil
+	}
+	if ran > 0 {
+		child.timed.end = at + ran
+	}
+	agent.children = append(agent.children, child.timed)
+	return nil
 }
 
 // conversationTime puts the time of one of the agent's entries on the conversation's clock. Some traces count a
@@ -170,7 +193,8 @@ func (a *wekaAgent) conversationTime(t time.Duration) time.Duration {
 	return a.origin + t
 }
 
-func (w *wekaReader) readRequest(entry rows.Record, session []byte, at time.Duration) error {
+func (w *wekaReader) readRequest(entry rows.Record, agent *wekaAgent, at time.Duration) error {
+	session := []byte(agent.id)
 	r, err := w.lengths(entry)
 	if err != nil || w.skipIfFailed(r) {
 		return err
@@ -193,7 +217,23 @@ func (w *wekaReader) readRequest(entry rows.Record, session []byte, at time.Dura
 		r.think = unset // no reply came before it
 	}
 	w.table.add(session, r)
-	return nil
+	if !w.options.Tasks {
+		return nil
+	}
+	took, err := optionalSeconds(entry, "api_time")
+	agent.addTimedRow(w.table.rows.at(w.table.rows.n-1), took)
+	return err
+}
+
+// addTimedRow notes when the agent's latest request ran. If the one before had no api_time, this one's think time shows its end.
+func (a *wekaAgent) addTimedRow(r *row, took time.Duration) {
+	if n := len(a.timed.rows); n > 0 && r.think != unset {
+		if before := &a.timed.rows[n-1]; before.end == before.start {
+			before.end = max(r.at-r.think, before.start)
+		}
+	}
+	a.timed.end = r.at + max(took, 0)
+	a.timed.rows = append(a.timed.rows, timedRow{r, r.at, a.timed.end})
 }
 
 // reusePrefix returns blocks, in the memory of before if it only adds to that. An agent's
@@ -206,8 +246,14 @@ func reusePrefix(before, blocks []uint64) []uint64 {
 }
 
 func (w *wekaReader) finish() ([]string, error) {
+	if err := w.table.resolveLinks(); err != nil {
+		return nil, err
+	}
 	notes, err := w.trace.finish(w.timeNotes)
-	if w.subAgents > 0 {
+	if w.table.hasLinks {
+		notes = append(notes, fmt.Sprintf("a conversation with sub-agents (%d in all) keeps only its first timestamp, "+
+			"and then goes by replies and think times", w.subAgents))
+	} else if w.subAgents > 0 {
 		notes = append(notes, fmt.Sprintf("each sub-agent (%d in all) is a session of its own, which its parent does not wait for", w.subAgents))
 	}
 	if w.traces > 1 && !w.dated {

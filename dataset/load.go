@@ -122,7 +122,7 @@ const maxBuffered = 100
 // readRecord passes r to the format's reader, once the format is known.
 func (l *loader) readRecord(r rows.Record) error {
 	if l.format == nil {
-		if isTurnOrMessage(r) && len(l.buffered) < maxBuffered {
+		if (isTurnOrMessage(r) || mayBeDAG(r)) && len(l.buffered) < maxBuffered {
 			l.buffered = append(l.buffered, r.Clone())
 			return nil
 		}

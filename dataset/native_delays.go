@@ -70,7 +70,7 @@ func (n *nativeReader) placeDelays() (notes []string, err error) {
 	return notes, nil
 }
 
-// keepDelays follows AIPerf: a first turn's delay is unused, and a missing one is 0.
+// keepDelays follows AIPerf: the delay before a root's first turn is unused, and a missing one is 0.
 func keepDelays(t *table) (notes []string) {
 	unused := 0
 	for s := range t.sessions.all() {
@@ -79,6 +79,9 @@ func keepDelays(t *table) (notes []string) {
 			if r.think == unset && r.at == unset && (r.details == nil || !r.details.noDelay) {
 				r.think = 0
 			}
+		}
+		if s.isChild && first.firstThink() == unset {
+			continue
 		}
 		if first.think > 0 {
 			unused++
@@ -121,11 +124,14 @@ func (r *row) firstThink() time.Duration {
 	return *r.details.think
 }
 
-// checkStarts refuses a file in which only some sessions say when they start.
+// checkStarts refuses a file in which only some root sessions say when they start.
 func checkStarts(t *table) error {
 	var untimed *row
 	timed := false
 	for s := range t.sessions.all() {
+		if s.isChild {
+			continue
+		}
 		if first := t.rows.at(s.first); first.at != unset {
 			timed = true
 		} else {

@@ -50,8 +50,14 @@ func (a *rowDetails) set(name string, v rows.Value) (err error) {
 		*a.think, err = v.Duration(what)
 	case "no_delay":
 		a.noDelay, err = v.Bool(what)
+	case "spawn":
+		a.editLinks().spawn, err = readIDs(v, what)
+	case "await":
+		a.editLinks().await, err = readIDs(v, what)
+	case "fork":
+		a.editLinks().fork, err = v.Bool(what)
 	default:
-		err = unknownKey("parley", name, "system, prefix, messages, reply, recorded, block_size, time_unit, reset, cap, think or no_delay")
+		err = unknownKey("parley", name, "system, prefix, messages, reply, recorded, block_size, time_unit, reset, cap, think, no_delay, spawn, await or fork")
 	}
 	return err
 }
@@ -73,7 +79,7 @@ func (r *row) inlineDetails() {
 		return
 	}
 	r.blockSize, r.reset = a.blockSize, a.reset
-	if a.system == "" && a.prefix == nil && a.messages == nil && !a.hasReply() && a.think == nil && !a.cap && !a.noDelay {
+	if a.system == "" && a.prefix == nil && a.messages == nil && !a.hasReply() && a.think == nil && !a.cap && !a.noDelay && a.links == nil {
 		r.details = nil
 	}
 }

@@ -34,6 +34,7 @@ type rowDetails struct {
 	prefix     *Part
 	prefixRole string
 	messages   []Message // if not nil, the whole input
+	links      *rowLinks
 	reply      *Message
 	replyText  string         // in place of reply, for a plain one
 	think      *time.Duration // before a session's first turn
@@ -47,6 +48,7 @@ type rowDetails struct {
 type sessionRows struct {
 	id                 string
 	first, last, turns int32
+	isChild            bool
 }
 
 // table holds a file's rows, grouped into sessions.
@@ -57,6 +59,9 @@ type table struct {
 	latest   int32 // the session of the latest row
 	skipped  Skipped
 	pending  int64 // bytes that a reader holds until the file ends
+
+	hasLinks bool    // some row has links
+	roots    []int32 // the sessions that are no children, if hasLinks
 
 	allowsDelays bool              // the format has a delay key
 	delaysBefore bool              // flat rows turned out to be AIPerf's
@@ -153,9 +158,14 @@ func (t *table) session(i int) Session {
 	s := t.sessions.at(int32(i))
 	turns := make([]Turn, 0, s.turns)
 	for r := range t.rowsOf(s) {
-		turns = append(turns, r.turn())
+		turn := r.turn()
+		for _, id := range r.links().spawn {
+			child, _ := t.find([]byte(id))
+			turn.Spawn = append(turn.Spawn, t.session(int(child)))
+		}
+		turns = append(turns, turn)
 	}
-	return Session{ID: t.name(i), Turns: turns}
+	return Session{ID: t.name(i), Turns: turns, Fork: t.rows.at(s.first).links().fork}
 }
 
 func (r *row) turn() Turn {
@@ -171,7 +181,7 @@ func (r *row) turn() Turn {
 	}
 	if details := r.details; details != nil {
 		turn.Input = details.input(turn.Input[0])
-		turn.Reply, turn.Cap = details.historyReply(), details.cap
+		turn.Reply, turn.Cap, turn.Await = details.historyReply(), details.cap, r.links().await
 	}
 	return turn
 }

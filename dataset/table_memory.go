@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"unsafe"
 
 	"example.com/parley/dataset/internal/rows"
@@ -83,6 +84,12 @@ func (r *row) size() int {
 		}
 		if a.reply != nil {
 			n += a.reply.size()
+		}
+		if a.links != nil {
+			n += int(unsafe.Sizeof(*a.links))
+			for _, id := range slices.Concat(a.links.spawn, a.links.await) {
+				n += int(unsafe.Sizeof(id)) + len(id)
+			}
 		}
 		if a.prefix != nil {
 			n += a.prefix.size()

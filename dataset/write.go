@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 	"slices"
 	"sync"
@@ -38,6 +39,9 @@ type parleyJSON struct {
 	Cap       bool          `json:"cap,omitempty"`
 	Think     json.Number   `json:"think,omitempty"`
 	NoDelay   bool          `json:"no_delay,omitempty"`
+	Spawn     []string      `json:"spawn,omitempty"`
+	Await     []string      `json:"await,omitempty"`
+	Fork      bool          `json:"fork,omitempty"`
 }
 
 type messageJSON struct {
@@ -55,7 +59,7 @@ type partJSON struct {
 }
 
 // Write writes src as native JSONL, which Open reads back to equal sessions, with the JSON of each
-// Extra compacted. It refuses a session that a file cannot hold, such as one that repeats an id.
+// Extra compacted. It refuses a session that a file cannot hold, such as one, root or child, that repeats an id.
 // A *File also keeps the recorded replies that its history leaves out; see Options.KeepRows too.
 func Write(w io.Writer, src Source) error {
 	out := bufio.NewWriter(w)
@@ -77,13 +81,12 @@ func writeSessions(encoder *json.Encoder, src Source) error {
 	hasDelays := sync.OnceValue(func() bool { return anyDelay(src) })
 	startsLikeUnixTime := sync.OnceValue(func() bool { return needsTimeUnit(earliestTurn(src)) })
 	seen := map[string]bool{}
-	for i := range src.Len() {
-		s := src.At(i)
-		if err := checkWritable(s, seen[s.ID]); err != nil {
-			return fmt.Errorf("session %d (%q): %w", i+1, s.ID, err)
+	for at, s := range allSessions(src) {
+		if err := checkWritable(s, seen[s.ID], at.depth); err != nil {
+			return fmt.Errorf("session %d (%q): %w", at.root+1, s.ID, err)
 		}
 		seen[s.ID] = true
-		for n, origin := range origins(src, i, len(s.Turns)) {
+		for n, origin := range origins(src, at, s) {
 			r := encodeRow(s, n, origin, hasDelays)
 			// Every such row names the unit, so that a part of the file reads the same too.
 			if at := s.Turns[n].At; at != nil && needsTimeUnit(*at) && startsLikeUnixTime() {
@@ -97,18 +100,48 @@ func writeSessions(encoder *json.Encoder, src Source) error {
 	return nil
 }
 
-// origins returns the rows that the turns of session i were read from, or empty ones if src is no file.
-func origins(src Source, i, turns int) []*row {
-	if file, ok := src.(*File); ok {
-		return slices.Collect(file.table.rowsOf(file.table.sessions.at(int32(i))))
+// position says where in a Source a session is: in which task, and how far below its root.
+type position struct{ root, depth int }
+
+// allSessions yields the roots of src and their descendants, each parent before its children.
+func allSessions(src Source) iter.Seq2[position, Session] {
+	return func(yield func(position, Session) bool) {
+		for i := 0; i < src.Len() && walk(position{root: i}, src.At(i), yield); i++ {
+		}
 	}
-	return slices.Repeat([]*row{{}}, turns)
+}
+
+func walk(at position, s Session, yield func(position, Session) bool) bool {
+	if !yield(at, s) {
+		return false
+	}
+	for _, turn := range s.Turns {
+		for _, child := range turn.Spawn {
+			if !walk(position{at.root, at.depth + 1}, child, yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// origins returns the rows that the turns of s were read from, or empty ones if src is no file.
+func origins(src Source, at position, s Session) []*row {
+	file, ok := src.(*File)
+	if !ok {
+		return slices.Repeat([]*row{{}}, len(s.Turns))
+	}
+	i := int32(file.table.root(at.root))
+	if at.depth > 0 {
+		i, _ = file.table.find([]byte(s.ID))
+	}
+	return slices.Collect(file.table.rowsOf(file.table.sessions.at(i)))
 }
 
 // anyDelay reports whether some row of src is written with a delay.
 func anyDelay(src Source) bool {
-	for i := range src.Len() {
-		for n, turn := range src.At(i).Turns {
+	for _, s := range allSessions(src) {
+		for n, turn := range s.Turns {
 			if n > 0 && turn.Think != nil {
 				return true
 			}
@@ -120,8 +153,8 @@ func anyDelay(src Source) bool {
 // earliestTurn returns the least timestamp of src, which has one.
 func earliestTurn(src Source) time.Duration {
 	earliest := time.Duration(math.MaxInt64)
-	for i := range src.Len() {
-		for _, turn := range src.At(i).Turns {
+	for _, s := range allSessions(src) {
+		for _, turn := range s.Turns {
 			if turn.At != nil {
 				earliest = min(earliest, *turn.At)
 			}
@@ -144,14 +177,17 @@ func encodeRow(s Session, n int, origin *row, hasDelays func() bool) rowJSON {
 			r.Parley.Messages[i] = encodeMessage(m)
 		}
 	}
-	r.Parley.Reset, r.Parley.Cap = turn.Reset, turn.Cap
+	r.Parley.Reset, r.Parley.Cap, r.Parley.Await = turn.Reset, turn.Cap, turn.Await
+	for _, child := range turn.Spawn {
+		r.Parley.Spawn = append(r.Parley.Spawn, child.ID)
+	}
 	if turn.Reply != nil {
 		r.Parley.Reply = new(encodeMessage(*turn.Reply))
 	} else if origin.details.hasReply() {
 		r.Parley.Recorded = new(encodeMessage(*origin.details.recorded()))
 	}
 	if n == 0 {
-		r.Parley.Think = rows.FormatMillis(turn.Think)
+		r.Parley.Think, r.Parley.Fork = rows.FormatMillis(turn.Think), s.Fork
 	}
 	if n+1 < len(s.Turns) {
 		r.Delay = rows.FormatMillis(s.Turns[n+1].Think)

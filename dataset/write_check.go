@@ -10,16 +10,29 @@ import (
 )
 
 // checkWritable refuses a session that Open would refuse, or read as another.
-func checkWritable(s Session, repeated bool) error {
+func checkWritable(s Session, repeated bool, depth int) error {
 	switch {
 	case s.ID == "" || repeated || !utf8.ValidString(s.ID):
 		return errors.New("its id is empty, repeated or not UTF-8; give each session an id of its own")
 	case len(s.Turns) == 0:
 		return errors.New("it has no turns; leave it out")
+	case s.Fork && depth == 0:
+		return errors.New("it is a fork, but has no parent; spawn it, or clear Fork")
+	case depth > maxDepth:
+		return fmt.Errorf("it is more than %d levels deep, which is the limit; split the task", maxDepth)
 	}
+	spawned := map[string]bool{}
 	for n, turn := range s.Turns {
 		if err := checkTurn(turn); err != nil {
 			return fmt.Errorf("turn %d: %w", n+1, err)
+		}
+		for _, id := range turn.Await {
+			if !spawned[id] {
+				return fmt.Errorf("turn %d: it awaits %q, which no earlier turn spawns; spawn it first", n+1, id)
+			}
+		}
+		for _, child := range turn.Spawn {
+			spawned[child.ID] = true
 		}
 	}
 	return nil

@@ -11,8 +11,8 @@ import (
 
 // FileFlags say how to read a file of sessions.
 type FileFlags struct {
-	InputFormat   string  `placeholder:"NAME" help:"The file's format: native, multi_turn, mooncake_trace, mooncake, bailian, weka, azure, burstgpt, openai_messages, openai_batch, sharegpt, mtbench or flat_messages. Default: worked out from the file."`
-	DatasetType   string  `name:"custom-dataset-type" placeholder:"NAME" help:"The format by AIPerf's name: single_turn, multi_turn, mooncake_trace, bailian_trace or burst_gpt_trace."`
+	InputFormat   string  `placeholder:"NAME" help:"The file's format: native, multi_turn, dag_jsonl, mooncake_trace, mooncake, bailian, weka, azure, burstgpt, openai_messages, openai_batch, sharegpt, mtbench or flat_messages. Default: worked out from the file."`
+	DatasetType   string  `name:"custom-dataset-type" placeholder:"NAME" help:"The format by AIPerf's name: single_turn, multi_turn, dag_jsonl, mooncake_trace, bailian_trace or burst_gpt_trace."`
 	DelayPosition string  `placeholder:"before|after" help:"Whether a row's delay is the wait before it (AIPerf) or after it (GenAI-Perf). Default: worked out from the file."`
 	TimeUnit      string  `placeholder:"s|ms|us|ns" help:"The unit of the file's timestamps. Default: that in which they are Unix times, or else the format's own."`
 	BlockSize     *int    `placeholder:"N" help:"Tokens that each of a trace's hash_ids stands for. Default: 512, but 16 for Bailian and 64 for WEKA."`
@@ -25,7 +25,7 @@ type FileFlags struct {
 // DatasetTypes maps AIPerf's names to formats. Its single turns are native rows without sessions.
 var DatasetTypes = map[string]string{
 	"single_turn": "native", "multi_turn": "multi_turn", "mooncake_trace": "mooncake_trace",
-	"bailian_trace": "bailian", "burst_gpt_trace": "burstgpt",
+	"bailian_trace": "bailian", "burst_gpt_trace": "burstgpt", "dag_jsonl": "dag_jsonl",
 }
 
 func (f *FileFlags) format() (string, error) {
@@ -51,7 +51,7 @@ func (f *FileFlags) Open(env Env, path string, countTokens func(string) int) (*d
 	}
 	options := dataset.Options{
 		Format: format, DelayPosition: f.DelayPosition, History: f.History, TimeUnit: f.TimeUnit,
-		CountTokens: countTokens, KeepRows: f.KeepRows, MaxMemory: int64(f.MaxFileMemory * (1 << 30)),
+		CountTokens: countTokens, KeepRows: f.KeepRows, Tasks: true, MaxMemory: int64(f.MaxFileMemory * (1 << 30)),
 	}
 	if f.BlockSize != nil {
 		if options.BlockSize = *f.BlockSize; options.BlockSize < 1 {
@@ -65,8 +65,11 @@ func (f *FileFlags) Open(env Env, path string, countTokens func(string) int) (*d
 	if path == "-" {
 		path = "standard input"
 	}
-	env.notef("Read %s as %s (%s): %s, %s", path, file.Format, file.About,
-		display.Count(file.Len(), "session"), display.Count(file.Turns(), "turn"))
+	sessions := display.Count(file.Len(), "session")
+	if n := file.SubAgents(); n > 0 {
+		sessions += " with " + display.Count(n, "sub-agent")
+	}
+	env.notef("Read %s as %s (%s): %s, %s", path, file.Format, file.About, sessions, display.Count(file.Turns(), "turn"))
 	env.Note(file.Notes...)
 	return file, nil
 }
