@@ -16,7 +16,7 @@ var (
 	}
 	mediaKeys = []string{"image", "images", "audio", "audios", "video", "videos"}
 
-	// foreignKeys carry a turn's input, time or session in other formats. Without them the row would be half read.
+	// otherFormatKeys carry a turn's input, time or session in other formats. Without them the row would be half read.
 	otherFormatKeys = []string{
 		"prompt", "prompt_0", "instruction", "input", "question", "content", "conversation", "conversations", "turns", "history", "requests", "body",
 		"arrival", "arrival_ms", "arrival_s", "arrival_time", "arrived_at", "think_time", "parent_chat_id",
