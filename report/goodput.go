@@ -116,7 +116,7 @@ const (
 // decided reports whether the turn is known to be good, or known not to be.
 func (v verdict) decided() bool { return v != 0 && v != unmeasured }
 
-// minITLMS is far below any model's ITL. A reply under it came in one burst, which older records do not mark as Buffered.
+// minITLMS is far below any model's ITL. A reply under it came in one burst, even if it is not marked as Buffered: it may have been read late.
 const minITLMS = 0.01
 
 func checkGoodput(limits []Limit, record *session.Record, r row) (v verdict) {
@@ -140,7 +140,9 @@ func checkGoodput(limits []Limit, record *session.Record, r row) (v verdict) {
 		if limit.brokenBy(value) {
 			v |= 1 << i
 		}
-		if limit.betweenTokens() && !hasNoPause(record, &r) && (math.IsNaN(value) || record.Buffered || r.itl < minITLMS) {
+		// However the chunks were bunched or read, no pause was longer than the whole request.
+		surelyKept := !limit.Lower() && r.latency <= limit.Value
+		if limit.betweenTokens() && !surelyKept && !hasNoPause(record, &r) && (math.IsNaN(value) || record.Buffered || r.itl < minITLMS) {
 			unbroken = unmeasured
 		}
 	}

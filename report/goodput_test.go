@@ -61,6 +61,7 @@ func TestWhatWasNotMeasuredNeverPasses(t *testing.T) {
 	oneChunk := func(r *record) { r.Chunks, r.ITLMS, r.MaxGapMS, r.SecondTokenMS = new(1), nil, nil, nil }
 	whole := func(r *record) { oneChunk(r); r.TTFTMS = nil }
 	buffered := func(r *record) { r.Buffered = true }
+	oneRead := func(r *record) { r.TTFTMS, r.ITLMS, r.MaxGapMS, r.StampsMerged = r.LatencyMS, new(0.0), new(0.0), true }
 	noITL := func(r *record) { r.ITLMS = nil }
 	const passes, misses, unknown = "good", "missed", "unmeasured"
 	for i, c := range []struct {
@@ -86,6 +87,9 @@ func TestWhatWasNotMeasuredNeverPasses(t *testing.T) {
 		{noITL, Limit{ThroughputPerUser, 1}, unknown},
 		{noITL, Limit{MaxGap, 100}, passes},
 		{func(r *record) { r.ITLMS = new(0.003) }, Limit{InterTokenLatency, 500}, unknown},
+		{oneRead, Limit{MaxGap, 999}, unknown},
+		{oneRead, Limit{MaxGap, 1000}, passes},
+		{buffered, Limit{InterTokenLatency, 1000}, passes},
 	} {
 		r := okTurn(1, 0, 1000)
 		r.Chunks, r.ITLMS, r.MaxGapMS, r.SecondTokenMS = new(10), new(100.0), new(100.0), new(100.0)
