@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Preset returns the users of "chat", "rag" or "agent", and whether name is one of those.
+// Preset returns the users of "chat", "rag", "agent" or "agent-team", and whether name is one of those.
 // The caller sets Sessions and Seed. docs/reference/presets.md gives the sources.
 func Preset(name string) (Spec, bool) {
 	var s Spec
@@ -16,6 +16,12 @@ func Preset(name string) (Spec, bool) {
 		s = Spec{Turns: exponential(1.8), Think: fittedSeconds(4.03, 1.53), Input: exponential(1250), Output: fitted(5.39, 0.78), PrefixTokens: 1024}
 	case "agent":
 		s = Spec{Turns: fitted(3.67, 1.16), Think: fittedSeconds(2.51, 1.22), Input: fitted(5.80, 1.80), Output: fitted(5.56, 0.90), PrefixTokens: 14300}
+	case "agent-team":
+		s, _ = Preset("agent")
+		s.SubAgents = SubAgents{
+			Probability: 0.0123, Count: exponential(1.66), Turns: fitted(2.26, 0.50),
+			Think: fittedSeconds(1.65, 0.94), Input: fitted(7.58, 1.55), PrefixTokens: 8800,
+		}
 	default:
 		return s, false
 	}

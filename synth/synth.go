@@ -28,6 +28,8 @@ type Spec struct {
 	Prefixes     int    // size of the pool from which each session picks its opening; 0 for none
 	PrefixTokens int    // length of a prefix, on top of the first turn's input
 	PrefixRole   string // "user" (the default) opens the first message; "system" is a message before it
+
+	SubAgents SubAgents
 }
 
 // New returns the sessions of s. It builds each on demand, so their number costs no memory.
@@ -38,6 +40,22 @@ type generated struct{ Spec }
 func (g generated) Len() int { return max(g.Sessions, 0) }
 
 func (g generated) At(i int) dataset.Session {
+	s := dataset.Session{ID: g.id(i), Turns: g.turns(i, g.rootPool())}
+	if g.SubAgents.Probability > 0 {
+		g.addSubAgents(i, s)
+	}
+	return s
+}
+
+// prefixPool picks the words of a set of shared prefixes.
+type prefixPool struct {
+	name string
+	seed uint64
+}
+
+func (g generated) rootPool() prefixPool { return prefixPool{"prefix pool", g.Seed} }
+
+func (g generated) turns(i int, pool prefixPool) []dataset.Turn {
 	input, output, think := g.stream("input", i), g.stream("output", i), g.stream("think", i)
 	turns := make([]dataset.Turn, g.Turns.turns(g.stream("turns", i)))
 	for n := range turns {
@@ -51,14 +69,14 @@ func (g generated) At(i int) dataset.Session {
 		}
 	}
 	if g.Prefixes > 0 && g.PrefixTokens > 0 {
-		turns[0].Input = g.withPrefix(i, turns[0].Input[0])
+		turns[0].Input = g.withPrefix(i, pool, turns[0].Input[0])
 	}
-	return dataset.Session{ID: g.id(i), Turns: turns}
+	return turns
 }
 
-func (g generated) withPrefix(session int, first dataset.Message) []dataset.Message {
+func (g generated) withPrefix(session int, pool prefixPool, first dataset.Message) []dataset.Message {
 	pick := g.stream("prefix", session).Uint64N(uint64(g.Prefixes))
-	prefix := []dataset.Part{{Tokens: g.PrefixTokens, Key: words.Key("prefix pool", g.Seed, pick)}}
+	prefix := []dataset.Part{{Tokens: g.PrefixTokens, Key: words.Key(pool.name, pool.seed, pick)}}
 	if g.PrefixRole == "system" {
 		return []dataset.Message{{Role: "system", Parts: prefix}, first}
 	}
@@ -66,7 +84,7 @@ func (g generated) withPrefix(session int, first dataset.Message) []dataset.Mess
 	return []dataset.Message{first}
 }
 
-// WithPrefixes opens each session of src with one of the prefixes of s, as New does.
+// WithPrefixes opens each root session of src with one of the prefixes of s, as New does.
 func WithPrefixes(src dataset.Source, s Spec) dataset.Source { return prefixed{src, generated{s}} }
 
 type prefixed struct {
@@ -84,7 +102,7 @@ func (p prefixed) At(i int) dataset.Session {
 	if len(input[0].Parts) == 0 { // no plain text to open
 		pool.PrefixRole = "system"
 	}
-	s.Turns[0].Input = append(pool.withPrefix(i, input[0]), input[1:]...)
+	s.Turns[0].Input = append(pool.withPrefix(i, pool.rootPool(), input[0]), input[1:]...)
 	return s
 }
 

@@ -4,7 +4,8 @@ package ceiling
 
 // These lie far above real use. They keep wild draws from overflowing, and within what a file may hold.
 const (
-	Turns   = 1e6
-	Tokens  = 1e8
-	ThinkMs = 1e12
+	Turns     = 1e6
+	SubAgents = 1e4 // of one turn
+	Tokens    = 1e8
+	ThinkMs   = 1e12
 )

@@ -14,7 +14,7 @@ import (
 
 // synthFlags shape synthetic sessions, and fill in what a file leaves unset.
 type synthFlags struct {
-	Preset       cli.Optional[string]  `placeholder:"NAME" help:"Users as measured in public traces: chat, rag or agent. It replaces the defaults below, and any flag overrides its part."`
+	Preset       cli.Optional[string]  `placeholder:"NAME" help:"Users as measured in public traces: chat, rag, agent or agent-team. It replaces the defaults below, and any flag overrides its part."`
 	Distribution cli.Optional[string]  `placeholder:"FAMILY" help:"The family of turns, think times and lengths: normal, lognormal or exponential. Default: normal, or the preset's."`
 	NumSessions  cli.Optional[int]     `aliases:"conversation-num,num-conversations" placeholder:"N" help:"Sessions in all. Default: twice the concurrency and at least 10. An input file plays once by default, and starts over if it has fewer."`
 	TurnsMean    cli.Optional[float64] `name:"session-turns-mean" aliases:"conversation-turn-mean" default:"1" help:"Turns in a session."`
@@ -28,6 +28,7 @@ type synthFlags struct {
 	Prefixes     cli.Optional[int]     `name:"num-prefix-prompts" default:"0" help:"Size of the pool of shared prefixes; each session opens with one of them."`
 	PrefixTokens cli.Optional[int]     `name:"prefix-prompt-length" default:"100" help:"Tokens in a prefix, on top of the input length."`
 	PrefixRole   string                `enum:"user,system" default:"user" help:"A prefix opens the first user message (user) or is a system message (system)."`
+	SubAgents    subAgentFlags         `embed:""`
 	RandomSeed   uint64                `default:"0" help:"Fixes session ids, turn counts, lengths and delays."`
 }
 
@@ -38,7 +39,7 @@ func (f *synthFlags) spec(p *planner, concurrency int, maxDelay cli.Optional[tim
 	if f.Preset.Given {
 		var known bool
 		if spec, known = synth.Preset(f.Preset.Value); !known {
-			return spec, usagef("--preset %q is unknown; give chat, rag or agent", f.Preset.Value)
+			return spec, usagef("--preset %q is unknown; give chat, rag, agent or agent-team", f.Preset.Value)
 		}
 		spec.MaxThink = cmp.Or(maxDelay.Value, spec.MaxThink)
 		if !f.Prefixes.Given {
@@ -69,7 +70,8 @@ func (f *synthFlags) spec(p *planner, concurrency int, maxDelay cli.Optional[tim
 	case f.OutputStddev.Value > 0 && f.OutputMean.Value == 0:
 		return spec, usagef("--output-tokens-stddev needs --output-tokens-mean")
 	}
-	return spec, nil
+	err := finishSubAgents(p, &spec)
+	return spec, err
 }
 
 func defaultSessions(concurrency int) int { return max(10, 2*concurrency) }
@@ -93,6 +95,11 @@ func (f *synthFlags) setDists(p *planner, spec *synth.Spec) error {
 		{"synthetic-input-tokens", &f.InputMean, &f.InputStddev, &spec.Input, ceiling.Tokens},
 		{"output-tokens", &f.OutputMean, &f.OutputStddev, &spec.Output, ceiling.Tokens},
 	}
+	ofSubAgents, err := f.SubAgents.quantities(p, &spec.SubAgents)
+	if err != nil {
+		return err
+	}
+	quantities = append(quantities, ofSubAgents...)
 	for _, q := range quantities {
 		if err := q.set(p, family); err != nil {
 			return err

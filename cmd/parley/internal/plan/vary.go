@@ -119,7 +119,7 @@ func sameSessions(env Env, scenarios []scenario) error {
 	if most == slices.Min(counts) {
 		return nil
 	}
-	if first.firstGiven("session-concurrency", "session-turns-mean", "session-turns-stddev", "preset") != "" {
+	if first.firstGiven("session-concurrency", "session-turns-mean", "session-turns-stddev", "spawn-probability", "preset") != "" {
 		countFlag = "num-sessions"
 	}
 	env.notef("Every scenario plays the same %d sessions, twice the highest concurrency; --%s changes that.", most, countFlag)

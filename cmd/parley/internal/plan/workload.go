@@ -100,7 +100,7 @@ func (f *workloadFlags) synthesize(p *planner, s *sessions, spec synth.Spec, war
 		return workload.Repeat(synth.New(spec), n, 0)
 	}
 	s.source, s.sample = draw(spec.Sessions), draw(min(spec.Sessions, sampleSessions))
-	if s.cycle = pool; spec.Turns.Stddev == 0 {
+	if s.cycle = pool; spec.Turns.Stddev == 0 && spec.SubAgents.Probability == 0 {
 		s.cycle = 1
 	}
 	survey := measure(p, workload.NewSample(s.sample, 0))
@@ -149,7 +149,7 @@ func (f *workloadFlags) fromFile(p *planner, s *sessions, spec synth.Spec, load 
 
 // useFile makes one pass over the file the source, and returns how long a pass takes on the file's own clock.
 func (s *sessions) useFile(p *planner, file dataset.Source, spec synth.Spec, load *loadShape) (period time.Duration) {
-	p.noteUnused("a file has its own sessions", "session-turns-mean", "session-turns-stddev")
+	p.noteUnused("a file has its own sessions", append([]string{"session-turns-mean", "session-turns-stddev", "spawn-probability"}, subAgentSizeFlags...)...)
 	own := measure(p, file)
 	if !own.Drawn {
 		p.noteUnused("the file gives every input", "synthetic-input-tokens-mean", "synthetic-input-tokens-stddev")
@@ -195,7 +195,7 @@ func noteUnusedSynthFlags(p *planner, spec synth.Spec) {
 	if spec.Prefixes == 0 {
 		p.noteUnused("there is no prefix without --num-prefix-prompts", "prefix-prompt-length", "prefix-role")
 	}
-	if spec.Turns.Mean == 1 && spec.Turns.Stddev == 0 {
+	if spec.Turns.Mean == 1 && spec.Turns.Stddev == 0 && spec.SubAgents.Probability == 0 {
 		p.noteUnused("--session-turns-mean is 1, so no turn follows", "session-turn-delay-mean", "session-turn-delay-stddev")
 	}
 }
