@@ -71,8 +71,7 @@ func checkBodyKey(f rows.Field) error {
 	case slices.Contains(mediaKeys, key):
 		return fmt.Errorf("%q is media, and Parley sends only text; remove it", f.Name)
 	case key == "forks" || key == "spawns":
-		return fmt.Errorf("%q starts other sessions from this turn, which Parley does not do; "+
-			"to play each session by itself, remove it and give each turn its new message as text", f.Name)
+		return fmt.Errorf("%q is a key of AIPerf's dag_jsonl; give --input-format dag_jsonl, or in a native row write parley.spawn", f.Name)
 	case key == "prompt_tokens" || key == "input_tokens":
 		return fmt.Errorf("the key %q is unknown; write input_length if it counts only the turn's new text, or else %s", f.Name, countsHint)
 	case slices.Contains(otherFormatKeys, key):

@@ -29,7 +29,7 @@ func TestRefusalsGiveTheTrueCause(t *testing.T) {
 		{`{"instruction": "Sum up.", "input": "a"}`, `join "instruction"`},
 		{`{"instruction": "Sum up.", "text": "a"}`, `join "instruction"`},
 		{`{"prompt_0": "a", "prompt_1": "b"}`, "a row for each prompt"},
-		{`{"text": "a", "spawns": ["b"]}`, `"spawns" starts other sessions`},
+		{`{"text": "a", "spawns": ["b"]}`, `give --input-format dag_jsonl`},
 		{`{"parent_id": null, "role": "prompter", "text": "q"}` + "\n" + `{"parent_id": 1, "role": "assistant", "text": "a"}`, ":1: the rows are messages in a tree"},
 		{`{"thread": 1, "role": "user", "content": "q"}`, "does not say of which conversation"},
 		{`{"role": "assistant", "text": "a", "output_length": 5}`, "each row of this format is sent as a request"},
