@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/alecthomas/kong"
 )
 
 // Config holds the simulator's parameters. Its tags make each field a kong flag.
@@ -25,20 +27,9 @@ type Config struct {
 }
 
 // Default returns the flags' defaults, which resemble an 8B model on one GPU.
-func Default() Config {
-	return Config{
-		Model:           "simulated",
-		BaseLatency:     20 * time.Millisecond,
-		PrefillPerToken: 50 * time.Microsecond,
-		DecodePerToken:  10 * time.Millisecond,
-		BatchSlowdown:   0.01,
-		MaxBatch:        256,
-		CacheTokens:     400_000,
-		BlockSize:       16,
-		ContextWindow:   131_072,
-		ReplyTokens:     100,
-		TokensPerChunk:  1,
-	}
+func Default() (c Config) {
+	_ = kong.ApplyDefaults(&c) // It fails only on a bad tag, which a test would show.
+	return c
 }
 
 // Check reports the first parameter that is out of range. The message starts with its flag.

@@ -3,6 +3,7 @@ package sim
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/alecthomas/kong"
 )
@@ -21,8 +22,21 @@ func parse(t *testing.T, args ...string) (Config, error) {
 }
 
 func TestDefaultMatchesTheFlags(t *testing.T) {
-	if got, err := parse(t); err != nil || got != Default() {
-		t.Errorf("flags give %+v (%v), want %+v", got, err, Default())
+	want := Config{
+		Model:           "simulated",
+		BaseLatency:     20 * time.Millisecond,
+		PrefillPerToken: 50 * time.Microsecond,
+		DecodePerToken:  10 * time.Millisecond,
+		BatchSlowdown:   0.01,
+		MaxBatch:        256,
+		CacheTokens:     400_000,
+		BlockSize:       16,
+		ContextWindow:   131_072,
+		ReplyTokens:     100,
+		TokensPerChunk:  1,
+	}
+	if got, err := parse(t); err != nil || got != want || Default() != want {
+		t.Errorf("flags give %+v (%v) and Default %+v, want %+v", got, err, Default(), want)
 	}
 }
 

@@ -35,7 +35,7 @@ func newEngine(c Config) *engine {
 		Config: c,
 		batch:  newSemaphore(c.MaxBatch),
 		device: newSemaphore(1),
-		cache:  newCache(c.CacheTokens / c.BlockSize),
+		cache:  &cache{capacity: c.CacheTokens / c.BlockSize, blocks: map[uint64]*block{}},
 	}
 }
 

@@ -40,7 +40,7 @@ func (c commonFields) common() commonFields { return c }
 // A reply is the response to one job.
 type reply struct {
 	job
-	model     []byte // as JSON
+	model     string // as JSON
 	limited   bool   // it ends because of a limit
 	continues bool   // it goes on from the prompt, so it starts with a space
 
@@ -67,7 +67,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, req request) {
 	}
 	rep := &reply{job: job{number: h.requests.Add(1), arrived: arrived, tokens: prompt, output: output}, limited: limited}
 	_, rep.continues = req.(*completionRequest)
-	rep.model, _ = json.Marshal(cmp.Or(req.common().Model, e.Model)) // A string always encodes.
+	rep.model = quote(cmp.Or(req.common().Model, e.Model))
 	// An error from here on means that the client has gone, so there is no one to tell.
 	if req.common().Stream {
 		_ = rep.stream(r.Context(), e, w, req)
@@ -114,11 +114,9 @@ func (r *reply) respond(ctx context.Context, e *engine, w http.ResponseWriter, r
 		r.add(word)
 		return nil
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		writeJSON(w, http.StatusOK, req.body(r))
 	}
-	w.Header().Set("Content-Type", "application/json")
-	_, err = fmt.Fprintln(w, req.body(r))
 	return err
 }
 

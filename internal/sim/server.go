@@ -94,34 +94,26 @@ func (s *Server) Close() error {
 }
 
 func (h *handler) models(w http.ResponseWriter, _ *http.Request) {
-	type model struct {
-		ID          string `json:"id"`
-		Object      string `json:"object"`
-		OwnedBy     string `json:"owned_by"`
-		MaxModelLen int    `json:"max_model_len"`
-	}
-	writeJSON(w, http.StatusOK, struct {
-		Object string  `json:"object"`
-		Data   []model `json:"data"`
-	}{"list", []model{{h.engine.Model, "model", "parley-simulator", h.engine.ContextWindow}}})
+	writeJSON(w, http.StatusOK, fmt.Sprintf(
+		`{"object":"list","data":[{"id":%s,"object":"model","owned_by":"parley-simulator","max_model_len":%d}]}`,
+		quote(h.engine.Model), h.engine.ContextWindow))
 }
 
 // badRequest answers with status 400, in the shape of vLLM's errors.
 func badRequest(w http.ResponseWriter, err error) {
-	type detail struct {
-		Message string `json:"message"`
-		Type    string `json:"type"`
-		Code    int    `json:"code"`
-	}
-	writeJSON(w, http.StatusBadRequest, struct {
-		Error detail `json:"error"`
-	}{detail{err.Error(), "BadRequestError", http.StatusBadRequest}})
+	writeJSON(w, http.StatusBadRequest, `{"error":{"message":`+quote(err.Error())+`,"type":"BadRequestError","code":400}}`)
 }
 
-func writeJSON(w http.ResponseWriter, status int, body any) {
+func writeJSON(w http.ResponseWriter, status int, body string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
+	_, _ = fmt.Fprintln(w, body) // It fails only if the client has gone.
+}
+
+// quote returns text as a JSON string.
+func quote(text string) string {
+	quoted, _ := json.Marshal(text) // A string always encodes.
+	return string(quoted)
 }
 
 var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
