@@ -12,7 +12,7 @@ import (
 func helpOf(t *testing.T, name, helpFlag string) (string, kong.Node) {
 	t.Helper()
 	var out strings.Builder
-	parser, err := newParser(newProcess(t.Context(), &out, &out))
+	parser, err := newParser(&out, &out)
 	if err != nil {
 		t.Fatal(err)
 	}

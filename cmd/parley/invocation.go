@@ -3,12 +3,10 @@ package main
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/alecthomas/kong"
@@ -21,17 +19,11 @@ import (
 	"example.com/parley/internal/tokens"
 )
 
-// invocation is one parsed command line.
+// invocation is one parsed command line, with what lasts as long as its command.
 type invocation struct {
-	*process
-	kong *kong.Context
-	// passed are the flags that stood after "--".
-	passed []string
-}
-
-// process holds what lasts as long as the command.
-type process struct {
 	ctx            context.Context
+	kong           *kong.Context
+	passed         []string // the flags that stood after "--"
 	stdout, stderr io.Writer
 	notes          []string
 	freshSalt      string
@@ -41,20 +33,6 @@ type process struct {
 
 	// graceful is set by a command once it has something to save, and will stop by itself when ctx is done.
 	graceful atomic.Bool
-}
-
-func newProcess(ctx context.Context, stdout, stderr io.Writer) *process {
-	return &process{
-		ctx: ctx, stdout: stdout, stderr: stderr,
-		freshSalt: strings.ToLower(rand.Text()[:12]), simulators: map[sim.Config]*sim.Server{},
-	}
-}
-
-func (p *process) stdin() io.Reader {
-	if p.input == nil {
-		return os.Stdin
-	}
-	return io.MultiReader(bytes.NewReader(p.input.Bytes()), io.TeeReader(os.Stdin, p.input))
 }
 
 // run runs the command. An interrupt abandons it, unless it stops gracefully.
@@ -107,8 +85,11 @@ func (c *invocation) env() plan.Env {
 	}
 }
 
-func (p *process) openDataset(path string, options dataset.Options) (*dataset.File, error) {
-	options.Stdin = p.stdin()
+func (c *invocation) openDataset(path string, options dataset.Options) (*dataset.File, error) {
+	options.Stdin = os.Stdin
+	if c.input != nil {
+		options.Stdin = io.MultiReader(bytes.NewReader(c.input.Bytes()), io.TeeReader(os.Stdin, c.input))
+	}
 	restore := heap.LimitGarbage(25)
 	file, err := dataset.Open(path, options)
 	if !heap.IsLarge() {
@@ -118,13 +99,13 @@ func (p *process) openDataset(path string, options dataset.Options) (*dataset.Fi
 }
 
 // startSimulator lets runs with equal settings share one simulator, as they would a real server.
-func (p *process) startSimulator(cfg sim.Config) (url string, err error) {
-	if p.simulators[cfg] == nil {
+func (c *invocation) startSimulator(cfg sim.Config) (url string, err error) {
+	if c.simulators[cfg] == nil {
 		server, err := sim.Listen("127.0.0.1:0", cfg)
 		if err != nil {
 			return "", err
 		}
-		p.simulators[cfg] = server
+		c.simulators[cfg] = server
 	}
-	return p.simulators[cfg].URL, nil
+	return c.simulators[cfg].URL, nil
 }

@@ -30,7 +30,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	call, err := parse(args, newProcess(ctx, stdout, stderr))
+	call, err := parse(ctx, args, stdout, stderr)
 	if err == nil {
 		err = call.run()
 	}

@@ -1,8 +1,12 @@
 package main
 
 import (
+	"context"
+	"crypto/rand"
+	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -11,6 +15,7 @@ import (
 	"example.com/parley/cmd/parley/internal/plan"
 	"example.com/parley/dataset"
 	"example.com/parley/internal/llmapi"
+	"example.com/parley/internal/sim"
 )
 
 type commands struct {
@@ -57,19 +62,19 @@ var choices = cli.Choices{
 	"shard":               {"auto"},
 }
 
-func newParser(p *process) (*kong.Kong, error) {
+func newParser(stdout, stderr io.Writer) (*kong.Kong, error) {
 	return cli.New(new(commands),
 		kong.Name("parley"),
 		kong.Description("Replay multi-turn chat sessions against an LLM server, and see how long its users wait, turn by turn.\n\n"+
 			"Try it with no server:\n\n  parley profile --simulate --session-concurrency 5 --session-turns-mean 3"),
-		kong.Writers(p.stdout, p.stderr),
+		kong.Writers(stdout, stderr),
 		kong.Bind(choices),
 		kong.Help(commonFlags.PrintHelp),
 	)
 }
 
-func parse(args []string, p *process) (*invocation, error) {
-	parser, err := newParser(p)
+func parse(ctx context.Context, args []string, stdout, stderr io.Writer) (*invocation, error) {
+	parser, err := newParser(stdout, stderr)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +86,10 @@ func parse(args []string, p *process) (*invocation, error) {
 	if err != nil {
 		return nil, usageError{cli.Explain(err, args)}
 	}
-	call := &invocation{process: p, kong: parsed, passed: passed}
+	call := &invocation{
+		ctx: ctx, kong: parsed, passed: passed, stdout: stdout, stderr: stderr,
+		freshSalt: strings.ToLower(rand.Text()[:12]), simulators: map[sim.Config]*sim.Server{},
+	}
 	call.note(notes...)
 	return call, nil
 }

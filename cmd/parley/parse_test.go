@@ -12,7 +12,7 @@ import (
 
 // everyFlag returns the flags of all commands.
 func everyFlag(t *testing.T) cli.Names {
-	parser, err := newParser(newProcess(t.Context(), io.Discard, io.Discard))
+	parser, err := newParser(io.Discard, io.Discard)
 	if err != nil {
 		t.Fatal(err)
 	}
