@@ -32,6 +32,7 @@ type nativeRow struct {
 	row
 	id       []byte
 	aiperf   aiperfInput
+	pictures []Picture
 	timeUnit rows.TimeUnit
 }
 
@@ -130,6 +131,9 @@ func (n *nativeReader) readRow(rec rows.Record) (r nativeRow, err error) {
 	if err := r.aiperf.apply(&r.row); err != nil {
 		return r, err
 	}
+	if err := r.addPictures(r.pictures); err != nil {
+		return r, err
+	}
 	n.rewritten = n.rewritten || n.options.BlockSize != 0 && r.blockSize != 0
 	n.hasDelay = n.hasDelay || r.think != unset
 	r.extra, err = n.extra()
@@ -173,6 +177,10 @@ func (n *nativeReader) readField(r *nativeRow, f rows.Field) (isNative bool, err
 		r.inlineDetails()
 	case "role", "texts", "messages":
 		err = n.readAIPerfField(&r.aiperf, f)
+	case "image", "images":
+		var pictures []Picture
+		pictures, err = n.table.pictures.read(f.Value, f.Key())
+		r.pictures, n.rewritten = append(r.pictures, pictures...), true
 	case "extra":
 		n.body, err = f.AppendFields(n.body, "extra")
 	default:

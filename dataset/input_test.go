@@ -129,7 +129,7 @@ var savedFaults = []struct{ text, want string }{
 	{goodRow + `{"name": "a"}`, ":2: the row has no key that Parley knows"},
 	{goodRow + `{"turns": [{"text": "a"}]}`, ":2: the row looks like the format multi_turn"},
 	{`{"hash_ids": [1]}` + "\n" + `{"session_id": 1, "hash_ids": [1]}`, ":2: the row looks like the format native"},
-	{`{"turns": [{"text": "a"}, {"text": "b", "image": "c.png"}]}`, `:1: turn 2: "image" is media`},
+	{`{"turns": [{"text": "a"}, {"text": "b", "audio": "c.wav"}]}`, `:1: turn 2: "audio" is media`},
 	{`{"turns": [{"delay": 1}]}`, ":1: turn 1: it has no text"},
 	{`{"turns": []}`, ":1: the row has no turns"},
 	{`{"texts": ["a"], "text": "b"}`, ":1: the row gives its input twice"},

@@ -82,6 +82,7 @@ func (l *loader) readFile(path string) error {
 		return locate(path, err)
 	}
 	defer func() { _ = in.Close() }()
+	l.table.pictures.folder = filepath.Dir(path)
 	return l.read(path, in)
 }
 

@@ -69,7 +69,7 @@ func checkBodyKey(f rows.Field) error {
 	const orExtra = `put it under "extra" to send it in the request body`
 	switch key := f.Key(); {
 	case slices.Contains(mediaKeys, key):
-		return fmt.Errorf("%q is media, and Parley sends only text; remove it", f.Name)
+		return fmt.Errorf("%q is media that Parley cannot send, as it sends only text and pictures; remove it", f.Name)
 	case key == "forks" || key == "spawns":
 		return fmt.Errorf("%q is a key of AIPerf's dag_jsonl; give --input-format dag_jsonl, or in a native row write parley.spawn", f.Name)
 	case key == "prompt_tokens" || key == "input_tokens":

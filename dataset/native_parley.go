@@ -109,12 +109,14 @@ func readMessage(v rows.Value, what string) (Message, error) {
 			text, err = v.Text(what + ".text")
 		case "parts":
 			m.Parts, err = rows.List(v, what+".parts", func(v rows.Value) (Part, error) { return readPart(v, what+".parts[]", nil) })
+		case "images":
+			m.Pictures, err = new(pictureFiles).read(v, what+".images")
 		case "extra":
 			var fields []rows.Field
 			fields, err = v.AppendFields(nil, what+".extra")
 			m.Extra = rows.Object(fields)
 		default:
-			err = unknownKey(what, name, "role, text, parts or extra")
+			err = unknownKey(what, name, "role, text, parts, images or extra")
 		}
 		return err
 	})
@@ -130,7 +132,7 @@ func readMessage(v rows.Value, what string) (Message, error) {
 	case len(m.Parts) == 0:
 		m.Parts = nil
 	}
-	return m, nil
+	return m, checkPlace(m)
 }
 
 // readPart reads a part. If role is not nil, the part may have one, which is stored there.

@@ -35,6 +35,7 @@ type rowDetails struct {
 	prefixRole string
 	messages   []Message // if not nil, the whole input
 	links      *rowLinks
+	pictures   []Picture // of the last message
 	reply      *Message
 	replyText  string         // in place of reply, for a plain one
 	think      *time.Duration // before a session's first turn
@@ -58,6 +59,7 @@ type table struct {
 	byID     idIndex
 	latest   int32 // the session of the latest row
 	skipped  Skipped
+	pictures pictureFiles
 	pending  int64 // bytes that a reader holds until the file ends
 
 	hasLinks bool    // some row has links
@@ -180,7 +182,7 @@ func (r *row) turn() Turn {
 		turn.Extra = json.RawMessage(r.extra)
 	}
 	if details := r.details; details != nil {
-		turn.Input = details.input(turn.Input[0])
+		turn.Input = details.withPictures(details.input(turn.Input[0]))
 		turn.Reply, turn.Cap, turn.Await = details.historyReply(), details.cap, r.links().await
 	}
 	return turn

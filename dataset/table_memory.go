@@ -58,7 +58,7 @@ func (f *memoryUse) check(t *table, limit int64) error {
 		return fmt.Errorf("the session %q has more than %d turns, which is the limit; split it", t.name(int(t.latest)), maxSessionTurns)
 	}
 	index := int64(len(t.byID.slots)) * int64(unsafe.Sizeof(idSlot{}))
-	held, limit := f.bytes+index+t.pending, cmp.Or(limit, defaultMaxMemory)
+	held, limit := f.bytes+index+t.pending+t.pictures.bytes, cmp.Or(limit, defaultMaxMemory)
 	const gib = 1 << 30
 	const hint = "use a part of the file, or raise --max-file-memory"
 	if held > limit {
@@ -78,7 +78,7 @@ func (f *memoryUse) check(t *table, limit int64) error {
 func (r *row) size() int {
 	n := int(unsafe.Sizeof(*r)) + len(r.text) + 8*len(r.blocks)
 	if a := r.details; a != nil {
-		n += int(unsafe.Sizeof(*a)) + len(a.system) + len(a.replyText)
+		n += int(unsafe.Sizeof(*a)) + len(a.system) + len(a.replyText) + picturesSize(a.pictures)
 		for _, m := range a.messages {
 			n += m.size()
 		}
@@ -99,7 +99,10 @@ func (r *row) size() int {
 }
 
 func (m Message) size() int {
-	n := int(unsafe.Sizeof(m)) + cap(m.Extra)
+	n := int(unsafe.Sizeof(m)) + cap(m.Extra) + picturesSize(m.Pictures)
+	for _, p := range m.Pictures {
+		n += len(p.Data)
+	}
 	for _, p := range m.Parts {
 		n += p.size()
 	}

@@ -16,15 +16,16 @@ import (
 )
 
 type rowJSON struct {
-	SessionID    string          `json:"session_id"`
-	Timestamp    json.Number     `json:"timestamp,omitempty"`
-	Delay        json.Number     `json:"delay,omitempty"`
-	InputLength  int             `json:"input_length,omitempty"`
-	OutputLength int             `json:"output_length,omitempty"`
-	Text         string          `json:"text,omitempty"`
-	HashIDs      []uint64        `json:"hash_ids,omitempty"`
-	Extra        json.RawMessage `json:"extra,omitempty"`
-	Parley       parleyJSON      `json:"parley,omitzero"`
+	SessionID    string            `json:"session_id"`
+	Timestamp    json.Number       `json:"timestamp,omitempty"`
+	Delay        json.Number       `json:"delay,omitempty"`
+	InputLength  int               `json:"input_length,omitempty"`
+	OutputLength int               `json:"output_length,omitempty"`
+	Text         string            `json:"text,omitempty"`
+	HashIDs      []uint64          `json:"hash_ids,omitempty"`
+	Images       []json.RawMessage `json:"images,omitempty"`
+	Extra        json.RawMessage   `json:"extra,omitempty"`
+	Parley       parleyJSON        `json:"parley,omitzero"`
 }
 
 type parleyJSON struct {
@@ -45,10 +46,11 @@ type parleyJSON struct {
 }
 
 type messageJSON struct {
-	Role  string          `json:"role"`
-	Text  string          `json:"text,omitempty"`
-	Parts []partJSON      `json:"parts,omitempty"`
-	Extra json.RawMessage `json:"extra,omitempty"`
+	Role   string            `json:"role"`
+	Text   string            `json:"text,omitempty"`
+	Parts  []partJSON        `json:"parts,omitempty"`
+	Images []json.RawMessage `json:"images,omitempty"`
+	Extra  json.RawMessage   `json:"extra,omitempty"`
 }
 
 type partJSON struct {
@@ -171,6 +173,7 @@ func encodeRow(s Session, n int, origin *row, hasDelays func() bool) rowJSON {
 		OutputLength: turn.Output,
 		Extra:        turn.Extra,
 	}
+	turn.Input = r.setPictures(turn.Input)
 	if !r.setBlocks(origin) && !r.setPlainInput(turn.Input) {
 		r.Parley.Messages = make([]messageJSON, len(turn.Input))
 		for i, m := range turn.Input {
@@ -215,7 +218,9 @@ func (r *rowJSON) setBlocks(origin *row) bool {
 // setPlainInput writes input as the row's own user message, with at most a system message or
 // a prefix before it. If that cannot say it, it changes nothing and returns false.
 func (r *rowJSON) setPlainInput(input []Message) bool {
-	is := func(m Message, role string) bool { return m.Role == role && len(m.Parts) > 0 && len(m.Extra) == 0 }
+	is := func(m Message, role string) bool {
+		return m.Role == role && len(m.Parts) > 0 && len(m.Extra)+len(m.Pictures) == 0
+	}
 	switch {
 	case len(input) == 1 && is(input[0], "user"):
 		parts := input[0].Parts
@@ -266,7 +271,7 @@ func (r *rowJSON) setParts(parts []Part) bool {
 }
 
 func encodeMessage(m Message) messageJSON {
-	out := messageJSON{Role: m.Role, Extra: m.Extra}
+	out := messageJSON{Role: m.Role, Images: encodePictures(m.Pictures), Extra: m.Extra}
 	if len(m.Parts) == 1 && m.Parts[0].Text != "" {
 		out.Text = m.Parts[0].Text
 		return out

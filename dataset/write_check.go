@@ -67,7 +67,10 @@ func checkMessage(m Message) error {
 			return err
 		}
 	}
-	return checkExtra(m.Extra)
+	if err := checkExtra(m.Extra); err != nil {
+		return err
+	}
+	return checkPictures(m)
 }
 
 func checkTokens(n int) error {

@@ -84,6 +84,9 @@ type Result struct {
 	Capped    bool `json:"capped,omitempty"`    // MaxTokens was a ceiling, so a shorter reply is expected
 	Truncated bool `json:"truncated,omitempty"` // the server counted far fewer prompt tokens than were sent
 
+	// PicturesUncounted is set if the prompt has pictures and the server did not count it, so that PromptTokens leaves them out.
+	PicturesUncounted bool `json:"pictures_uncounted,omitempty"`
+
 	// StampsMerged is set if a late read would have put the times off: a token chunk shared its read
 	// with the one before, or the clock is not the kernel's.
 	StampsMerged bool `json:"stamps_merged,omitempty"`

@@ -26,6 +26,9 @@ func (chat) AppendMessage(dst []byte, m dataset.Message, at Place, maker words.M
 	if err != nil {
 		return dst, err
 	}
+	if err := checkPictures(m, extra); err != nil {
+		return dst, err
+	}
 	dst = comma(dst, at.First)
 	role := extra.Get("role")
 	if role == nil {
@@ -33,8 +36,8 @@ func (chat) AppendMessage(dst []byte, m dataset.Message, at Place, maker words.M
 	}
 	extra.Remove("role")
 	dst = append(append(dst, `{"role":`...), role...)
-	if extra.Get("content") == nil && (len(m.Parts) > 0 || len(extra) == 0) {
-		dst = appendContent(append(dst, `,"content":`...), m.Parts, maker)
+	if extra.Get("content") == nil && (len(m.Parts)+len(m.Pictures) > 0 || len(extra) == 0) {
+		dst = chatParts.appendContent(append(dst, `,"content":`...), plainMessage{parts: m.Parts, pictures: m.Pictures}, maker)
 	}
 	return append(extra.appendTo(dst), '}'), nil
 }

@@ -39,6 +39,9 @@ func (completions) AppendMessage(dst []byte, m dataset.Message, at Place, maker 
 	if err != nil {
 		return dst, err
 	}
+	if len(p.pictures) > 0 {
+		return dst, errNoPictures
+	}
 	if len(p.calls) > 0 || p.role == "tool" {
 		return dst, unsupported("a tool call or its result")
 	}

@@ -130,7 +130,7 @@ func (messages) AppendMessage(dst []byte, m dataset.Message, at Place, maker wor
 	default: // a later system message too: in the system field it would change the start of the prompt
 		dst = append(comma(dst, at.First), `{"role":"user","content":`...)
 	}
-	return append(appendContent(dst, p.parts, maker), '}'), nil
+	return append(messagesParts.appendContent(dst, p, maker), '}'), nil
 }
 
 func appendToolUse(dst []byte, p plainMessage, maker words.Maker) ([]byte, error) {

@@ -56,7 +56,7 @@ func (responses) AppendMessage(dst []byte, m dataset.Message, at Place, maker wo
 		dst = append(appendContent(append(dst, `","output":`...), p.parts, maker), '}')
 	case len(p.calls) == 0 || !p.blank():
 		dst = append(append(comma(dst, at.First), `{"type":"message","role":"`...), p.role...)
-		dst = append(appendContent(append(dst, `","content":`...), p.parts, maker), '}')
+		dst = append(responsesParts.appendContent(append(dst, `","content":`...), p, maker), '}')
 	}
 	for _, call := range p.calls {
 		dst = AppendEscaped(append(comma(dst, at.First && len(dst) == start), `{"type":"function_call","call_id":"`...), call.ID)

@@ -20,10 +20,11 @@ func unsupported(what string) error {
 
 // plainMessage is what the other APIs can take of a message.
 type plainMessage struct {
-	role   string
-	parts  []dataset.Part
-	calls  []recordedCall
-	callID string // that a tool's result answers
+	role     string
+	parts    []dataset.Part
+	pictures []dataset.Picture
+	calls    []recordedCall
+	callID   string // that a tool's result answers
 }
 
 type recordedCall struct {
@@ -40,9 +41,12 @@ func (c recordedCall) arguments() string {
 
 // readMessage leaves out a speaker's name, recorded reasoning and cache marks.
 func readMessage(m dataset.Message) (plainMessage, error) {
-	p := plainMessage{role: cmp.Or(m.Role, "user"), parts: m.Parts}
+	p := plainMessage{role: cmp.Or(m.Role, "user"), parts: m.Parts, pictures: m.Pictures}
 	extra, err := parseFields(m.Extra)
 	if err != nil {
+		return p, err
+	}
+	if err := checkPictures(m, extra); err != nil {
 		return p, err
 	}
 	if !IsSystem(p.role) && !slices.Contains([]string{"user", "assistant", "tool"}, p.role) {

@@ -3,6 +3,7 @@ package prefix
 import (
 	"example.com/parley/dataset"
 	"example.com/parley/internal/llmapi/apijson"
+	"example.com/parley/internal/words"
 )
 
 // Piece is a part of a message, or its further fields. Its Tokens is set for text too.
@@ -26,6 +27,9 @@ func (p Pieces) Append(count func(string) int, messages ...dataset.Message) Piec
 			}
 			p = append(p, Piece{m.Role, part})
 		}
+		for _, picture := range m.Pictures {
+			p = append(p, picturePiece(picture))
+		}
 		if len(m.Extra) > 0 {
 			text, _ := apijson.MessageText(m.Extra) // Chat templates drop the reasoning.
 			p = append(p, Piece{m.Role, dataset.Part{Text: string(m.Extra), Tokens: count(text)}})
@@ -33,6 +37,18 @@ func (p Pieces) Append(count func(string) int, messages ...dataset.Message) Piec
 	}
 	return p
 }
+
+// picturePiece has no tokens, since only the server can count them. It is there to end what two prompts share.
+func picturePiece(p dataset.Picture) Piece {
+	part := dataset.Part{Text: p.Data}
+	if p.Data == "" && p.Key != 0 {
+		part.Key = words.Key(p.Format, p.Key, uint64(p.Width), uint64(p.Height))
+	}
+	return Piece{PictureRole, part}
+}
+
+// PictureRole is the Role of a picture's Piece.
+const PictureRole = "picture"
 
 // Tokens returns the length of p.
 func (p Pieces) Tokens() (total int) {

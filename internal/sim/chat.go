@@ -33,6 +33,7 @@ type content []part
 
 type part struct {
 	Text string `json:"text"`
+	pictureFields
 
 	// These fields belong to Anthropic's tool calls and results.
 	Name    string          `json:"name"`
@@ -43,6 +44,7 @@ type part struct {
 func (c content) addTo(s *sequence) {
 	for _, p := range c {
 		s.addText(p.Text)
+		s.addPicture(p.pictureFields)
 		s.addText(p.Name)
 		s.addText(string(p.Input))
 		p.Content.addTo(s)

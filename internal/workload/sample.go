@@ -159,5 +159,5 @@ func (f fields) message(m dataset.Message) fields {
 	for _, p := range m.Parts {
 		f = f.text(p.Text).number(int64(p.Tokens)).number(int64(p.Key))
 	}
-	return f
+	return f.pictures(m.Pictures)
 }

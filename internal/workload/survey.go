@@ -100,7 +100,7 @@ func (v *Survey) pieces(messages []dataset.Message) prefix.Pieces {
 
 // hasOpenLength reports whether some input has no length yet, and so will get one from the flags.
 func hasOpenLength(input prefix.Pieces) bool {
-	return slices.ContainsFunc(input, func(p prefix.Piece) bool { return p.Part == dataset.Part{} })
+	return slices.ContainsFunc(input, func(p prefix.Piece) bool { return p.Part == dataset.Part{} && p.Role != prefix.PictureRole })
 }
 
 // limit is the turn's output limit, which one among its body fields overrides.

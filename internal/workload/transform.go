@@ -107,9 +107,9 @@ func Apart(src dataset.Source) dataset.Source {
 	return view{src.Len(), func(i int) dataset.Session { return withPassPrefix(src.At(i), math.MaxUint64) }}
 }
 
-// withPassPrefix starts the prompts of s with words that only this pass has.
+// withPassPrefix starts the prompts of s with words that only this pass has, and renews its made-up pictures.
 func withPassPrefix(s dataset.Session, pass uint64) dataset.Session {
-	return changePrefixes(s, func(id string, turn int, parts []dataset.Part) []dataset.Part {
+	return changePrefixes(withPassPictures(s, pass), func(id string, turn int, parts []dataset.Part) []dataset.Part {
 		if !isSynthetic(parts) {
 			return withMarker(parts, words.Key("pass", pass))
 		}

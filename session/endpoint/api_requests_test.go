@@ -25,6 +25,7 @@ func lastBody(t *testing.T, config Config, turns ...dataset.Turn) (body []byte) 
 	server := listen(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ = io.ReadAll(r.Body)
 		write(w, map[string]string{
+			"chat":        `{"choices":[{"message":{"content":"yes"},"finish_reason":"stop"}]}`,
 			"completions": `{"choices":[{"text":" yes","finish_reason":"stop"}]}`,
 			"responses":   `{"status":"completed","output":[{"type":"message","content":[{"text":"yes"}]}]}`,
 			"messages":    `{"stop_reason":"end_turn","content":[{"type":"text","text":"yes"}]}`,

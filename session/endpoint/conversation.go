@@ -65,12 +65,18 @@ func (c *conversation) asChat(input []dataset.Message, encoded []byte) (list []b
 	return list
 }
 
-// withKeys gives a key to each made-up part that has none, in message i of this turn.
+// withKeys gives a key to each made-up part or picture that has none, in message i of this turn.
 func (c *conversation) withKeys(m dataset.Message, i int) dataset.Message {
 	m.Parts = slices.Clone(m.Parts)
 	for j, part := range m.Parts {
 		if part.Text == "" && part.Key == 0 {
 			m.Parts[j].Key = words.Key(c.id, uint64(c.turns-1), uint64(i), uint64(j))
+		}
+	}
+	m.Pictures = slices.Clone(m.Pictures)
+	for j, picture := range m.Pictures {
+		if picture.Key == 0 {
+			m.Pictures[j].Key = words.Key(c.id, uint64(c.turns-1), uint64(i), uint64(len(m.Parts)+j))
 		}
 	}
 	return m
@@ -92,9 +98,9 @@ func (c *conversation) add(m dataset.Message, tokens int, live bool) (err error)
 		least = client.minTokens(m, tokens)
 	}
 	h.messages, h.tokens, h.minTokens = h.messages+1, h.tokens+tokens, h.minTokens+least
-	h.endsWithUser = isUser(m.Role)
+	h.endsWithUser, h.pictures = isUser(m.Role), h.pictures+len(m.Pictures)
 	if client.config.TrimHistory > 0 {
-		h.spans = append(h.spans, span{role: m.Role, bytes: len(h.encoded) - start, tokens: tokens, minTokens: least})
+		h.spans = append(h.spans, span{role: m.Role, bytes: len(h.encoded) - start, tokens: tokens, minTokens: least, pictures: len(m.Pictures)})
 	}
 	return err
 }
@@ -140,7 +146,10 @@ func (c *Client) checkTurn(turn dataset.Turn, extra *parsedExtra) error {
 }
 
 func (c *Client) checkMessage(m dataset.Message) error {
-	m.Parts = nil // text always encodes
+	m.Parts = nil            // text always encodes
+	if len(m.Pictures) > 0 { // A small one tells whether the API takes any.
+		m.Pictures = []dataset.Picture{{Format: "png", Width: 1, Height: 1}}
+	}
 	_, err := c.api.AppendMessage(nil, m, llmapi.Place{}, c.maker)
 	return err
 }

@@ -18,7 +18,8 @@ type history struct {
 	separator    string // see llmapi.API
 	system       []byte // the messages that are encoded apart
 	messages     int
-	tokens       int               // our own count, without chat template or uncounted
+	pictures     int
+	tokens       int               // our own count, without chat template, pictures or uncounted
 	uncounted    []dataset.Message // recorded replies, counted only if the server gives no usage
 	reuse        reuse
 	systemPrefix prefix.Path // the system messages that open it, which no trim changes
@@ -35,6 +36,7 @@ type history struct {
 type span struct {
 	role                     string
 	bytes, tokens, minTokens int
+	pictures                 int
 	unanswered               bool
 }
 
@@ -108,6 +110,7 @@ func (h *history) drop(from, to int) (dropped int) {
 		read += s.bytes
 		if from+i < to && !llmapi.IsSystem(s.role) {
 			h.tokens, h.minTokens, dropped = h.tokens-s.tokens, h.minTokens-s.minTokens, dropped+1
+			h.pictures -= s.pictures
 			if s.unanswered {
 				h.unanswered--
 			}
@@ -220,8 +223,8 @@ func (r *reuse) addPrompt(prompt int, sent *prepared, fromUser, counted bool) (r
 	)
 	dropped := counted && prompt+slack < r.processed+sent.minNewTokens
 	if r.reasoning > 0 && fromUser {
-		// Most templates drop reasoning, so it stays only if the count shows that.
-		kept := counted && r.reasoning >= minVisible && prompt > r.processed+sent.newTokens-r.reasoning/2
+		// Most templates drop reasoning, so it stays only if the count shows that. A new picture hides it.
+		kept := counted && !sent.newPictures && r.reasoning >= minVisible && prompt > r.processed+sent.newTokens-r.reasoning/2
 		dropped = dropped || !kept
 	}
 	reusable = r.processed

@@ -25,6 +25,7 @@ type prepared struct {
 	capped       bool
 	newTokens    int
 	minNewTokens int         // a lower bound on any server's count of the turn's messages
+	newPictures  bool        // the turn adds pictures, which neither count includes
 	path         prefix.Path // set if the prompt starts from an empty history, or was trimmed
 	recorded     *dataset.Message
 	text         *session.Text
@@ -95,6 +96,7 @@ func (c *conversation) addInput(input []dataset.Message, next *prepared) error {
 	preamble := 0 // pieces of the system messages that come first
 	for i, m := range input {
 		m = c.withKeys(m, i)
+		next.newPictures = next.newPictures || len(m.Pictures) > 0
 		from := len(pieces)
 		pieces = pieces.Append(c.client.count, m)
 		if err := c.add(m, pieces[from:].Tokens(), false); err != nil {
@@ -166,6 +168,9 @@ func (c *conversation) Send(ctx context.Context) session.Result {
 		c.setCounts(&result, &x.reply, output)
 		own := c.history.reuse.addPrompt(*result.PromptTokens, next, c.history.endsWithUser, x.reply.Usage.Prompt > 0)
 		result.ReusableTokens, result.MissingAnswers = new(min(max(own, shared), *result.PromptTokens)), c.history.unanswered
+		if x.reply.Usage.Prompt == 0 && c.history.pictures > 0 { // The text alone says little of what a cache could save.
+			result.PicturesUncounted, result.ReusableTokens = true, nil
+		}
 		c.addReply(next.recorded, &x.reply, output)
 	}
 	return result

@@ -136,4 +136,5 @@ var genaiFlags = strings.Fields(`model model-selection-strategy endpoint-type en
 	session-turns-mean session-turns-stddev session-turn-delay-mean session-turn-delay-stddev session-delay-ratio
 	concurrency request-rate fixed-schedule request-count num-requests measurement-interval stability-percentage
 	warmup-request-count num-warmup-requests goodput tokenizer tokenizer-revision tokenizer-trust-remote-code
+	image-width-mean image-width-stddev image-height-mean image-height-stddev image-format batch-size-image
 	artifact-dir profile-export-file generate-plots verbose batch-size batch-size-text server-metrics-url help`)

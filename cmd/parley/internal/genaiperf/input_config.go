@@ -94,8 +94,16 @@ func (r savedRun) url() any {
 
 func (r savedRun) endpointType() string { return cmp.Or(r.text("endpoint-type"), "chat") }
 
+// API returns the API that an endpoint type speaks. GenAI-Perf has two more names for chat with pictures.
+func API(endpointType string) string {
+	if endpointType == "multimodal" || endpointType == "vision" {
+		return "chat"
+	}
+	return endpointType
+}
+
 func (r savedRun) path() any {
-	usual := "v1/" + strings.Replace(r.endpointType(), "chat", "chat/completions", 1)
+	usual := "v1/" + strings.Replace(API(r.endpointType()), "chat", "chat/completions", 1)
 	return cmp.Or(strings.TrimLeft(r.text("endpoint"), " /"), usual)
 }
 

@@ -89,7 +89,7 @@ func TestErrorsNameTheirLine(t *testing.T) {
 		{"input:\n  header:\n  - A:b\n  - sesame", "f.yaml:4: input.header: takes NAME: VALUE"},
 		{"input:\n  extra:\n    t: .inf", "f.yaml:3: input.extra: JSON has no number"},
 		{"perf_analyzer:\n  measurement:\n    mode: time", `f.yaml:3: perf_analyzer.measurement.mode: "time" is unknown`},
-		{"input:\n  image:\n    width: {mean: 64}", "f.yaml:3: input.image.width.mean: not supported"},
+		{"input:\n  audio:\n    length: {mean: 64}", "f.yaml:3: input.audio.length.mean: not supported"},
 		{"endpoint: {backend: vllm}", "f.yaml:1: endpoint.backend: not supported"},
 		{"analyze:\n  concurrency: {start: 1}", "f.yaml:1: analyze: not supported"},
 		{"model_name: a\nmodel_names: b", "f.yaml:2: model_names and model_name are the same key"},

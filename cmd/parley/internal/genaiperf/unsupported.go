@@ -1,7 +1,6 @@
 package genaiperf
 
 const (
-	noImages      = "Parley sends no images; drop it to measure text alone"
 	noAudio       = "Parley sends no audio; drop it to measure text alone"
 	noTriton      = "it is for Triton's own protocols; drop it, and point --url at an OpenAI-compatible server"
 	noCheckpoints = "Parley keeps no checkpoints; drop it, as `parley report` reads even a killed run"
@@ -9,9 +8,6 @@ const (
 
 // UnsupportedFlags maps each of GenAI-Perf's flags that Parley lacks to the reason and what to do instead.
 var UnsupportedFlags = map[string]string{
-	"image-width-mean": noImages, "image-width-stddev": noImages, "image-height-mean": noImages, "image-height-stddev": noImages,
-	"image-format": noImages, "batch-size-image": noImages,
-
 	"audio-length-mean": noAudio, "audio-length-stddev": noAudio, "audio-format": noAudio, "audio-depths": noAudio,
 	"audio-sample-rates": noAudio, "audio-num-channels": noAudio, "batch-size-audio": noAudio,
 
@@ -31,6 +27,6 @@ var unsupportedCommands = map[string]string{
 
 // UnsupportedEndpointTypes are GenAI-Perf's values of --endpoint-type that Parley does not speak.
 var UnsupportedEndpointTypes = []string{
-	"embeddings", "rankings", "nvclip", "image_retrieval", "multimodal", "vision",
+	"embeddings", "rankings", "nvclip", "image_retrieval",
 	"generate", "huggingface_generate", "kserve", "template", "tensorrtllm_engine", "dynamic_grpc",
 }

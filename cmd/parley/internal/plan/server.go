@@ -48,8 +48,8 @@ func (f *serverFlags) endpoint(p *planner, simulate bool) (endpoint.Config, erro
 		URLs: f.URL, Models: f.Model, APIKey: f.APIKey.Value, Header: http.Header{}, SessionHeader: f.SessionHeader,
 		NoStreaming: !f.Streaming, NoForceOutput: f.NoForceOutput, Timeout: f.Timeout.Value, TrimHistory: f.TrimHistory, Log: p.Log,
 	}
-	cfg.API, cfg.Path, cfg.RandomModel = f.EndpointType, strings.Trim(f.Endpoint, " "), f.ModelSelection == "random"
-	if err := checkEndpointType(f.EndpointType); err != nil {
+	cfg.API, cfg.Path, cfg.RandomModel = genaiperf.API(f.EndpointType), strings.Trim(f.Endpoint, " "), f.ModelSelection == "random"
+	if err := checkEndpointType(cfg.API); err != nil {
 		return cfg, err
 	}
 	var err error

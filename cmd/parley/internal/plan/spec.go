@@ -78,6 +78,9 @@ func (f *Spec) plan(p *planner, shard session.Shard) (cfg runner.Config, err err
 	if err != nil {
 		return cfg, err
 	}
+	if err = f.Workload.addPictures(p, &sessions); err != nil {
+		return cfg, err
+	}
 	f.Workload.notePool(p, sessions)
 	cfg.Source, cfg.Sample, cfg.Warmup, cfg.Endpoint.Seed = sessions.source, sessions.sample, sessions.warmup, sessions.seed
 	if cfg.Load, err = shape.load(p, sessions); err != nil {

@@ -30,6 +30,8 @@ type synthFlags struct {
 	PrefixRole   string                `enum:"user,system" default:"user" help:"A prefix opens the first user message (user) or is a system message (system)."`
 	SubAgents    subAgentFlags         `embed:""`
 	RandomSeed   uint64                `default:"0" help:"Fixes session ids, turn counts, lengths and delays."`
+
+	Pictures pictureFlags `embed:""`
 }
 
 // spec returns the synthetic workload for a run at the given concurrency. It puts a preset's values
@@ -198,5 +200,6 @@ func (s Synth) Plan(env Env) (dataset.Source, error) {
 		return nil, err
 	}
 	noteUnusedSynthFlags(p, spec)
-	return synth.New(spec), nil
+	pictures, err := s.Sessions.Pictures.spec(p, spec.Seed)
+	return synth.WithPictures(synth.New(spec), pictures), err
 }
