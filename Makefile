@@ -29,8 +29,15 @@ dist:
 docs:
 	go test ./cmd/parley -run TestFlagReference -update-reference
 
+# These tests run without the race detector, which makes them many times slower. They parse huge inputs, repeat
+# simulations or start a process for each flag, and the other tests reach their concurrent code.
+NO_RACE_TESTS = TestEndlessInputIsRefused|TestCountLimits|TestLandsWithin15PercentOfASweep|TestVerdictsOnANoisyQueue
+NO_RACE_SCRIPTS = .*_flags|bad_input|compare_faults|completion|config|convert|help|inspect|large|presets|synth|timestamps|trace_times|units|usage_hints
+NO_RACE = $(NO_RACE_TESTS)|TestScripts/^($(NO_RACE_SCRIPTS))$$
+
 test:
-	go test $(RACE) $(PKGS)
+	go test $(RACE) -skip '$(NO_RACE)' $(PKGS)
+	CGO_ENABLED=0 go test -run '$(NO_RACE)' $(PKGS)
 
 test-browser:
 	go test -tags browser -count=1 ./test/browser
