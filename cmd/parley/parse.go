@@ -56,7 +56,7 @@ var choices = cli.Choices{
 	"endpoint-type":       llmapi.Names(),
 	"input-format":        dataset.Formats(),
 	"custom-dataset-type": slices.Sorted(maps.Keys(plan.DatasetTypes)),
-	"preset":              {"chat", "rag", "agent"},
+	"preset":              {"chat", "rag", "agent", "agent-team"},
 	"distribution":        {"normal", "lognormal", "exponential"},
 	"server-metrics":      {"auto"},
 	"shard":               {"auto"},

@@ -61,6 +61,9 @@ func Find(ctx context.Context, s *study.Study, cfg Config) (*Result, error) {
 	}
 	result := newResult(cfg, steps, err != nil)
 	result.Dir = s.Dir()
+	if survey.SubAgents > 0 {
+		result.add("counts_tasks", "Each session counted here is a task: a root session together with its sub-agents.")
+	}
 	result.warnOfThinking(cfg.Run.Sample, load)
 	return result, errors.Join(err, result.save())
 }
