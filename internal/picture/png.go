@@ -11,7 +11,7 @@ func (g *grid) png(width, height int) []byte {
 	const filterSub, filterUp = 1, 2 // each byte less the one to its left, or the one above
 	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(width)), uint32(height))
 	header = append(header, 8, 2, 0, 0, 0)
-	file := append(make([]byte, 0, 1024+height*(width/50+16)), "\x89PNG\r\n\x1a\n"...)
+	file := append(make([]byte, 0, 1024+height*(width/300+6)), "\x89PNG\r\n\x1a\n"...)
 	file = closeChunk(append(openChunk(file, "IHDR"), header...), len(file))
 
 	z := openZlib(openChunk(file, "IDAT"))
@@ -48,7 +48,7 @@ func closeChunk(file []byte, start int) []byte {
 	return binary.BigEndian.AppendUint32(file, crc32.ChecksumIEEE(file[start+4:]))
 }
 
-// zlibWriter writes a zlib stream of one block in the fixed Huffman codes of RFC 1951, section 3.2.6.
+// zlibWriter writes a zlib stream of one block (RFC 1951), with Huffman codes in which the longest copy is two zero bits.
 type zlibWriter struct {
 	out       []byte
 	pending   uint64 // bits that are not yet in out
@@ -57,7 +57,32 @@ type zlibWriter struct {
 }
 
 func openZlib(out []byte) *zlibWriter {
-	return &zlibWriter{out: append(out, 0x78, 0x01), pending: 0b011, count: 3, sum: 1}
+	z := &zlibWriter{out: append(out, 0x78, 0x01), sum: 1}
+	z.write(0b101, 3)                          // the last block, with codes of its own
+	z.write((286-257)|(2-1)<<5|(18-4)<<10, 14) // how many symbols, distances and code lengths follow
+	// Codes are 1, 6, 7 or 10 bits long. Those four lengths are written as 0 to 3, in two bits each.
+	for _, n := range [18]uint32{5: 2, 7: 2, 8: 2, 17: 2} {
+		z.write(n, 3)
+	}
+	// These are the literals, the symbols from 256 and from 259, and last the longest copy with the two distances.
+	for i, symbols := range []int{256, 3, 26, 1 + 2} {
+		for range symbols {
+			z.code([]uint32{3, 1, 2, 0}[i], 2)
+		}
+	}
+	return z
+}
+
+// symbol writes a literal, the end of the block (256), or the length of any copy but the longest.
+func (z *zlibWriter) symbol(s uint32) {
+	switch {
+	case s < 256:
+		z.code(0b11_0000_0000+s, 10)
+	case s < 259:
+		z.code(0b10_0000+s-256, 6)
+	default:
+		z.code(0b100_0110+s-259, 7)
+	}
 }
 
 // code writes the low n bits of code, the highest first.
@@ -73,45 +98,37 @@ func (z *zlibWriter) write(value uint32, n uint) {
 }
 
 func (z *zlibWriter) literal(b byte) {
-	if b < 144 {
-		z.code(0x30+uint32(b), 8)
-	} else {
-		z.code(0x100+uint32(b), 9)
-	}
+	z.symbol(uint32(b))
 	z.sum += uint64(b)
 	z.sum2 += z.sum
 }
 
-// zeros writes n zeros: the first as a literal, and the rest as copies from a distance of 1, whose code is five zero bits.
+// zeros writes n zeros: the first as a literal, and the rest as copies from a distance of 1, whose code is one zero bit.
 func (z *zlibWriter) zeros(n int) {
-	const shortest, longest, longestCopy = 3, 258, 0b10100011 // the code of that length, reversed
+	const shortest, longest = 3, 258
 	if n == 0 {
 		return
 	}
 	z.sum2 += z.sum * uint64(n)
-	z.code(0x30, 8)
-	for n--; n >= longest; n -= longest {
-		z.write(longestCopy, 8+5)
+	z.symbol(0)
+	for copies := (n - 1) / longest; copies > 0; copies -= 16 {
+		z.write(0, uint(2*min(copies, 16)))
 	}
-	if n < shortest {
+	if n = (n - 1) % longest; n < shortest {
 		for range n {
-			z.code(0x30, 8)
+			z.symbol(0)
 		}
 		return
 	}
 	length := uint32(n - shortest)
 	extra := uint(max(bits.Len32(length)-3, 0))
-	if symbol := 257 + 4*uint32(extra) + length>>extra; symbol < 280 {
-		z.code(symbol-256, 7)
-	} else {
-		z.code(0xc0+symbol-280, 8)
-	}
-	z.write(length&(1<<extra-1), extra+5)
+	z.symbol(257 + 4*uint32(extra) + length>>extra)
+	z.write(length&(1<<extra-1), extra+1)
 }
 
 func (z *zlibWriter) close() []byte {
 	const modulus = 65521
-	z.write(0, 7) // the end of the block
+	z.symbol(256)
 	z.out = append(z.out, binary.LittleEndian.AppendUint64(nil, z.pending)[:(z.count+7)/8]...)
 	return binary.BigEndian.AppendUint32(z.out, uint32(z.sum2%modulus<<16|z.sum%modulus))
 }
