@@ -9,7 +9,7 @@ import (
 )
 
 // A Collector works out a Summary from records that it takes one at a time, in any order.
-// It keeps 120 bytes for each turn that was sent. It is not safe for concurrent use.
+// It keeps 120 bytes for each turn that was sent, and 32 for each task. It is not safe for concurrent use.
 type Collector struct {
 	// Run may be updated until Summary is called, as with how the run ended. Its Goodput and URLs must not change.
 	Run Run
@@ -17,7 +17,9 @@ type Collector struct {
 	rows             []row
 	counts           Counts
 	sessions, warmup int
+	subAgents        int
 	delaysCapped     int
+	tasks            taskCollector
 	models           modelsSent
 	urls             breakdown
 	evidence         evidence
@@ -53,7 +55,11 @@ func (c *Collector) add(r *session.Record) {
 	c.evidence.add(r)
 	if startsSession(r) {
 		c.sessions++
+		if roleOf(r) == subAgentTurn {
+			c.subAgents++
+		}
 	}
+	c.tasks.add(r)
 	url := c.urls.add(r.URL, r)
 	if r.Status == session.Skipped || r.Sent.IsZero() {
 		return
@@ -76,10 +82,15 @@ func (c *Collector) Summary() *Summary {
 	run, rows := c.Run, c.rows
 	whole, steady := extent(rows), steadyWindow(run, rows)
 	s := &Summary{
-		Run: run, Format: Format, Stopped: run.Stopped,
-		Sessions: c.sessions, DurationS: whole.seconds(), Warmup: c.warmup, Counts: c.counts,
+		Run: run, Format: max(run.Format, Format), Stopped: run.Stopped,
+		Sessions: c.sessions, SubAgents: c.subAgents, DurationS: whole.seconds(), Warmup: c.warmup, Counts: c.counts,
 		DelaysCapped: c.delaysCapped, Complete: !c.incomplete, Shards: c.shards,
 	}
+	if c.subAgents > 0 {
+		s.Format = formatWithSubAgents
+	}
+	c.tasks.endFolder(run, run.EndedAt != nil)
+	s.Tasks = c.tasks.summarize(whole.from)
 	if c.shards != nil {
 		s.Complete = s.Complete && !c.shards.Partial
 		c.shards.StartSkewMS = math.Round(c.shards.starts().seconds()*1e6) / 1e3
@@ -99,11 +110,14 @@ func (c *Collector) Summary() *Summary {
 	for _, g := range c.urls.summarize(rows, scratch, func(r row) uint16 { return r.url }) {
 		s.URLs = append(s.URLs, URL{g.name, g.sessions, g.counts, g.cachedShare, g.metrics})
 	}
-	s.Turns, s.Ranges = scratch.turns(rows, run.Goodput)
+	s.Turns, s.Ranges, s.SubAgentTurns, s.SubAgentRanges = scratch.turnsByRole(rows, run.Goodput)
 	s.CachedShare = cachedShare(rows)
 	s.Goodput = goodput(run.Goodput, rows)
 	s.Metrics = scratch.metrics(rows, okExtent(rows).work(rows))
-	s.Steady = scratch.steady(rows, steady, whole.from, run.Goodput)
+	scratch.addTaskMetrics(s.Metrics, s.Tasks, 0, math.Inf(1))
+	if s.Steady = scratch.steady(rows, steady, whole.from, run.Goodput); s.Steady != nil {
+		scratch.addTaskMetrics(s.Steady.Metrics, s.Tasks, s.Steady.StartS, seconds(steady.to-whole.from))
+	}
 	s.Findings = findings(s, &c.evidence)
 	*c = Collector{}
 	return s

@@ -8,6 +8,7 @@
 // The Collector (collector.go) reduces each record to a small row (row.go), and then works out every figure from the rows:
 //   - metric.go defines the metrics, stat.go their percentiles, and window.go the throughputs;
 //   - turns.go, breakdown.go, steady.go and sessions.go give them by turn, by URL, in the steady state and by session;
+//   - tasks.go adds the figures of whole tasks;
 //   - goodput.go, cache.go and inflight.go add goodput, cache hits and the requests in flight.
 //
 // findings.go lists the rules that warn of a misleading result. They read the Summary and the totals in evidence.go.

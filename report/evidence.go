@@ -13,7 +13,7 @@ type evidence struct {
 	simulated bool           // a reply came from `parley serve`
 
 	// The rest is of measured turns.
-	started       int // sessions
+	started       int // tasks
 	waited        int // for a slot, longer than backlogMS
 	longestWaitMS float64
 	stalledS      float64 // see stalledSeconds
@@ -49,7 +49,7 @@ func (e *evidence) add(r *session.Record) {
 	if r.Warmup {
 		return
 	}
-	if startsSession(r) && r.Status != session.Skipped {
+	if roleOf(r) == firstTurn && r.Status != session.Skipped {
 		e.started++
 	}
 	if wait := valueOr(r.WaitMS, 0); wait > backlogMS {

@@ -161,14 +161,14 @@ func evictionByCounts(rows []row) (message string) {
 	bestZ := float64(sigmas)
 	for _, edge := range idleEdges[1:] {
 		var all, shown idleSplit // of long turns, and of all those in the table
-		byDepth := make([]idleSplit, maxDepth+1)
+		byDepth := make([]idleSplit, 2*maxDepth+1)
 		for r := range okRows(rows) {
 			if r.reuses() {
 				shown.add(r, edge)
 			}
 			if r.long() {
 				all.add(r, edge)
-				byDepth[min(r.turn, maxDepth)].add(r, edge)
+				byDepth[r.depthGroup()].add(r, edge)
 			}
 		}
 		// One think time that straddles an edge is not two gaps.
@@ -200,6 +200,14 @@ func evictionMessage(edge float64, soon, late hitCountsByLength) string {
 // maxDepth is the turn number from which all turns count as equally deep.
 const maxDepth = 32
 
+// depthGroup keeps the turns of sub-agents apart from the roots' turns of the same number.
+func (r *row) depthGroup() int32 {
+	if r.role == subAgentTurn {
+		return maxDepth + min(r.turn, maxDepth)
+	}
+	return min(r.turn, maxDepth)
+}
+
 // dropAtEqualDepth compares only turns of one number, since deep turns may both pause longer and miss for other reasons.
 // weight is the number of turns that the comparison is worth.
 func dropAtEqualDepth(byDepth []idleSplit) (drop, weight float64) {
@@ -215,7 +223,8 @@ func dropAtEqualDepth(byDepth []idleSplit) (drop, weight float64) {
 // Attention costs the same on both sides, so it cannot be to blame.
 func evictionByTiming(rows []row) string {
 	for _, edge := range idleEdges[1:] {
-		isLate := func(r *row) bool { return !r.reuses() || r.idleFor(edge) } // first turns show the cost of no history
+		// First turns show the cost of no history, but a sub-agent may begin with its parent's.
+		isLate := func(r *row) bool { return !r.reuses() && r.role != subAgentTurn || r.idleFor(edge) }
 		isSoon := func(r *row) bool { return !r.idleFor(edge) }
 		if !slices.ContainsFunc(rows, func(r row) bool { return r.long() && r.idleFor(edge) }) {
 			break

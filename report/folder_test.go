@@ -90,7 +90,7 @@ func TestDamagedFolders(t *testing.T) {
 		"broken middle":  {runfolder.TurnsFile, good + good[:30] + "\n" + good, "turns.jsonl:2: "},
 		"not a record":   {runfolder.TurnsFile, "{}\n" + good, `turns.jsonl:1: "status"`},
 		"no send time":   {runfolder.TurnsFile, `{"turn":1,"status":"ok"}` + "\n" + good, `turns.jsonl:1: "sent_at"`},
-		"newer format":   {runfolder.RunFile, `{"format":2,"load":"changed"}`, "use a newer Parley"},
+		"newer format":   {runfolder.RunFile, `{"format":3,"load":"changed"}`, "use a newer Parley"},
 		"foreign":        {runfolder.RunFile, `{}`, `no "format"`},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -168,6 +168,7 @@ func mergedRun(parts []runDir) Run {
 	})
 	var stopped []string
 	for _, p := range parts {
+		run.Format = max(run.Format, p.run.Format)
 		run.Queued += p.run.Queued
 		if p.run.StartedAt.Before(run.StartedAt) {
 			run.StartedAt = p.run.StartedAt

@@ -24,6 +24,8 @@ const (
 	RequestThroughput     = "request_throughput"
 	RequestGoodput        = "request_goodput"
 	RequestCount          = "request_count"
+	TaskLatency           = "task_latency"
+	TaskServerTime        = "task_server_time"
 )
 
 // Metric defines one figure of a Summary.
@@ -36,6 +38,7 @@ type Metric struct {
 
 	// A metric has one of these. Each returns NaN for unknown.
 	ofTurn func(*row) float64
+	ofTask func(Task) float64
 	ofWork func(work) float64
 }
 
@@ -67,6 +70,10 @@ var definitions = []Metric{
 		ofTurn: func(r *row) float64 { return r.lag }},
 	{Key: ReadLag, Label: "Read Lag", Unit: "ms",
 		ofTurn: func(r *row) float64 { return r.readLag }},
+	{Key: TaskLatency, Label: "Task Latency", Unit: "ms", Headline: true,
+		ofTask: func(t Task) float64 { return t.LatencyMS }},
+	{Key: TaskServerTime, Label: "Task Server Time", Unit: "ms", Headline: true,
+		ofTask: func(t Task) float64 { return t.ServerTimeMS }},
 	{Key: OutputTokenThroughput, Label: "Output Token Throughput", Unit: "tokens/sec", Headline: true,
 		ofWork: func(w work) float64 { return ratio(w.outputTokens, w.seconds) }},
 	{Key: RequestThroughput, Label: "Request Throughput", Unit: "requests/sec", Headline: true,
@@ -143,7 +150,7 @@ func (ws workspace) metrics(rows []row, done work) Metrics {
 			if v := m.ofWork(done); !math.IsNaN(v) {
 				metrics[m.Key] = Stat{Unit: m.Unit, Avg: v}
 			}
-		default: // the count of the turns that the distributions cover
+		case m.Key == RequestCount: // the count of the turns that the distributions cover
 			if n := len(ws.values(rows, func(*row) float64 { return 1 })); n > 0 {
 				metrics[m.Key] = Stat{Unit: m.Unit, Avg: float64(n)}
 			}

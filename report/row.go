@@ -26,9 +26,9 @@ type row struct {
 
 	url     uint16 // its number in Collector.urls; 0 is none
 	verdict verdict
+	role    role
 
 	ok, failed, warmup bool // a turn that is neither ok nor failed was cancelled
-	startsSession      bool // the first request of its session
 	truncated          bool
 	textless           bool // tokens with no text fill most of the time between its last token chunk and its end
 	counted            bool // by the server
@@ -71,35 +71,41 @@ func beforeSend(r *session.Record) float64 {
 // startsSession reports whether r is the first request of its session.
 func startsSession(r *session.Record) bool { return r.Turn == 1 || r.Resumed }
 
+// inFlight runs from a turn's send to its end.
+func inFlight(r *session.Record) window {
+	sent := r.Sent.UnixMicro()
+	return window{sent, sent + micros(valueOr(cmp.Or(r.EndMS, r.LatencyMS), 0))}
+}
+
 func newRow(r *session.Record, url uint16) row {
 	unknown := math.NaN()
-	sent := r.Sent.UnixMicro()
+	flight := inFlight(r)
 	ttft := valueOr(r.TTFTMS, unknown)
 	return row{
-		sent:          sent,
-		ended:         sent + micros(valueOr(cmp.Or(r.EndMS, r.LatencyMS), 0)),
-		ttft:          ttft,
-		secondToken:   valueOr(r.SecondTokenMS, unknown),
-		latency:       valueOr(r.LatencyMS, unknown),
-		itl:           valueOr(r.ITLMS, unknown),
-		maxGap:        valueOr(r.MaxGapMS, unknown),
-		userWait:      beforeSend(r) + ttft,
-		lag:           valueOr(r.LagMS, unknown),
-		readLag:       valueOr(r.ReadLagMS, unknown),
-		prompt:        tokensOf(r.PromptTokens),
-		output:        tokensOf(r.OutputTokens),
-		cached:        tokensOf(r.CachedTokens),
-		reusable:      tokensOf(r.ReusableTokens),
-		turn:          int32(r.Turn),
-		url:           url,
-		ok:            r.Status == session.OK,
-		failed:        r.Status == session.Failed,
-		warmup:        r.Warmup,
-		startsSession: startsSession(r),
-		idle:          float32(valueOr(r.IdleMS, unknown) / 1000),
-		textless:      2*valueOr(r.TextlessMS, unknown) > valueOr(r.EndMS, unknown)-valueOr(r.LatencyMS, unknown),
-		truncated:     r.Truncated,
-		counted:       r.TokenSource == session.CountedByServer,
+		sent:        flight.from,
+		ended:       flight.to,
+		ttft:        ttft,
+		secondToken: valueOr(r.SecondTokenMS, unknown),
+		latency:     valueOr(r.LatencyMS, unknown),
+		itl:         valueOr(r.ITLMS, unknown),
+		maxGap:      valueOr(r.MaxGapMS, unknown),
+		userWait:    beforeSend(r) + ttft,
+		lag:         valueOr(r.LagMS, unknown),
+		readLag:     valueOr(r.ReadLagMS, unknown),
+		prompt:      tokensOf(r.PromptTokens),
+		output:      tokensOf(r.OutputTokens),
+		cached:      tokensOf(r.CachedTokens),
+		reusable:    tokensOf(r.ReusableTokens),
+		turn:        int32(r.Turn),
+		url:         url,
+		ok:          r.Status == session.OK,
+		failed:      r.Status == session.Failed,
+		warmup:      r.Warmup,
+		role:        roleOf(r),
+		idle:        float32(valueOr(r.IdleMS, unknown) / 1000),
+		textless:    2*valueOr(r.TextlessMS, unknown) > valueOr(r.EndMS, unknown)-valueOr(r.LatencyMS, unknown),
+		truncated:   r.Truncated,
+		counted:     r.TokenSource == session.CountedByServer,
 	}
 }
 

@@ -14,8 +14,11 @@ import (
 	"example.com/parley/session"
 )
 
-// Format is the version of the run folder that this package writes.
+// Format is the version of the folder of a run without sub-agents.
 const Format = 1
+
+// formatWithSubAgents keeps older releases from taking the sessions of a task for one.
+const formatWithSubAgents = 2
 
 // Run describes a run: the content of run.json. It holds no secret.
 type Run struct {
@@ -84,8 +87,8 @@ func readRun(dir string) (Run, error) {
 	if err := json.Unmarshal(data, &head); err != nil {
 		return Run{}, fmt.Errorf("%s is damaged: %w", path, err)
 	}
-	if head.Format > Format {
-		return Run{}, fmt.Errorf("%s has format %d, and this Parley reads only up to format %d: use a newer Parley", path, head.Format, Format)
+	if head.Format > formatWithSubAgents {
+		return Run{}, fmt.Errorf("%s has format %d, and this Parley reads only up to format %d: use a newer Parley", path, head.Format, formatWithSubAgents)
 	}
 	if head.Format < 1 {
 		return Run{}, fmt.Errorf(`%s has no "format", so Parley did not write it: name a run folder`, path)

@@ -36,7 +36,7 @@ type Shard struct {
 	salt             string
 	cutShort         bool  // killed, interrupted or still running
 	lastEnd          int64 // of its turns, in Unix microseconds
-	lastSessionStart int64 // the first send of its last session, in Unix microseconds
+	lastSessionStart int64 // the first send of its last task, in Unix microseconds
 }
 
 // The thresholds of start_skew, as docs/reference/metrics.md gives them.
@@ -56,13 +56,15 @@ func (t *shardCollector) add(r *session.Record) {
 	t.evidence.add(r)
 	if startsSession(r) {
 		t.Sessions++
+	}
+	if roleOf(r) == firstTurn {
 		t.lastSessionStart = max(t.lastSessionStart, r.Sent.UnixMicro())
 	}
 }
 
 // finish judges the shard by its own rows, since the others' would dilute its lateness.
 func (t *shardCollector) finish(run Run, rows []row, complete bool) Shard {
-	rows = moveWarmupLast(rows)
+	rows, _ = partition(rows, func(r *row) bool { return !r.warmup })
 	own := Summary{Metrics: make(workspace, len(rows)).metrics(rows, okExtent(rows).work(rows)), measured: extent(rows)}
 	t.evidence.stalledS = stalledSeconds(rows)
 	t.Name, t.StartedAt, t.Complete = ShardName(*run.Shard), run.StartedAt, complete
@@ -70,18 +72,6 @@ func (t *shardCollector) finish(run Run, rows []row, complete bool) Shard {
 	t.salt, t.cutShort, t.lastEnd = run.Salt, !complete || run.Stopped != "", extent(rows).to
 	t.Overloaded = t.overload != ""
 	return t.Shard
-}
-
-// moveWarmupLast reorders rows in place, and returns the measured ones.
-func moveWarmupLast(rows []row) []row {
-	n := 0
-	for i := range rows {
-		if !rows[i].warmup {
-			rows[n], rows[i] = rows[i], rows[n]
-			n++
-		}
-	}
-	return rows[:n]
 }
 
 // starts runs from the first start of a shard with sessions to the last.

@@ -6,7 +6,7 @@ import (
 )
 
 // Steady holds the figures of the turns sent under the full load:
-// from the end of ramp and warm-up to the last session's start.
+// from the end of ramp and warm-up to the last task's start.
 type Steady struct {
 	StartS    float64  `json:"start_s"` // after the run's first send
 	DurationS float64  `json:"duration_s"`
@@ -15,6 +15,9 @@ type Steady struct {
 	Goodput   *Goodput `json:"goodput,omitempty"`
 	Turns     []Turn   `json:"turns"`
 	Ranges    []Turn   `json:"turn_ranges,omitempty"` // as in Summary
+
+	SubAgentTurns  []Turn `json:"sub_agent_turns,omitempty"`
+	SubAgentRanges []Turn `json:"sub_agent_turn_ranges,omitempty"`
 
 	CachedShare *float64 `json:"cached_share"` // as in Summary
 }
@@ -34,7 +37,7 @@ func steadyWindow(run Run, rows []row) window {
 		if r.warmup {
 			w.from = max(w.from, r.ended)
 		}
-		if r.startsSession {
+		if r.role == firstTurn {
 			w.to = max(w.to, r.sent)
 		}
 	}
@@ -82,6 +85,6 @@ func (ws workspace) steady(rows []row, w window, firstSend int64, limits []Limit
 		Counts: countRows(rows), Metrics: ws.metrics(rows, done), Goodput: goodput(limits, rows),
 	}
 	s.CachedShare = cachedShare(rows)
-	s.Turns, s.Ranges = ws.turns(rows, limits)
+	s.Turns, s.Ranges, s.SubAgentTurns, s.SubAgentRanges = ws.turnsByRole(rows, limits)
 	return s
 }

@@ -20,8 +20,9 @@ type Summary struct {
 	Complete  bool    `json:"complete"`          // false if records may be missing, as after a kill
 	Stopped   string  `json:"stopped,omitempty"` // why the run ended early, if it did
 	Sessions  int     `json:"sessions"`
-	DurationS float64 `json:"duration_s"`   // from the first send to the last end
-	Warmup    int     `json:"warmup_turns"` // these are in Counts, and in no metric
+	SubAgents int     `json:"sub_agents,omitempty"` // how many of the sessions are children
+	DurationS float64 `json:"duration_s"`           // from the first send to the last end
+	Warmup    int     `json:"warmup_turns"`         // these are in Counts, and in no metric
 	Counts    Counts  `json:"counts"`
 
 	ModelsSent []string `json:"models_sent,omitempty"` // nil unless requests named other models than Run.Models
@@ -29,6 +30,12 @@ type Summary struct {
 	DelaysCapped int `json:"delays_capped"` // think times that reached Load.MaxDelayMS, among the turns sent
 
 	CachedShare *float64 `json:"cached_share"` // of the measured turns' prompt tokens; nil if the server does not say
+
+	Tasks *Tasks `json:"tasks,omitempty"` // nil unless a task has several turns
+
+	// These are to sub-agents what Turns and Ranges are to roots.
+	SubAgentTurns  []Turn `json:"sub_agent_turns,omitempty"`
+	SubAgentRanges []Turn `json:"sub_agent_turn_ranges,omitempty"`
 
 	Metrics  Metrics      `json:"metrics"`
 	Goodput  *Goodput     `json:"goodput,omitempty"` // nil without Run.Goodput
@@ -143,6 +150,7 @@ func (c *Collector) read(p runDir) error {
 	})
 	complete := p.run.EndedAt != nil && !cutOff
 	c.incomplete = c.incomplete || !complete
+	c.tasks.endFolder(p.run, complete)
 	if c.shards != nil {
 		c.shards.Merged = append(c.shards.Merged, own.finish(p.run, c.rows[first:], complete))
 	}

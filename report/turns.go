@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Turn holds the figures of all sessions' n-th turns, or of a range of turns pooled.
+// Turn holds the figures of the n-th turns of all roots or of all sub-agents, or of a range of turns pooled.
 type Turn struct {
 	Turn     int `json:"turn"`
 	LastTurn int `json:"last_turn,omitempty"` // set only for a range
@@ -51,6 +51,28 @@ func endOfRange(turn int) int {
 			}
 		}
 	}
+}
+
+// turnsByRole is turns for the roots, and then for the sub-agents, whose figures are nil if there are none.
+func (ws workspace) turnsByRole(rows []row, limits []Limit) (each, ranges, subAgentEach, subAgentRanges []Turn) {
+	roots, children := partition(rows, func(r *row) bool { return r.role != subAgentTurn })
+	each, ranges = ws.turns(roots, limits)
+	if len(children) > 0 {
+		subAgentEach, subAgentRanges = ws.turns(children, limits)
+	}
+	return each, ranges, subAgentEach, subAgentRanges
+}
+
+// partition reorders rows in place, and returns those that pass the test and the rest.
+func partition(rows []row, test func(*row) bool) (passed, rest []row) {
+	n := 0
+	for i := range rows {
+		if test(&rows[i]) {
+			rows[n], rows[i] = rows[i], rows[n]
+			n++
+		}
+	}
+	return rows[:n], rows[n:]
 }
 
 // turns reorders rows, and returns the figures of each turn, and of ranges if sessions are deep.

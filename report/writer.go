@@ -65,6 +65,12 @@ func Create(dir string, run Run) (*Writer, error) {
 func (w *Writer) Add(r session.Record) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.err == nil && w.run.Format == Format && roleOf(&r) == subAgentTurn {
+		// The new format is saved before the record, so that it holds for a killed run too.
+		if w.run.Format = formatWithSubAgents; !w.moved() {
+			w.err = writeRun(w.dir, w.run)
+		}
+	}
 	if w.err != nil {
 		return w.err
 	}

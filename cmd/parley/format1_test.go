@@ -13,25 +13,30 @@ import (
 
 // savedRun copies testdata/format1, which stands for the folders that users keep: never edit or regenerate it.
 // A new format gets a folder of its own.
-func savedRun(t *testing.T) string {
+func savedRun(t *testing.T) string { return copyOfRun(t, "testdata/format1") }
+
+func copyOfRun(t *testing.T, folder string) string {
 	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("testdata/format1")); err != nil {
+	if err := os.CopyFS(dir, os.DirFS(folder)); err != nil {
 		t.Fatal(err)
 	}
 	return dir
 }
 
 // The figures were worked out from the records with Python's statistics module, by the definitions in docs/reference/metrics.md.
-func TestFormat1StillOpens(t *testing.T) {
+func TestFormat1StillOpens(t *testing.T) { checkFigures(t, "testdata/format1") }
+func TestFormat2StillOpens(t *testing.T) { checkFigures(t, "testdata/format2") }
+
+func checkFigures(t *testing.T, folder string) {
 	var want map[string]float64
-	data, err := os.ReadFile("testdata/format1.want.json")
+	data, err := os.ReadFile(folder + ".want.json")
 	if err == nil {
 		err = json.Unmarshal(data, &want)
 	}
 	if err != nil || len(want) == 0 {
 		t.Fatal("no expected figures: ", err)
 	}
-	dir := savedRun(t)
+	dir := copyOfRun(t, folder)
 	var stdout, stderr bytes.Buffer
 	if code := run(t.Context(), []string{"report", "--json", dir}, &stdout, &stderr); code != 0 {
 		t.Fatalf("exit %d: %s", code, &stderr)

@@ -52,6 +52,7 @@ const colours = 8
 type drawing struct {
 	Title, XTitle, YTitle, Note string
 	XTicks, YTicks              []mark
+	RowNames                    []mark
 	Categories                  []string
 	Crowded                     bool // the categories stand upright on a narrow window
 	Layers                      []layer

@@ -6,6 +6,7 @@ type Timeline struct {
 	Label string
 	Kinds []string // the legend, in the order of the colours
 	Rows  [][]Span
+	Names []string // of the rows, if they have any; up to 16 characters fit
 }
 
 // Span is a stretch of one row.
@@ -18,6 +19,12 @@ type Span struct {
 
 func (t *Timeline) draw() drawing {
 	d := drawing{XTitle: t.X.title(), YTitle: t.Label, Height: min(max(12*len(t.Rows), 24), 480)}
+	if t.Names != nil {
+		d.Height = 18 * len(t.Rows)
+	}
+	for i, name := range t.Names {
+		d.RowNames = append(d.RowNames, mark{Y: 100 * (position(i) + 0.5) / position(len(t.Rows)), Text: name})
+	}
 	var ends []float64
 	for _, row := range t.Rows {
 		for _, span := range row {

@@ -16,7 +16,8 @@ const (
 	maxSlowest       = 10
 )
 
-// detail is what the page needs of single turns. Its size is bounded, and it does not depend on the order of the records.
+// detail is what the page needs of single turns. Its size is bounded but for the turns of two tasks,
+// and it does not depend on the order of the records.
 type detail struct {
 	origin        time.Time
 	ttft, latency report.Metric
@@ -26,6 +27,7 @@ type detail struct {
 	slowFirst, slowReplies bottomK[shownTurn]
 	overTime               *overTime
 	timeline               *sessionSample
+	waterfalls             []*waterfall
 	failures               failureGroups
 }
 
@@ -35,7 +37,7 @@ func newDetail(s *report.Summary) *detail {
 		ttft: report.Definition(report.TimeToFirstToken), latency: report.Definition(report.RequestLatency),
 		scatter:   bottomK[shownTurn]{limit: maxScatterPoints},
 		slowFirst: bottomK[shownTurn]{limit: maxSlowest}, slowReplies: bottomK[shownTurn]{limit: maxSlowest},
-		overTime: newOverTime(s), timeline: newSessionSample(s), failures: failureGroups{},
+		overTime: newOverTime(s), timeline: newSessionSample(s), waterfalls: newWaterfalls(s), failures: failureGroups{},
 	}
 }
 
@@ -49,6 +51,9 @@ func (d *detail) add(r *session.Record) {
 	at := phasesOf(r, d.origin)
 	d.overTime.addLoad(at)
 	d.timeline.add(r, at)
+	for _, w := range d.waterfalls {
+		w.add(r, at)
+	}
 	latency, measured := d.latency.Of(r)
 	if r.Warmup || !measured {
 		return
@@ -105,11 +110,11 @@ func floatOrNaN[N int | float64](v *N) float64 {
 	return float64(*v)
 }
 
-// phases are the moments of a turn, after the run's first send. It thinks from idle to due,
-// waits until firstToken, and generates until ended.
+// phases are the moments of a turn, after the run's first send. It awaits sub-agents from idle to joined,
+// thinks until due, waits until firstToken, and generates until ended.
 type phases struct {
-	idle, due, sent, firstToken, ended time.Duration
-	status                             session.Status
+	idle, joined, due, sent, firstToken, ended time.Duration
+	status                                     session.Status
 }
 
 func phasesOf(r *session.Record, origin time.Time) phases {
@@ -126,6 +131,10 @@ func phasesOf(r *session.Record, origin time.Time) phases {
 		// A turn on a trace's clock may fall due before the reply to the last one has ended.
 		p.idle = p.sent - first(r.IdleMS)
 		p.due = max(p.due, p.idle)
+	}
+	p.joined = p.idle
+	if r.AwaitedID != "" {
+		p.joined = max(p.idle, p.due-first(r.DelayMS))
 	}
 	p.firstToken = p.sent + first(r.TTFTMS, r.EndMS, r.LatencyMS)
 	p.ended = p.sent + first(r.EndMS, r.LatencyMS)

@@ -33,11 +33,15 @@ func Write(w io.Writer, s *report.Summary) error {
 		return err
 	}
 	p := page.Page{Title: excerpt(view.Target(s), maxTitleLength), Subtitle: strings.Join(view.HeadingParts(s), " · "), Findings: pageFindings(s)}
-	for _, section := range []*page.Section{
-		statisticsSection(s), turnSection(s, d), cacheSection(s), d.overTime.section(s), server,
+	sections := []*page.Section{statisticsSection(s), turnSection(s, d)}
+	for _, w := range d.waterfalls {
+		sections = append(sections, w.section())
+	}
+	for _, section := range append(sections,
+		cacheSection(s), d.overTime.section(s), server,
 		d.timeline.section(s), slowestSection("Slowest first tokens", d.slowFirst.items),
 		slowestSection("Slowest whole replies", d.slowReplies.items), d.failures.section(), commandSection(s.Run),
-	} {
+	) {
 		if section != nil {
 			p.Sections = append(p.Sections, *section)
 		}
@@ -84,7 +88,7 @@ func withTables(section page.Section, tables ...display.Table) *page.Section {
 }
 
 func statisticsSection(s *report.Summary) *page.Section {
-	section := page.Section{Title: "Statistics"}
+	section := page.Section{Title: "Statistics", Note: view.TaskNote(s)}
 	if len(s.Metrics) == 0 {
 		section.Text = "No measured turn ended with a reply, so there are no timings."
 	}

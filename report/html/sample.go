@@ -9,7 +9,16 @@ import (
 
 // sessionKey and turnKey are like random numbers, but the same on every reading. The lowest keys make a uniform sample.
 func sessionKey(r *session.Record) uint64 { return mix(uint64(r.Session)) }
-func turnKey(r *session.Record) uint64    { return mix(sessionKey(r) + uint64(r.Turn)) }
+
+func turnKey(r *session.Record) uint64 {
+	key := sessionKey(r)
+	if r.ParentTurn > 0 { // The sessions of a task share its number.
+		for _, c := range r.SessionID {
+			key = mix(key + uint64(c))
+		}
+	}
+	return mix(key + uint64(r.Turn))
+}
 
 // mix is one step of SplitMix64.
 func mix(x uint64) uint64 {

@@ -25,9 +25,10 @@ const (
 	spanThinking
 	spanFailed
 	spanCancelled
+	spanAwaiting
 )
 
-var spanKinds = []string{"Generating", "Waiting", "Thinking", "Failed", "Cancelled"}
+var spanKinds = []string{"Generating", "Waiting", "Thinking", "Failed", "Cancelled", "Awaiting sub-agents"}
 
 // sessionSample holds the first turns of the sessions with the lowest keys. The cutoff only
 // falls, so a session that is in the sample at the end has been there since its first record.
@@ -48,11 +49,14 @@ type timelineTurn struct {
 }
 
 func newSessionSample(s *report.Summary) *sessionSample {
-	rows := min(max(s.Sessions, 1), maxTimelineRows)
+	rows := min(max(s.Sessions-s.SubAgents, 1), maxTimelineRows)
 	return &sessionSample{rows: bottomK[*timelineRow]{limit: rows}, rowTurns: min(maxTimelineTurns/rows, maxRowTurns)}
 }
 
 func (t *sessionSample) add(r *session.Record, at phases) {
+	if r.ParentTurn > 0 {
+		return
+	}
 	own := rank{key: sessionKey(r)}
 	i, found := slices.BinarySearchFunc(t.rows.ranks, own, rank.compare)
 	if !found {
@@ -83,7 +87,10 @@ func (t *sessionSample) section(s *report.Summary) *page.Section {
 	sampled := t.rows.dropped()
 	if sampled {
 		timeline.X.Label = "Time since the session's start"
-		section.Note += fmt.Sprintf(" A random sample: %d of %s.", len(rows), display.Count(s.Sessions, "session"))
+		section.Note += fmt.Sprintf(" A random sample: %d of %s.", len(rows), display.Count(s.Sessions-s.SubAgents, "session"))
+	}
+	if s.SubAgents > 0 {
+		section.Title = "Root sessions"
 	}
 	if slices.ContainsFunc(rows, func(row *timelineRow) bool { return row.turns.dropped() }) {
 		section.Note += fmt.Sprintf(" Only the first %d turns of a session are shown.", t.rowTurns)
@@ -103,12 +110,13 @@ func (row *timelineRow) spans(zero time.Duration, streaming bool) (spans []page.
 		add := func(kind int, from, to time.Duration) {
 			if to > from || kind == spanFailed {
 				spans = append(spans, page.Span{
-					Kind: kind, From: (from - zero).Seconds(), To: (to - zero).Seconds(), Faint: kind == spanThinking,
+					Kind: kind, From: (from - zero).Seconds(), To: (to - zero).Seconds(), Faint: kind == spanThinking || kind == spanAwaiting,
 					Note: fmt.Sprintf("Session %s, turn %d", row.name, t.number),
 				})
 			}
 		}
-		add(spanThinking, t.idle, t.due)
+		add(spanAwaiting, t.idle, t.joined)
+		add(spanThinking, t.joined, t.due)
 		switch {
 		case t.status == session.Failed:
 			add(spanFailed, t.due, t.ended)

@@ -26,7 +26,7 @@ func waitMetric(s *report.Summary) (key, name string) {
 }
 
 func turnSection(s *report.Summary, d *detail) *page.Section {
-	if len(s.Turns) == 0 {
+	if len(s.Turns)+len(s.SubAgentTurns) == 0 {
 		return nil
 	}
 	section := page.Section{Title: "Turn by turn", Note: "Prompt is the mean number of tokens. Cached and Reusable are shares of it. Times are in ms."}
@@ -36,7 +36,7 @@ func turnSection(s *report.Summary, d *detail) *page.Section {
 	if d.slowReplies.offered > 0 {
 		section.Charts = []page.Chart{percentilesByTurn(s), waitAgainstPrompt(s, d)}
 	}
-	return withTables(section, view.PerTurn(s))
+	return withTables(section, view.PerTurn(s), view.PerSubAgentTurn(s))
 }
 
 // turnChart is an empty chart over turns, pooled if they are many, and each one's place on its axis.
@@ -45,6 +45,9 @@ func turnChart(s *report.Summary) (c page.Chart, turns []report.Turn, positions 
 	if len(turns) > maxChartedTurns || slices.ContainsFunc(turns, func(t report.Turn) bool { return t.LastTurn != 0 }) {
 		c.X, turns = page.Axis{Label: "First turn of range", Log: true}, s.Ranges
 		c.Note = "Deep turns are pooled in ranges."
+	}
+	if s.SubAgents > 0 {
+		c.X.Label += ", of root sessions"
 	}
 	for i, t := range turns {
 		if len(s.Turns) <= maxNamedTurns && !c.X.Log {

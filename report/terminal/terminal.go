@@ -15,7 +15,7 @@ import (
 func Write(w io.Writer, s *report.Summary) error {
 	blocks := []string{heading(s)}
 	rough := false
-	for _, t := range []display.Table{view.Statistics(s), view.PerTurn(s), view.PerURL(s)} {
+	for _, t := range []display.Table{view.Statistics(s), view.PerTurn(s), view.PerSubAgentTurn(s), view.PerURL(s)} {
 		if len(t) > 1 {
 			blocks = append(blocks, t.String())
 			rough = rough || t.HasRoughMark()
@@ -23,6 +23,9 @@ func Write(w io.Writer, s *report.Summary) error {
 	}
 	if rough {
 		blocks[len(blocks)-1] += display.RoughNote + "\n"
+	}
+	if note := view.TaskNote(s); note != "" {
+		blocks = append(blocks, display.Wrap(note))
 	}
 	if t := view.PerIdleGap(s); t != nil {
 		blocks = append(blocks, t.String())

@@ -33,10 +33,22 @@ func Statistics(s *report.Summary) display.Table {
 	return t
 }
 
-// PerTurn has a row for each turn, or for each range of turns.
+// PerTurn has a row for each turn of the roots, or for each range of turns.
 func PerTurn(s *report.Summary) display.Table {
+	if s.SubAgents > 0 {
+		return turnTable(s, "Root turn", s.Turns, s.Ranges)
+	}
+	return turnTable(s, "Turn", s.Turns, s.Ranges)
+}
+
+// PerSubAgentTurn is PerTurn for sub-agents.
+func PerSubAgentTurn(s *report.Summary) display.Table {
+	return turnTable(s, "Sub-agent turn", s.SubAgentTurns, s.SubAgentRanges)
+}
+
+func turnTable(s *report.Summary, title string, turns, ranges []report.Turn) display.Table {
 	const goodColumn = 3
-	header := []string{"Turn", "Ok", "Failed", "In flight", "Prompt", "Cached", "Reusable"}
+	header := []string{title, "Ok", "Failed", "In flight", "Prompt", "Cached", "Reusable"}
 	if s.Goodput != nil {
 		header = slices.Insert(header, goodColumn, "Good")
 	}
@@ -47,9 +59,8 @@ func PerTurn(s *report.Summary) display.Table {
 		header = append(header, "Latency p50", "p90", "p99")
 		latencyPercents = append(latencyPercents, 99)
 	}
-	turns := s.Turns
-	if s.Ranges != nil {
-		turns = s.Ranges
+	if ranges != nil {
+		turns = ranges
 	}
 	t := display.Table{header}
 	for _, turn := range turns {

@@ -45,10 +45,14 @@ func HeadingParts(s *report.Summary) []string {
 
 func loadShape(s *report.Summary) string {
 	load, text := s.Run.Load, display.Count(s.Sessions, "session")
+	tasks := s.Sessions - s.SubAgents
+	if s.SubAgents > 0 {
+		text = display.Count(tasks, "task") + " with " + display.Count(s.SubAgents, "sub-agent")
+	}
 	if load.DurationMS > 0 {
 		text += " over " + display.Setting(load.DurationMS)
 	}
-	limit := display.Integer(min(load.Concurrency, s.Sessions)) + " at once"
+	limit := display.Integer(min(load.Concurrency, tasks)) + " at once"
 	if partial(s) {
 		text += " of a larger run"
 		limit = display.Integer(load.Concurrency) + " at once"
@@ -142,6 +146,20 @@ func GoodputParts(g *report.Goodput) []string {
 	return parts
 }
 
+// TaskNote says how many tasks the task metrics leave out, or is empty.
+func TaskNote(s *report.Summary) string {
+	t := s.Tasks
+	if t == nil || t.LeftOut == 0 {
+		return ""
+	}
+	note := fmt.Sprintf("Task figures leave out %s of %s, which had a turn that failed or was warm-up, began part-way, or are not known to have finished.",
+		display.Integer(t.LeftOut), display.Count(t.Count+t.LeftOut, "task"))
+	if t.Count > 0 && (s.Run.Load.DurationMS > 0 || s.Stopped != "" || !s.Complete) {
+		note += " The end of a run cuts long tasks most often, so the figures may be low."
+	}
+	return note
+}
+
 // EndingNotes say why figures are missing, if any are.
 func EndingNotes(s *report.Summary) (sentences []string) {
 	if s.Stopped != "" {
@@ -152,7 +170,7 @@ func EndingNotes(s *report.Summary) (sentences []string) {
 			"The figures cover the turns that reached the disk.")
 	}
 	switch {
-	case len(s.Turns) > 0:
+	case len(s.Turns)+len(s.SubAgentTurns) > 0:
 	case s.Warmup > 0:
 		sentences = append(sentences, "Every turn was sent during warm-up, so there are no figures. Shorten --warmup-duration, or run for longer.")
 	case s.Stopped == "" && s.Complete && s.Run.Shard == nil && s.Counts.Failed == 0:

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"slices"
 
 	"example.com/parley/cmd/parley/internal/runner"
@@ -53,6 +54,9 @@ type Scenario struct {
 	Failed  int            `json:"failed"`
 	Metrics report.Metrics `json:"metrics"`
 	Turns   []report.Turn  `json:"turns"`
+
+	SubAgentTurns []report.Turn `json:"sub_agent_turns,omitempty"`
+	Tasks         *report.Tasks `json:"tasks,omitempty"` // in the whole run; nil unless a task has several turns
 
 	summaries  []*report.Summary // of the runs that the figures cover
 	sameAs     string            // see Group
@@ -120,11 +124,18 @@ func (s *Scenario) measure(steady bool) (evidence, error) {
 		for key, one := range r.series {
 			e.series[key] = append(e.series[key], one)
 		}
-		for _, turn := range summary.Turns {
+		for _, turn := range slices.Concat(summary.Turns, summary.SubAgentTurns) {
 			s.Sent, s.Failed = s.Sent+turn.Count+turn.Failed, s.Failed+turn.Failed
 		}
+		if tasks := summary.Tasks; tasks != nil {
+			s.Tasks = cmp.Or(s.Tasks, &report.Tasks{})
+			s.Tasks.Count, s.Tasks.LeftOut = s.Tasks.Count+tasks.Count, s.Tasks.LeftOut+tasks.LeftOut
+		}
 	}
-	s.Metrics, s.Turns = meanMetrics(mapSlice(runs, func(r run) report.Metrics { return r.metrics })), meanTurns(runs)
+	e.delayRatio, e.tasks = s.firstRun().Load.DelayRatio, s.Tasks
+	s.Metrics = meanMetrics(mapSlice(runs, func(r run) report.Metrics { return r.metrics }))
+	s.Turns = meanTurns(runs, func(r run) []report.Turn { return r.turns })
+	s.SubAgentTurns = meanTurns(runs, func(r run) []report.Turn { return r.subAgentTurns })
 	s.TurnsPerSecond = s.average(report.RequestThroughput)
 	s.LiveSessions = meanOf(runs, func(r run) *float64 { return r.liveSessions })
 	s.CachedShare = meanOf(runs, func(r run) *float64 { return r.cachedShare })

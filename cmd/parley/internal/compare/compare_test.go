@@ -92,6 +92,19 @@ func TestSteadyFigures(t *testing.T) {
 	near(t, "the judged p90", r.Differences[1].Value, r.Scenarios[1].Metrics[report.TimeToFirstToken].P90)
 }
 
+func TestTaskVerdicts(t *testing.T) {
+	slow, thoughtful := usual, usual
+	slow.edit = func(r *session.Record) { r.EndMS = new(300.0) }
+	thoughtful.Load.DelayRatio = 2
+	r := compareFolders(t, usual.save(t, t.TempDir()), slow.save(t, t.TempDir()), thoughtful.save(t, t.TempDir()))
+	tasks := slices.DeleteFunc(r.Differences, func(d Difference) bool { return d.Statistic != "p50" || !slices.Contains(taskTimings, d.Metric) })
+	if got := mapSlice(tasks, func(d Difference) Verdict { return d.Verdict }); !slices.Equal(got, []Verdict{Worse, Worse, Unclear, Same}) {
+		t.Fatalf("got %v", got)
+	}
+	near(t, "task latency", tasks[0].Change, 2200.0/2000-1)
+	near(t, "task server time", tasks[1].Change, 600.0/200-1)
+}
+
 func TestWarnings(t *testing.T) {
 	for code, change := range map[string]func(*script){
 		"load_differs":     func(s *script) { s.gap = 80 * time.Millisecond },

@@ -25,6 +25,9 @@ const failureRate = "failure_rate"
 // timings are the metrics that are judged, besides failureRate.
 var timings = []string{report.TimeToFirstToken, report.InterTokenLatency, report.RequestLatency}
 
+// taskTimings are judged too, where both scenarios have them.
+var taskTimings = []string{report.TaskLatency, report.TaskServerTime}
+
 // Difference is one figure of a scenario against that of the first.
 type Difference struct {
 	Scenario  string  `json:"scenario"`
@@ -44,11 +47,13 @@ type Difference struct {
 
 // evidence is what a scenario is judged on.
 type evidence struct {
-	name     string
-	series   map[string][]series // by metric, one for each run
-	ok       int                 // turns that the series could cover
-	findings []report.Finding
-	partial  bool // it did not get to its end
+	name       string
+	series     map[string][]series // by metric, one for each run
+	ok         int                 // turns that the series could cover
+	tasks      *report.Tasks
+	delayRatio float64
+	findings   []report.Finding
+	partial    bool // it did not get to its end
 	// failedShare also covers what series leaves out: warm-up, and runs that were cut short.
 	failedShare float64
 }
@@ -93,7 +98,7 @@ func pair(base, other evidence) (found []Difference) {
 		}
 		found = append(found, d)
 	}
-	for _, metric := range timings {
+	for _, metric := range slices.Concat(timings, taskTimings) {
 		add(metric, p50)
 		add(metric, p90)
 	}
@@ -136,12 +141,14 @@ func verdict(change, low, high, minChange float64) Verdict {
 
 // The values of Difference.Reason and Unjudged.Reason.
 const (
-	runCutShort    = "run cut short"
-	tooFewTurns    = "too few turns"
-	failsMore      = "more failures"
-	notMeasured    = "not measured"
-	streamBuffered = "stream buffered"
-	promptsCut     = "prompts cut"
+	runCutShort     = "run cut short"
+	tooFewTurns     = "too few turns"
+	failsMore       = "more failures"
+	notMeasured     = "not measured"
+	streamBuffered  = "stream buffered"
+	promptsCut      = "prompts cut"
+	thinkingDiffers = "think times differ"
+	tasksLeftOut    = "tasks left out"
 )
 
 // explanations end a sentence that begins "not comparable, since".
@@ -176,6 +183,10 @@ func (e evidence) coverage(metric string) float64 {
 	return float64(measured) / float64(max(e.ok, measured, 1))
 }
 
+func (e evidence) finishedShare() float64 {
+	return float64(e.tasks.Count) / float64(e.tasks.Count+e.tasks.LeftOut)
+}
+
 func (e evidence) found(code string) bool {
 	return slices.ContainsFunc(e.findings, func(f report.Finding) bool { return f.Code == code })
 }
@@ -189,6 +200,13 @@ func whyNotComparable(base, other evidence, metric string) string {
 		return promptsCut // The two did not do the same work.
 	case report.Definition(metric).Streamed && (base.found("stream_buffered") || other.found("stream_buffered")):
 		return streamBuffered
+	case metric == report.TaskLatency && base.delayRatio != other.delayRatio:
+		return thinkingDiffers // The change would be the user's own.
+	case slices.Contains(taskTimings, metric):
+		// The tasks that did not finish may be the slow ones.
+		if a, b := base.finishedShare(), other.finishedShare(); min(a, b) < minCoverage*max(a, b) {
+			return tasksLeftOut
+		}
 	case other.coverage(metric) < minCoverage*base.coverage(metric):
 		return notMeasured
 	case metric == report.RequestLatency && base.coverage(metric) == 0: // The baseline had no reply at all.

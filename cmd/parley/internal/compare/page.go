@@ -44,7 +44,7 @@ func (r *Result) page() *page.Page {
 		Sections: []page.Section{
 			{Title: "Side by side", Charts: r.overallCharts(), Tables: []page.Table{page.Table(overall)}, Note: roughNote(overall)},
 			verdicts,
-			{Title: "Turn by turn", Charts: r.turnCharts(), Tables: []page.Table{page.Table(perTurn)}, Note: roughNote(perTurn)},
+			{Title: "Turn by turn", Charts: r.turnCharts(), Tables: mapSlice(perTurn, func(t display.Table) page.Table { return page.Table(t) }), Note: roughNote(perTurn...)},
 			{Title: "Runs", Text: "Each folder has a report of its own.", Code: strings.Join(folders, "\n")},
 		},
 	}

@@ -13,9 +13,9 @@ import (
 
 // run holds the figures of one run, over its steady window or the whole of it.
 type run struct {
-	metrics report.Metrics
-	turns   []report.Turn
-	series  map[string]series
+	metrics              report.Metrics
+	turns, subAgentTurns []report.Turn
+	series               map[string]series
 
 	ok                        int // turns
 	pacedShare                float64
@@ -31,34 +31,47 @@ func (s timeSpan) contains(t float64) bool {
 }
 
 func readRun(s *report.Summary, steady bool) (run, error) {
-	r, ranges := run{metrics: s.Metrics, turns: s.Turns, cachedShare: s.CachedShare}, s.Ranges
+	r := run{metrics: s.Metrics, cachedShare: s.CachedShare}
+	r.turns, r.subAgentTurns = turnRows(s, s.Turns, s.Ranges), turnRows(s, s.SubAgentTurns, s.SubAgentRanges)
 	t := recordScan{summary: s, window: timeSpan{0, math.Inf(1)}, points: map[string][]point{}, lifetimes: map[int]timeSpan{}, firstMeasured: math.Inf(1)}
 	if steady {
-		r.metrics, r.turns, ranges, r.cachedShare = s.Steady.Metrics, s.Steady.Turns, s.Steady.Ranges, s.Steady.CachedShare
+		r.metrics, r.cachedShare = s.Steady.Metrics, s.Steady.CachedShare
+		r.turns, r.subAgentTurns = turnRows(s, s.Steady.Turns, s.Steady.Ranges), turnRows(s, s.Steady.SubAgentTurns, s.Steady.SubAgentRanges)
 		t.window = timeSpan{s.Steady.StartS, s.Steady.StartS + s.Steady.DurationS}
 	}
-	if ranges != nil {
-		r.turns = ranges
-	}
-	r.metrics, r.turns = applicableMetrics(s, r.metrics), slices.Clone(r.turns)
-	for i := range r.turns {
-		r.turns[i].Metrics = applicableMetrics(s, r.turns[i].Metrics)
-	}
+	r.metrics = applicableMetrics(s, r.metrics)
 	if err := s.EachRecord(t.add); err != nil {
 		return r, err
 	}
-	var correlationS float64
-	if latency := r.metrics[report.RequestLatency]; latency.Distribution != nil {
-		correlationS = 2 * latency.P50 / 1000
-	}
+	t.addTasks()
 	r.series = map[string]series{}
 	for key, points := range t.points {
 		slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.at, b.at) })
+		// The turns of a task with sub-agents come in bursts, so they are correlated for as long as the task lasts.
+		span := r.metrics[report.RequestLatency]
+		if task, has := r.metrics[report.TaskLatency]; has && (s.SubAgents > 0 || slices.Contains(taskTimings, key)) {
+			span = task
+		}
+		var correlationS float64
+		if span.Distribution != nil {
+			correlationS = 2 * span.P50 / 1000
+		}
 		r.series[key] = series{points, correlationS}
 	}
 	r.ok, r.pacedShare = t.ok, float64(t.paced)/float64(max(t.later, 1))
 	r.liveSessions = t.liveSessions(steady)
 	return r, nil
+}
+
+// turnRows returns the rows of a table by turn: the ranges if there are any.
+func turnRows(s *report.Summary, turns, ranges []report.Turn) []report.Turn {
+	if ranges != nil {
+		turns = ranges
+	}
+	return mapSlice(turns, func(t report.Turn) report.Turn {
+		t.Metrics = applicableMetrics(s, t.Metrics)
+		return t
+	})
 }
 
 // applicableMetrics leaves out the metrics of streams, if the run did not stream.
@@ -75,8 +88,8 @@ type recordScan struct {
 
 	points       map[string][]point
 	ok           int              // measured turns in the window
-	later, paced int              // turns after a session's first, and those of them that a think time paced
-	lifetimes    map[int]timeSpan // of each session, from its first send to its last end
+	later, paced int              // turns after a task's first, and those of them that a think time paced
+	lifetimes    map[int]timeSpan // of each task, from its first send to its last end
 
 	firstMeasured, lastSent, longestDelay float64
 }
@@ -87,7 +100,7 @@ func (t *recordScan) add(r *session.Record) {
 	}
 	at := r.Sent.Sub(t.summary.FirstSent).Seconds()
 	t.extendLifetime(r, at)
-	if r.Turn > 1 {
+	if r.Turn > 1 || r.ParentTurn > 0 {
 		t.later++
 	}
 	if pacedByThinking(r) {
@@ -116,11 +129,24 @@ func (t *recordScan) add(r *session.Record) {
 	}
 }
 
+func (t *recordScan) addTasks() {
+	if t.summary.Tasks == nil {
+		return
+	}
+	for _, task := range t.summary.Tasks.Measured {
+		if t.window.contains(task.StartS) {
+			t.points[report.TaskLatency] = append(t.points[report.TaskLatency], point{task.StartS, task.LatencyMS})
+			t.points[report.TaskServerTime] = append(t.points[report.TaskServerTime], point{task.StartS, task.ServerTimeMS})
+		}
+	}
+}
+
 // pacedByThinking reports whether the turn was due when a think time ended, and not later, at its timestamp.
+// A wait for sub-agents hides that, and then the think time is taken to have paced it.
 func pacedByThinking(r *session.Record) bool {
 	const roundingMS = 1
 	ms := func(p *float64) float64 { return *cmp.Or(p, new(0.0)) }
-	return ms(r.DelayMS) > 0 && ms(r.IdleMS)-ms(r.ConnectMS)-ms(r.LagMS) < ms(r.DelayMS)+roundingMS
+	return ms(r.DelayMS) > 0 && (r.AwaitedID != "" || ms(r.IdleMS)-ms(r.ConnectMS)-ms(r.LagMS) < ms(r.DelayMS)+roundingMS)
 }
 
 func (t *recordScan) extendLifetime(r *session.Record, at float64) {
@@ -136,7 +162,7 @@ func (t *recordScan) extendLifetime(r *session.Record, at float64) {
 	}
 }
 
-// liveSessions is the mean over time of the sessions that had begun and not ended.
+// liveSessions is the mean over time of the tasks that had begun and not ended, which is what a concurrency counts.
 func (t *recordScan) liveSessions(steady bool) *float64 {
 	s, w := t.summary, t.window
 	if !steady {
@@ -217,8 +243,8 @@ func meanStat(stats []report.Stat) report.Stat {
 }
 
 // meanTurns pools the runs' rows for each turn or range of turns.
-func meanTurns(runs []run) []report.Turn {
-	rows := slices.Concat(mapSlice(runs, func(r run) []report.Turn { return r.turns })...)
+func meanTurns(runs []run, of func(run) []report.Turn) []report.Turn {
+	rows := slices.Concat(mapSlice(runs, of)...)
 	order := func(a, b report.Turn) int { return cmp.Or(a.Turn-b.Turn, min(a.LastTurn, 1)-min(b.LastTurn, 1)) }
 	slices.SortStableFunc(rows, order)
 	pooled := []report.Turn{}

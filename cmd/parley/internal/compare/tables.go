@@ -48,8 +48,12 @@ func (r *Result) overall() display.Table {
 		row(name, func(s Scenario) string { return display.Optional(s.average(key), 1) })
 	}
 	row("Turns a second", func(s Scenario) string { return display.Optional(s.TurnsPerSecond, 2) })
-	row("Live sessions", func(s Scenario) string { return display.Optional(s.LiveSessions, 1) })
-	for _, key := range timings {
+	live := "Live sessions"
+	if r.hasSubAgents() {
+		live = "Live tasks"
+	}
+	row(live, func(s Scenario) string { return display.Optional(s.LiveSessions, 1) })
+	for _, key := range slices.Concat(timings, taskTimings) {
 		for _, percent := range []int{50, 90, 99} {
 			row(fmt.Sprintf("%s p%d (ms)", study.ShortNames[key], percent), func(s Scenario) string {
 				return percentileCell(s.Metrics[key], percent, 2)
@@ -60,12 +64,31 @@ func (r *Result) overall() display.Table {
 	average("Output tokens a reply", report.OutputSequenceLength)
 	row("Prompt tokens cached", func(s Scenario) string { return display.Share(s.CachedShare) })
 	row("Failed turns, whole run", func(s Scenario) string { return fmt.Sprintf("%d of %d", s.Failed, s.Sent) })
+	row("Tasks left out, whole run", func(s Scenario) string {
+		if s.Tasks == nil {
+			return display.Unknown
+		}
+		return fmt.Sprintf("%d of %d", s.Tasks.LeftOut, s.Tasks.Count+s.Tasks.LeftOut)
+	})
 	row("Runs", func(s Scenario) string { return strconv.Itoa(len(s.summaries)) })
 	return t
 }
 
-// perTurn puts the scenarios' rows for each turn together.
-func (r *Result) perTurn() display.Table {
+func (r *Result) hasSubAgents() bool {
+	return slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return len(s.SubAgentTurns) > 0 })
+}
+
+// perTurn has a table for the roots, and one for the sub-agents if there are any.
+func (r *Result) perTurn() []display.Table {
+	roots := func(s Scenario) []report.Turn { return s.Turns }
+	if !r.hasSubAgents() {
+		return []display.Table{r.turnTable("Turn", roots)}
+	}
+	return []display.Table{r.turnTable("Root turn", roots), r.turnTable("Sub-agent turn", func(s Scenario) []report.Turn { return s.SubAgentTurns })}
+}
+
+// turnTable puts the scenarios' rows for each turn together.
+func (r *Result) turnTable(title string, turns func(Scenario) []report.Turn) display.Table {
 	type row struct {
 		label string
 		report.Turn
@@ -73,10 +96,10 @@ func (r *Result) perTurn() display.Table {
 	var rows []row
 	_, labels, _ := r.labels()
 	for i, s := range r.Scenarios {
-		rows = append(rows, mapSlice(s.Turns, func(t report.Turn) row { return row{labels[i], t} })...)
+		rows = append(rows, mapSlice(turns(s), func(t report.Turn) row { return row{labels[i], t} })...)
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return a.Turn.Turn - b.Turn.Turn })
-	t := display.Table{{"Turn", "Scenario", "Ok", "Failed", "In flight", "Cached", "TTFT p50", "p90", "ITL p50", "p90", "Latency p50", "p90"}}
+	t := display.Table{{title, "Scenario", "Ok", "Failed", "In flight", "Cached", "TTFT p50", "p90", "ITL p50", "p90", "Latency p50", "p90"}}
 	last := ""
 	for _, row := range rows {
 		name := display.TurnName(row.Turn.Turn, row.Turn.LastTurn)

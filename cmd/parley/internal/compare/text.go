@@ -14,13 +14,14 @@ import (
 // Terminal writes the comparison for people, 100 columns wide, with the answer last.
 func (r *Result) Terminal(w io.Writer) error {
 	_, _, legend := r.labels()
-	overall, perTurn := r.overall(), r.perTurn()
+	overall := r.overall()
 	blocks := []string{prose(r.method()...), prose(legend...)}
 	blocks = append(blocks, mapSlice(splitColumns(overall), display.Table.String)...)
-	if slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return len(s.Turns) > 1 }) {
-		blocks = append(blocks, perTurn.String())
+	perTurn := r.perTurn()
+	if len(perTurn) > 1 || slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return len(s.Turns) > 1 }) {
+		blocks = append(blocks, mapSlice(perTurn, display.Table.String)...)
 	}
-	if note := roughNote(overall, perTurn); note != "" {
+	if note := roughNote(append(perTurn, overall)...); note != "" {
 		blocks[len(blocks)-1] += prose(note)
 	}
 	for i := 1; i < len(r.Scenarios); i++ {
@@ -151,7 +152,7 @@ func (d Difference) figureName() string {
 }
 
 func nameInSentence(metric string) string {
-	return strings.Replace(study.ShortNames[metric], "Latency", "latency", 1)
+	return strings.NewReplacer("Latency", "latency", "Task", "task").Replace(study.ShortNames[metric])
 }
 
 // formatChange writes a change, or an end of its interval.

@@ -23,7 +23,7 @@ var jsonMetrics = []string{
 
 // exportsSessions is false for a run of plain requests, where GenAI-Perf writes no sessions.
 func exportsSessions(s *report.Summary) bool {
-	return s.Counts.Planned > s.Sessions || asksForSessions(s.Run)
+	return s.Counts.Planned > s.Sessions || s.SubAgents > 0 || asksForSessions(s.Run)
 }
 
 // ExportNote says what GenAI-Perf's JSON file leaves out of this run, or is empty.

@@ -19,8 +19,10 @@ var csvHeader = []string{
 // one of Parley's own names, so none can be a formula.
 func writeCSV(w io.Writer, s *report.Summary) error {
 	lines := append([][]string{csvHeader}, scopeLines("all", s.Metrics, s.Turns)...)
+	lines = append(lines, scopeLines("all_sub_agents", nil, s.SubAgentTurns)...)
 	if s.Steady != nil {
 		lines = append(lines, scopeLines("steady", s.Steady.Metrics, s.Steady.Turns)...)
+		lines = append(lines, scopeLines("steady_sub_agents", nil, s.Steady.SubAgentTurns)...)
 	}
 	return csv.NewWriter(w).WriteAll(lines)
 }

@@ -63,4 +63,5 @@ func CutShort(s *report.Summary) bool { return s.Stopped != "" || !s.Complete }
 var ShortNames = map[string]string{
 	report.TimeToFirstToken: "TTFT", report.TimeToSecondToken: "2nd token", report.InterTokenLatency: "ITL", report.RequestLatency: "Latency",
 	report.ThroughputPerUser: "Tokens/s", report.MaxGap: "Pause", report.UserWait: "Wait",
+	report.TaskLatency: "Task latency", report.TaskServerTime: "Task server time",
 }
