@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/parley/dataset/internal/rows"
@@ -26,7 +27,7 @@ type format struct {
 // formats lists every format. To add one, write format_NAME.go and put a line here.
 // They are tried in order: the first that matches a file's first record wins.
 // Native rows may hold any key, so that format comes last.
-var formats = []format{
+var formats = slices.Concat(logFormats(), []format{
 	{"bailian", "Bailian trace: whole prompts, chained by parent_chat_id", matchesBailian, newBailianReader},
 	{"weka", "WEKA coding-agent trace: whole prompts, a session for each agent", matchesWEKA, newWEKAReader},
 	{"azure", "Azure trace: single requests with dates", matchesAzure, newAzureReader},
@@ -41,7 +42,7 @@ var formats = []format{
 	{"mtbench", "MT-Bench questions", matchesMTBench, newMTBenchReader},
 	{"flat_messages", "conversations, one message a row", matchesFlatMessages, newFlatMessagesReader},
 	{"native", "one turn a row", matchesNative, newNativeReader},
-}
+})
 
 // Formats returns the names that Options.Format accepts.
 func Formats() []string {
