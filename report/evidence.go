@@ -21,6 +21,7 @@ type evidence struct {
 	// The rest is of measured ok turns.
 	ok, estimated, truncated int
 	unanswered               int // with an answer missing from their history
+	picturesUncounted        int
 	firstTruncatedTurn       int
 	lateSends, lateReads     int // by more than lateMS
 	lateMerged               int // late reads that no kernel timestamp corrected
@@ -81,6 +82,9 @@ func (e *evidence) addOK(r *session.Record) {
 	e.streams.add(r)
 	if r.TokenSource == session.CountedByTokenizer {
 		e.estimated++
+	}
+	if r.PicturesUncounted {
+		e.picturesUncounted++
 	}
 	if r.MissingAnswers > 0 {
 		e.unanswered++

@@ -51,6 +51,7 @@ var rules = []struct {
 	{"answers_missing", answersMissing},
 	{"short_outputs", shortOutputs},
 	{"estimated_tokens", estimatedTokens},
+	{"pictures_uncounted", picturesUncounted},
 	{"simulated", simulated},
 }
 
@@ -197,6 +198,14 @@ func estimatedTokens(s *Summary, e *evidence) string {
 	}
 	return fmt.Sprintf("The server gave no token counts for %d of %d turns, so lengths, ITL and token throughput rest on "+
 		"Parley's own tokenizer, which may not be the model's. Have the server report usage, or give --tokenizer.", e.estimated, e.ok)
+}
+
+func picturesUncounted(_ *Summary, e *evidence) string {
+	if e.picturesUncounted == 0 {
+		return ""
+	}
+	return fmt.Sprintf("In %d of %d turns the server did not count a prompt that had pictures, so the input lengths leave pictures out, "+
+		"and those turns say nothing of the cache. Have the server report usage.", e.picturesUncounted, e.ok)
 }
 
 func simulated(s *Summary, e *evidence) string {

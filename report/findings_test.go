@@ -22,6 +22,7 @@ func TestFindings(t *testing.T) {
 		"short":             {Run{}, func(r *record) { r.OutputTokens = new(3) }, "short_outputs", "3.0 tokens of the 10.0"},
 		"capped":            {Run{}, func(r *record) { r.OutputTokens, r.Capped = new(3), true }, "", ""},
 		"estimated":         {embedded, estimate, "estimated_tokens", "20 of 20"},
+		"pictures":          {Run{}, func(r *record) { r.PicturesUncounted = true }, "pictures_uncounted", "20 of 20"},
 		"own tokenizer":     {Run{Tokenizer: "gpt2"}, estimate, "", ""},
 		"truncated":         {Run{}, func(r *record) { r.Truncated = r.Turn > 6 }, "prompt_truncated", "from turn 7"},
 		"backlog":           {Run{}, func(r *record) { r.WaitMS = new(900.0) }, "backlog", "900 ms"},
