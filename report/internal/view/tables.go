@@ -43,7 +43,7 @@ func PerTurn(s *report.Summary) display.Table {
 
 // PerSubAgentTurn is PerTurn for sub-agents.
 func PerSubAgentTurn(s *report.Summary) display.Table {
-	return turnTable(s, "Sub-agent turn", s.SubAgentTurns, s.SubAgentRanges)
+	return turnTable(s, "Child turn", s.SubAgentTurns, s.SubAgentRanges)
 }
 
 func turnTable(s *report.Summary, title string, turns, ranges []report.Turn) display.Table {

@@ -84,7 +84,7 @@ func (r *Result) perTurn() []display.Table {
 	if !r.hasSubAgents() {
 		return []display.Table{r.turnTable("Turn", roots)}
 	}
-	return []display.Table{r.turnTable("Root turn", roots), r.turnTable("Sub-agent turn", func(s Scenario) []report.Turn { return s.SubAgentTurns })}
+	return []display.Table{r.turnTable("Root turn", roots), r.turnTable("Child turn", func(s Scenario) []report.Turn { return s.SubAgentTurns })}
 }
 
 // turnTable puts the scenarios' rows for each turn together.
