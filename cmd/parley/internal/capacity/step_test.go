@@ -53,7 +53,7 @@ func TestTurnsASecondLeaveOutTheDrainAndCountLateWarmUp(t *testing.T) {
 }
 
 func TestExpectedTime(t *testing.T) {
-	survey := workload.Survey{Turns: 1, Thinking: 20 * time.Second}
+	survey := workload.Survey{Turns: 1, TaskThinking: 20 * time.Second}
 	load := session.Load{Warmup: 20 * time.Second, Duration: 80 * time.Second}
 	busy := []Step{{Sessions: 250, Verdict: misses, duration: 140 * time.Second, measured: time.Minute}}
 	for _, c := range []struct {

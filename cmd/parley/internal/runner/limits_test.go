@@ -2,6 +2,7 @@ package runner
 
 import (
 	"io"
+	"strings"
 	"testing"
 	"time"
 
@@ -50,5 +51,21 @@ func TestSessionsMustFitInMemory(t *testing.T) {
 		if err := s.checkHistories(cfg, c.window, 4e9, io.Discard); (err == nil) != c.fits {
 			t.Errorf("%s: got %v", name, err)
 		}
+	}
+}
+
+func TestLimitsCountSubAgents(t *testing.T) {
+	// Each task has 100 sessions at once, of 1.5 MB each.
+	sub := synth.SubAgents{Probability: 1, Count: synth.Dist{Mean: 99}}
+	src := synth.New(synth.Spec{Sessions: 50, Input: synth.Dist{Mean: 99_000}, Output: synth.Dist{Mean: 1000}, SubAgents: sub})
+	cfg := Config{Source: src, Load: session.Load{Concurrency: 50}}
+	var s size
+	s.Survey, s.footprint = workload.NewSample(src, 0).Measure(t.Context(), cfg.Load.Delay)
+	if err := s.checkTurns(cfg, 4e9); err == nil {
+		t.Error("7.5 GB of sessions fit in 4 GB")
+	}
+	var log strings.Builder
+	if err := checkOpenFiles(1024, s, cfg, &log); err != nil || !strings.Contains(log.String(), "5,000 sessions at once") {
+		t.Errorf("got %v and %q, want a warning of 5,000 sessions", err, log.String())
 	}
 }
