@@ -9,7 +9,8 @@ import (
 
 // Call is one request and its reply. A zero field is one that the log does not give.
 type Call struct {
-	ID string `json:"id,omitempty"` // the same for every copy of one call
+	ID       string `json:"id,omitempty"`       // the same for every copy of one call
+	Previous string `json:"previous,omitempty"` // the ID of the call whose history the server held for this one
 
 	// Session and Agent are ids that the client gave. Agent is empty for a session's root.
 	Session string `json:"session,omitempty"`
