@@ -175,7 +175,7 @@ func (r *Result) warnOfThinking(sample dataset.Source, load session.Load) {
 	}
 	switch share := float64(unseen) / float64(turns); {
 	case longest == 0:
-		r.add("no_think_time", "These sessions never think, so each is one request in flight at all times. "+
+		r.add("no_think_time", "These sessions never think, so each has a request in flight at all times. "+
 			"To count people, who read and type, give --preset chat, or several turns and --session-turn-delay-mean.")
 	case r.held != nil && share > (1-r.Attainment)/2:
 		r.add("long_thinks_unseen", fmt.Sprintf("%.1f%% of turns follow a think time longer than a step of %s, so they were seen only as warm-up. "+
