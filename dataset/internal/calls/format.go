@@ -32,6 +32,8 @@ type Format struct {
 // Formats lists every kind of log. The first that matches a file's first record wins.
 var Formats = []Format{
 	{"recording", "calls that parley record logged", matchesRecording, newRecordingDecoder},
+	{"otel", "OpenTelemetry spans of requests", matchesOTel, newOTelDecoder},
+	{"langfuse", "Langfuse traces", matchesLangfuse, newLangfuseDecoder},
 }
 
 // Time reads a date, or a Unix time in any unit from seconds to nanoseconds.

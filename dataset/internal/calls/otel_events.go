@@ -1,0 +1,78 @@
+package calls
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"example.com/parley/dataset/internal/rows"
+	"example.com/parley/internal/calllog"
+)
+
+// loggedMessages holds the messages of a span that came as its events, or as log records beside it.
+type loggedMessages struct {
+	call calllog.Call
+	seen []string // the time and hash of each message, since files may repeat them
+}
+
+func isLogRecord(r rows.Record) bool { return r.Has("body", "severity_number", "span_id") }
+
+// addEvent takes the messages of an event, if it has any.
+func (d *otelDecoder) addEvent(spanKey string, r rows.Record) {
+	a := readAttributes(r)
+	name := cmp.Or(firstField(r, "eventname", "event_name", "name").Plain(), a.text("event.name", "event"))
+	name, ok := strings.CutPrefix(name, "gen_ai.")
+	if !ok {
+		return
+	}
+	if d.events[spanKey] == nil {
+		d.events[spanKey] = &loggedMessages{}
+	}
+	logged := d.events[spanKey]
+	body := firstField(r, "body").Value
+	if body.Member("kvlistValue") != nil || body.Member("stringValue") != nil {
+		body = plainValue(body)
+	}
+	a.add("", embeddedJSON(body))
+	switch role, isMessage := strings.CutSuffix(name, ".message"); {
+	case isMessage:
+		at := firstField(r, "timeunixnano", "observedtimeunixnano", "timestamp", "observed_timestamp").Plain()
+		for _, m := range eventMessages(role, a) {
+			if at == "" || !slices.Contains(logged.seen, at+m.Hash) {
+				logged.call.Prompt, logged.seen = append(logged.call.Prompt, m), append(logged.seen, at+m.Hash)
+			}
+		}
+	case name == "choice":
+		if reply := eventMessages("assistant", a); len(reply) > 0 && hasText(reply[0]) {
+			logged.call.Reply = cmp.Or(logged.call.Reply, &reply[0])
+		}
+	case logged.call.Prompt == nil:
+		a.readMessages(&logged.call)
+	}
+}
+
+// eventMessages reads the message of an event such as gen_ai.user.message.
+func eventMessages(role string, a attributes) []calllog.Message {
+	var m attributeTree
+	m.set(".role", rows.Quote(role))
+	if content := a.first("content", "message.content", "message"); content != nil {
+		m.set(".content", content)
+	}
+	if calls := a.first("tool_calls", "message.tool_calls"); calls != nil {
+		m.set(".tool_calls", calls)
+	}
+	messages, _ := calllog.Parser{}.Messages(m.json("")) // It is valid JSON.
+	return messages
+}
+
+// Finish gives spans the messages that were logged apart from them.
+func (d *otelDecoder) Finish(log *Log) ([]string, error) {
+	for _, t := range d.traces {
+		for _, s := range t.spans {
+			if logged := d.events[t.id+"/"+s.id]; logged != nil && s.call.Prompt == nil && slices.ContainsFunc(logged.call.Prompt, hasText) {
+				s.call.Prompt, s.call.Reply = logged.call.Prompt, logged.call.Reply
+			}
+		}
+	}
+	return d.spanTrees.Finish(log)
+}
