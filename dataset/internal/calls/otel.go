@@ -29,7 +29,7 @@ var otelEnvelopes = []string{
 func matchesOTel(r rows.Record) bool {
 	inner := nested(r, "trace", "result")
 	return r.HasAny("resourcespans", "resource_spans", "resourcelogs", "resourcemetrics") || inner.HasAny("resourcespans", "batches") ||
-		firstItem(r, "batches").HasAny("scopespans", "instrumentationlibraryspans") || firstItem(r, "data").Has("traceid", "spans") ||
+		firstItem(r, "batches").HasAny("scopespans", "instrumentationlibraryspans") || isSpan(firstItem(firstItem(r, "data"), "spans")) ||
 		isSpan(firstItem(r, "spans")) || isSpan(firstItem(r, "data")) || isSpan(r) || isLogRecord(r)
 }
 

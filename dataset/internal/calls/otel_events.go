@@ -12,7 +12,17 @@ import (
 // loggedMessages holds the messages of a span that came as its events, or as log records beside it.
 type loggedMessages struct {
 	call calllog.Call
-	seen []string // the time and hash of each message, since files may repeat them
+	seen []string // the time and hash of each message
+}
+
+// prompt returns the messages once, though several files may have held them.
+func (l *loggedMessages) prompt() []calllog.Message {
+	for n := 1; n <= len(l.seen)/2; n++ {
+		if len(l.seen)%n == 0 && slices.Equal(l.seen[n:], l.seen[:len(l.seen)-n]) {
+			return l.call.Prompt[:n]
+		}
+	}
+	return l.call.Prompt
 }
 
 func isLogRecord(r rows.Record) bool { return r.Has("body", "severity_number", "span_id") }
@@ -38,9 +48,7 @@ func (d *otelDecoder) addEvent(spanKey string, r rows.Record) {
 	case isMessage:
 		at := firstField(r, "timeunixnano", "observedtimeunixnano", "timestamp", "observed_timestamp").Plain()
 		for _, m := range eventMessages(role, a) {
-			if at == "" || !slices.Contains(logged.seen, at+m.Hash) {
-				logged.call.Prompt, logged.seen = append(logged.call.Prompt, m), append(logged.seen, at+m.Hash)
-			}
+			logged.call.Prompt, logged.seen = append(logged.call.Prompt, m), append(logged.seen, at+m.Hash)
 		}
 	case name == "choice":
 		if reply := eventMessages("assistant", a); len(reply) > 0 && hasText(reply[0]) {
@@ -70,7 +78,7 @@ func (d *otelDecoder) Finish(log *Log) ([]string, error) {
 	for _, t := range d.traces {
 		for _, s := range t.spans {
 			if logged := d.events[t.id+"/"+s.id]; logged != nil && s.call.Prompt == nil && slices.ContainsFunc(logged.call.Prompt, hasText) {
-				s.call.Prompt, s.call.Reply = logged.call.Prompt, logged.call.Reply
+				s.call.Prompt, s.call.Reply = logged.prompt(), logged.call.Reply
 			}
 		}
 	}

@@ -59,6 +59,7 @@ type splitter struct {
 
 	// Within an object:
 	seen     int // bytes
+	cutAt    int // the size at which to try cutSpans
 	depth    int
 	inString bool
 	last     byte // the latest character outside strings that is not space
@@ -71,11 +72,18 @@ func (s *splitter) split(data []byte, atEOF bool) (advance int, object []byte, e
 			return advance, nil, err
 		}
 		s.start, s.depth, s.inString, s.last = s.line, 0, false, ','
-		data = data[advance:]
+		data, s.cutAt = data[advance:], cutBytes
 	}
 	end, err := s.scan(data)
 	if end == 0 && atEOF {
 		end = len(data)
+	}
+	if end == 0 && err == nil && len(data) >= s.cutAt {
+		s.cutAt *= 2
+		if part, next := cutSpans(data); part != nil {
+			s.seen, s.line = 0, s.start+bytes.Count(part, []byte("\n"))
+			return advance + next, part, nil
+		}
 	}
 	if end == 0 || err != nil {
 		return advance, nil, err
