@@ -79,6 +79,8 @@ func (f *format) allows(other *format, r rows.Record) bool {
 	switch f.name {
 	case "native":
 		return other.name == "mooncake_trace" || other.name == "flat_messages"
+	case "claude_code", "codex":
+		return isTranscriptRow(r) && !other.isTranscript()
 	case "dag_jsonl":
 		return other.name == "multi_turn"
 	case "flat_messages":

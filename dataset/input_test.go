@@ -192,7 +192,7 @@ func TestFolderFaultNamesItsFile(t *testing.T) {
 
 func TestUnknownSamplesAreRefused(t *testing.T) {
 	for name, key := range map[string]string{
-		"tracelab_rounds.jsonl": "round_index", "swe_agent_marshmallow.json": "trajectory", "burstgpt_3_sessions.jsonl": "arrival_ms",
+		"swe_agent_marshmallow.json": "trajectory", "burstgpt_3_sessions.jsonl": "arrival_ms",
 	} {
 		_, err := Open("../../shared/data/"+name, Options{})
 		if _, statErr := os.Stat("../../shared/data"); statErr != nil {

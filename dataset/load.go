@@ -44,7 +44,13 @@ func (l *loader) readPath(path string) error {
 		return l.read(stdinName, cmp.Or[io.Reader](l.options.Stdin, os.Stdin))
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return l.readFile(path)
+		if err := l.readFile(path); err != nil {
+			return err
+		}
+		return l.readSubAgents(path)
+	}
+	if found, err := l.readTranscripts(path); found {
+		return err
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
@@ -123,7 +129,7 @@ const maxBuffered = 100
 // readRecord passes r to the format's reader, once the format is known.
 func (l *loader) readRecord(r rows.Record) error {
 	if l.format == nil {
-		if (isTurnOrMessage(r) || mayBeDAG(r)) && len(l.buffered) < maxBuffered {
+		if (isTurnOrMessage(r) || mayBeDAG(r) || isTranscriptRow(r) && guessFormat(r) == nil) && len(l.buffered) < maxBuffered {
 			l.buffered = append(l.buffered, r.Clone())
 			return nil
 		}

@@ -13,7 +13,9 @@ import (
 // This file finds the transcripts of coding agents, which lie in subfolders and among files of other kinds.
 
 // isTranscript reports whether f is the format of a coding agent's transcripts. It may be nil.
-func (f *format) isTranscript() bool { return f != nil && (f.name == "claude_code" || f.name == "codex") }
+func (f *format) isTranscript() bool {
+	return f != nil && (f.name == "claude_code" || f.name == "codex")
+}
 
 // readTranscripts reads the transcripts in a folder and its subfolders. It reads nothing if there are none,
 // or if the folder itself holds a file of another format.

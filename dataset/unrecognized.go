@@ -21,12 +21,8 @@ var logs = []struct {
 	{"an OpenTelemetry trace", []string{"batches"}},
 	{"an OpenTelemetry trace", []string{"trace_id", "span_id"}},
 	{"a Langfuse trace", []string{"observations"}},
-	{"an agent's trajectory", []string{"agent", "steps"}},
+	{"an agent's trajectory in ATIF", []string{"agent", "steps"}},
 	{"an agent's trajectory", []string{"trajectory"}},
-	{"a Codex log", []string{"timestamp", "type", "payload"}},
-	{"a Claude Code log", []string{"type", "sessionId"}},
-	{"a Claude Code log", []string{"type", "messageId"}},
-	{"a Claude Code log", []string{"type", "leafUuid"}},
 	{"a log of requests", []string{"request", "response"}},
 }
 

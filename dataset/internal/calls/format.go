@@ -32,6 +32,9 @@ type Format struct {
 // Formats lists every kind of log. The first that matches a file's first record wins.
 var Formats = []Format{
 	{"recording", "calls that parley record logged", matchesRecording, newRecordingDecoder},
+	{"claude_code", "Claude Code transcripts", matchesClaudeCode, newClaudeDecoder},
+	{"codex", "Codex rollouts", matchesCodex, newCodexDecoder},
+	{"tracelab", "TraceLab rounds: a coding agent's calls", matchesTraceLab, newTraceLabDecoder},
 	{"otel", "OpenTelemetry spans of requests", matchesOTel, newOTelDecoder},
 	{"langfuse", "Langfuse traces", matchesLangfuse, newLangfuseDecoder},
 }
