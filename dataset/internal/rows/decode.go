@@ -3,10 +3,8 @@ package rows
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -15,11 +13,11 @@ import (
 // headBytes is how much of a file is looked at to tell how it was saved.
 const headBytes = 64 << 10
 
-// decode returns in as UTF-8 with line feeds, and a copy of the start of that text.
+// decode returns in as UTF-8 with line feeds, and a copy of the start of that text. Parquet is only decompressed.
 func decode(in io.Reader) (text io.Reader, head []byte, err error) {
 	for _, layer := range []func(io.Reader, []byte) (io.Reader, error){decompress, toUTF8, toLineFeeds} {
-		if in, head, err = peek(in); err != nil {
-			return nil, nil, err
+		if in, head, err = peek(in); err != nil || isParquet(head) {
+			return in, head, err
 		}
 		if in, err = layer(in, head); err != nil {
 			return nil, nil, err
@@ -37,74 +35,12 @@ func peek(in io.Reader) (io.Reader, []byte, error) {
 	return io.MultiReader(bytes.NewReader(head), in), head, err
 }
 
-func decompress(in io.Reader, head []byte) (io.Reader, error) {
-	if !bytes.HasPrefix(head, []byte("\x1f\x8b")) {
-		return in, nil
-	}
-	g := &gzipReader{compressed: &CountingReader{Reader: in}}
-	var err error
-	if g.Reader, err = gzip.NewReader(g.compressed); err != nil {
-		return nil, damagedGzip(err)
-	}
-	return g, nil
-}
-
-// CountingReader counts the bytes read through it.
-type CountingReader struct {
-	Reader io.Reader
-	N      int64
-}
-
-func (m *CountingReader) Read(p []byte) (int, error) {
-	n, err := m.Reader.Read(p)
-	m.N += int64(n)
-	return n, err
-}
-
-// gzipReader stops a small file from unpacking to fill the memory.
-type gzipReader struct {
-	CountingReader
-	compressed *CountingReader
-}
-
-func (g *gzipReader) Read(p []byte) (int, error) {
-	if g.N > gzipFreeBytes && g.N > maxGzipRatio*g.compressed.N {
-		return 0, fmt.Errorf("the gzip data unpacks to more than %d MiB and %d times its size; if that is meant, unpack it first",
-			gzipFreeBytes>>20, maxGzipRatio)
-	}
-	n, err := g.CountingReader.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = damagedGzip(err)
-	}
-	return n, err
-}
-
-func damagedGzip(err error) error {
-	return fmt.Errorf("the gzip data is damaged or cut short (%w); copy or compress the file again", err)
-}
-
-// binaryFormats lists files that are given by mistake, by their first bytes.
-var binaryFormats = []struct{ magic, what string }{
-	{"PK\x03\x04", "a zip archive or a workbook"},
-	{"\xd0\xcf\x11\xe0", "a workbook"},
-	{"PAR1\x15", "Parquet"},
-	{"\x28\xb5\x2f\xfd", "compressed with zstd"},
-	{"\xfd7zXZ", "compressed with xz"},
-	{"BZh91AY", "compressed with bzip2"},
-	{"\x1f\x8b", "compressed twice"},
-	{"\xff\xfe\x00\x00", "UTF-32"},
-	{"\x00\x00\xfe\xff", "UTF-32"},
-}
-
 const byteOrderMark = "\ufeff"
 
 func toUTF8(in io.Reader, head []byte) (io.Reader, error) {
-	const hint = "save it as JSONL or CSV in UTF-8, plain or with gzip"
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
-	for _, kind := range binaryFormats {
-		if starts(kind.magic) {
-			return nil, fmt.Errorf("the file is %s; %s", kind.what, hint)
-		}
+	if err := refuseBinary(head); err != nil {
+		return nil, err
 	}
 	// With no mark, UTF-16 shows by the zeros in its first two characters.
 	zeros := func(i int) bool {
@@ -116,7 +52,7 @@ func toUTF8(in io.Reader, head []byte) (io.Reader, error) {
 	case starts("\xfe\xff") || zeros(0):
 		return &utf16Reader{bufio.NewReader(in), binary.BigEndian, new(bytes.Buffer)}, nil
 	case bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0:
-		return nil, errors.New("the file is not text; " + hint)
+		return nil, errors.New("the file is not text; " + saveAsText)
 	}
 	return in, nil
 }

@@ -19,19 +19,27 @@ const (
 	MaxTokens      = 100_000_000
 	MaxMillis      = 9_000_000_000_000 // about the most that a time.Duration holds
 
-	// Gzip may unpack to gzipFreeBytes, or to maxGzipRatio times its size if that is more.
-	gzipFreeBytes = 128 << 20
-	maxGzipRatio  = 200
+	// Compressed data may unpack to freeUnpackedBytes, or to maxUnpackedRatio times its size if that is more.
+	freeUnpackedBytes = 128 << 20
+	maxUnpackedRatio  = 200
+	maxZstdWindow     = 128 << 20 // the zstd command's own limit
+
+	// A page of Parquet is unpacked whole.
+	maxPageBytes  = 512 << 20
+	maxPageValues = 50_000_000
 )
 
 var ErrTooManyLines = errors.New("the file has too many lines; split it")
 
-// Read calls use with each JSON object or CSV row of in, and returns remarks on how it was saved.
+// Read calls use with each JSON object or row of CSV or Parquet of in, and returns remarks on how it was saved.
 // An error from use comes back as a LineError.
 func Read(in io.Reader, h Hints, use func(Record) error) (isCSV bool, notes []string, err error) {
 	text, head, err := decode(in)
 	if err != nil {
 		return false, nil, err
+	}
+	if isParquet(head) {
+		return false, nil, eachParquetRow(in, text, use)
 	}
 	if looksLikeJSON(head) {
 		return false, nil, eachObject(text, use)
