@@ -73,8 +73,14 @@ func eventMessages(role string, a attributes) []calllog.Message {
 	return messages
 }
 
-// Finish gives spans the messages that were logged apart from them.
+// Finish implements Decoder.
 func (d *otelDecoder) Finish(log *Log) ([]string, error) {
+	d.joinEvents()
+	return d.spanTrees.Finish(log)
+}
+
+// joinEvents gives spans the messages that were logged apart from them.
+func (d *otelDecoder) joinEvents() {
 	for _, t := range d.traces {
 		for _, s := range t.spans {
 			if logged := d.events[t.id+"/"+s.id]; logged != nil && s.call.Prompt == nil && slices.ContainsFunc(logged.call.Prompt, hasText) {
@@ -82,5 +88,4 @@ func (d *otelDecoder) Finish(log *Log) ([]string, error) {
 			}
 		}
 	}
-	return d.spanTrees.Finish(log)
 }

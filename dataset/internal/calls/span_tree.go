@@ -60,12 +60,17 @@ func (f *spanTrees) add(traceID string, s *span) {
 
 // Finish implements Decoder.
 func (f *spanTrees) Finish(log *Log) ([]string, error) {
+	f.eachCall(log.Add, log.Skip)
+	return nil, nil
+}
+
+// eachCall passes every call to add, or to skip with the reason why it is not replayed.
+func (f *spanTrees) eachCall(add func(calllog.Call), skip func(calllog.Call, string)) {
 	for _, t := range f.traces {
 		t.link()
-		t.addCalls(t.innermost(log), log)
+		t.addCalls(t.innermost(add, skip), add)
 		t.spans = nil
 	}
-	return nil, nil
 }
 
 // link keeps one copy of each span, sorts them by their start, and finds their parents.
@@ -117,9 +122,9 @@ func (s *span) isCounted() bool { return s.kind == modelSpan && s.call.PromptTok
 func (s *span) isAgent() bool   { return s.kind == agentSpan }
 func (s *span) hasCalls() bool  { return s.first != nil }
 
-// innermost returns a span for each call that has counts, and tells log of the other calls.
+// innermost returns a span for each call that has counts, and passes on the other calls.
 // Several layers of a program may each log the same call, and the one nearest the server is right.
-func (t *trace) innermost(log *Log) (calls []*span) {
+func (t *trace) innermost(add func(calllog.Call), skip func(calllog.Call, string)) (calls []*span) {
 	for _, s := range t.spans {
 		for a := range s.ancestors() {
 			if a.kind == modelSpan && (s.isCounted() || s.kind == modelSpan && !a.isCounted()) {
@@ -134,13 +139,13 @@ func (t *trace) innermost(log *Log) (calls []*span) {
 		twin := byReply[reply]
 		switch {
 		case s.kind == embeddingSpan:
-			log.Skip(s.call, "they are embeddings")
+			skip(s.call, "they are embeddings")
 		case s.kind != modelSpan || len(s.wrapped) > 0:
 		case s.call.Failed:
-			log.Add(s.call)
+			add(s.call)
 		case !s.isCounted():
 			if s.nearest((*span).isCounted) == nil {
-				log.Skip(s.call, "they have no token counts")
+				skip(s.call, "they have no token counts")
 			}
 		case reply != "" && twin != nil && twin.call.PromptTokens == s.call.PromptTokens && s.call.Start.Before(twin.call.End):
 			// Two instrumentations logged the call side by side.
@@ -165,8 +170,8 @@ func (s *span) takeMessages() {
 	}
 }
 
-// addCalls gives each call its session and its agent, and adds it to log.
-func (t *trace) addCalls(calls []*span, log *Log) {
+// addCalls gives each call its session and its agent, and passes it to add.
+func (t *trace) addCalls(calls []*span, add func(calllog.Call)) {
 	session := t.session
 	if session == "" && len(calls) > 1 { // A trace of one call says nothing, so its messages decide.
 		session = t.id
@@ -195,7 +200,7 @@ func (t *trace) addCalls(calls []*span, log *Log) {
 		if len(agents) > 2 {
 			c.Parent = agents[1].id
 		}
-		log.Add(c)
+		add(c)
 	}
 }
 
