@@ -21,6 +21,7 @@ type Options struct {
 	CountTokens   func(string) int // measures recorded replies; nil is the embedded tokenizer
 	KeepRows      bool             // makes Write give back a native file's own rows, key for key, at a cost in memory
 	Tasks         bool             // makes a WEKA trace's sub-agents children of their parents, rather than sessions of their own
+	AllTimestamps bool             // gives every turn of a log of requests its timestamp, rather than only the first of each task
 	MaxMemory     int64            // the bytes that the sessions may take; 0 is 1.5 GiB
 	Stdin         io.Reader        // read when the path is "-"; nil is os.Stdin
 }
@@ -46,6 +47,7 @@ type File struct {
 	About   string   // a few words on that format, for the user
 	Notes   []string // one-line remarks on how it was understood, for the user
 	Skipped Skipped  // rows left out, such as failed requests; a note says so
+	Logged  *Logged  // nil unless the file is a log of requests
 
 	table *table
 }
@@ -87,6 +89,12 @@ func Open(path string, o Options) (*File, error) {
 // Skipped counts the rows of a file that are not replayed, and sums their lengths.
 type Skipped struct {
 	Rows, Input, Output int
+}
+
+// Logged sums the counts that a log of requests states for the calls that are replayed.
+type Logged struct {
+	Input  int // whole prompts, with their history and chat template
+	Output int
 }
 
 // HasHashIDs reports whether some turn's text is built from hash_ids.

@@ -205,7 +205,7 @@ func (l *loader) finish(path string) (*File, error) {
 	if l.isCSV && !strings.Contains(about, "CSV") {
 		about += ", in CSV"
 	}
-	return &File{Format: l.format.name, About: about, Notes: append(l.notes, notes...), Skipped: l.table.skipped, table: l.table}, nil
+	return &File{Format: l.format.name, About: about, Notes: append(l.notes, notes...), Skipped: l.table.skipped, Logged: l.table.logged, table: l.table}, nil
 }
 
 // locateLine finds the file of a line that is counted through all the files.

@@ -59,6 +59,7 @@ type table struct {
 	byID     idIndex
 	latest   int32 // the session of the latest row
 	skipped  Skipped
+	logged   *Logged
 	pictures pictureFiles
 	pending  int64 // bytes that a reader holds until the file ends
 

@@ -105,6 +105,9 @@ func Inspect(file *dataset.File, count func(string) int) *Inspection {
 		}
 		in.addSession(root, sessionState{})
 	}
+	if logged := file.Logged; logged != nil && logged.Input > 0 {
+		in.Input, in.Output = logged.Input, logged.Output
+	}
 	in.SubAgents = in.Sessions - file.Len()
 	if hits, total := in.cache.result(); total > 0 {
 		in.HitTokens, in.HitRatio = &hits, new(float64(hits)/float64(total))

@@ -3,7 +3,8 @@
 //
 //	rows.Record → a Decoder → calllog.Call → Log → Session
 //
-// format.go lists the formats, and each has a file of its own.
+// format.go lists the formats, and each has a file of its own. log.go keeps the calls, group.go finds their sessions,
+// lengths.go and template.go make up the text that a log lacks, and sessions.go cuts each session into turns.
 package calls
 
 import (
@@ -37,6 +38,8 @@ var Formats = []Format{
 	{"tracelab", "TraceLab rounds: a coding agent's calls", matchesTraceLab, newTraceLabDecoder},
 	{"otel", "OpenTelemetry spans of requests", matchesOTel, newOTelDecoder},
 	{"langfuse", "Langfuse traces", matchesLangfuse, newLangfuseDecoder},
+	{"litellm", "LiteLLM log", matchesLiteLLM, newLiteLLMDecoder},
+	{"requests", "a line for each request", matchesRequests, newRequestsDecoder},
 }
 
 // Time reads a date, or a Unix time in any unit from seconds to nanoseconds.

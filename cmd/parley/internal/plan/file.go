@@ -19,7 +19,8 @@ type FileFlags struct {
 	History       string  `placeholder:"live|recorded" help:"Whose replies enter the history: the server's or the file's. Default: live, but recorded for sessions with tool calls."`
 	MaxFileMemory float64 `placeholder:"GIB" help:"The memory that the file's sessions may take, in GiB. Default: 1.5."`
 
-	KeepRows bool `kong:"-"` // see dataset.Options
+	KeepRows      bool `kong:"-"` // see dataset.Options
+	AllTimestamps bool `kong:"-"` // likewise
 }
 
 // DatasetTypes maps AIPerf's names to formats. Its single turns are native rows without sessions.
@@ -51,7 +52,7 @@ func (f *FileFlags) Open(env Env, path string, countTokens func(string) int) (*d
 	}
 	options := dataset.Options{
 		Format: format, DelayPosition: f.DelayPosition, History: f.History, TimeUnit: f.TimeUnit,
-		CountTokens: countTokens, KeepRows: f.KeepRows, Tasks: true, MaxMemory: int64(f.MaxFileMemory * (1 << 30)),
+		CountTokens: countTokens, KeepRows: f.KeepRows, Tasks: true, AllTimestamps: f.AllTimestamps, MaxMemory: int64(f.MaxFileMemory * (1 << 30)),
 	}
 	if f.BlockSize != nil {
 		if options.BlockSize = *f.BlockSize; options.BlockSize < 1 {

@@ -17,7 +17,7 @@ type loadFlags struct {
 	Concurrency cli.Optional[int]           `name:"session-concurrency" placeholder:"N" help:"Sessions alive at once; a session holds its slot while it thinks. Default: 1, or no cap with a rate or timestamps."`
 	Rate        float64                     `name:"session-rate" placeholder:"N" help:"New sessions a second, as Poisson arrivals that do not slow down with the server."`
 	Speedup     cli.Optional[float64]       `default:"1" help:"Replay a file's timestamps this many times faster."`
-	Timestamps  cli.Optional[string]        `default:"all" enum:"all,first" placeholder:"all|first" help:"Which of a file's timestamps to follow: all, or only each session's first, after which think times pace it. Default: all."`
+	Timestamps  cli.Optional[string]        `default:"all" enum:"all,first" placeholder:"all|first" help:"Which of a file's timestamps to follow: all, or only each session's first, after which think times pace it. Default: all, but first for a log of requests."`
 	RampUp      time.Duration               `placeholder:"DURATION" help:"Open the slots evenly over this time, such as 30s. Default: all at once."`
 	DelayRatio  cli.Optional[float64]       `name:"session-delay-ratio" aliases:"conversation-turn-delay-ratio" default:"1" help:"Multiplies every think time; 0 means no waiting."`
 	MaxDelay    cli.Optional[time.Duration] `placeholder:"DURATION" help:"Caps every think time, before the ratio, such as 30s. Default: no cap, or 10m with a preset."`

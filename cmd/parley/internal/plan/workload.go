@@ -121,9 +121,14 @@ func (f *workloadFlags) notePool(p *planner, s sessions) {
 }
 
 func (f *workloadFlags) fromFile(p *planner, s *sessions, spec synth.Spec, load *loadShape, countTokens func(string) int) error {
-	file, err := f.File.Open(p.Env, f.InputFile.Value, countTokens)
+	flags := f.File
+	flags.AllTimestamps = load.Timestamps.Given && load.Timestamps.Value != firstTimestamps
+	file, err := flags.Open(p.Env, f.InputFile.Value, countTokens)
 	if err != nil {
 		return err
+	}
+	if file.Logged != nil && !load.Timestamps.Given {
+		load.Timestamps.Value = firstTimestamps
 	}
 	p.noteUnused("a file has its own prompts", "num-dataset-entries")
 	period := s.useFile(p, file, spec, load)
