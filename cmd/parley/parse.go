@@ -28,6 +28,7 @@ type commands struct {
 	Synth    synthCmd    `cmd:"" help:"Write synthetic sessions as a native JSONL file."`
 	Convert  convertCmd  `cmd:"" help:"Rewrite a file of sessions as native JSONL."`
 	Inspect  inspectCmd  `cmd:"" help:"Describe a file of sessions: its format, lengths, times and ideal cache hit ratio."`
+	Record   recordCmd   `cmd:"" help:"Log an application's calls as a proxy, so that they can be replayed."`
 	Serve    serveCmd    `cmd:"" help:"Run the simulated server."`
 
 	Completion cli.CompletionCmd `cmd:"" help:"Print the completion script for bash, zsh or fish."`

@@ -61,7 +61,11 @@ func splitCalls(joined string) (calls []toolCall) {
 		if d := json.NewDecoder(strings.NewReader(arguments)); d.Decode(new(json.RawMessage)) == nil {
 			arguments = arguments[:d.InputOffset()]
 		}
-		calls = append(calls, toolCall{name: strings.TrimSpace(name), arguments: arguments})
+		if last := len(calls) - 1; name == "" && last >= 0 && calls[last].arguments == "{}" {
+			calls[last].arguments = arguments // Anthropic opens a call with empty arguments, and streams the real ones.
+		} else {
+			calls = append(calls, toolCall{name: strings.TrimSpace(name), arguments: arguments})
+		}
 		joined = joined[len(name)+len(arguments):]
 	}
 	return calls

@@ -36,7 +36,7 @@ func (it item) isEmpty() bool {
 }
 
 func (it item) isCall() bool {
-	return it.Type == "tool_use" || it.Type == "tool_call" || it.Type == "function_call" || it.Type == "custom_tool_call"
+	return strings.HasSuffix(it.Type, "tool_use") || it.Type == "tool_call" || it.Type == "function_call" || it.Type == "custom_tool_call"
 }
 
 func (it item) isResult() bool {

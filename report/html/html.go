@@ -3,7 +3,6 @@ package html
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -106,7 +105,7 @@ func commandSection(run report.Run) *page.Section {
 	if len(run.Command) == 0 {
 		return nil
 	}
-	section := &page.Section{Title: "Repeat this run", Code: shellLine(run.Command)}
+	section := &page.Section{Title: "Repeat this run", Code: display.Command(run.Command)}
 	hidden := func(r rune) bool { return !unicode.IsGraphic(r) && r != '\n' && r != '\t' }
 	switch {
 	case len(section.Code) > maxCommandLength:
@@ -120,28 +119,4 @@ func commandSection(run report.Run) *page.Section {
 		section.Note += " Put your secrets back where it says REDACTED."
 	}
 	return section
-}
-
-var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// shellLine quotes a command for a POSIX shell, and breaks lines between arguments.
-func shellLine(command []string) string {
-	var out strings.Builder
-	column := 0
-	for i, arg := range command {
-		if !shellSafe.MatchString(arg) {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		switch {
-		case i > 0 && column+display.Width(arg)+len("  \\") > display.PageWidth:
-			out.WriteString(" \\\n  ")
-			column = 2
-		case i > 0:
-			out.WriteString(" ")
-			column++
-		}
-		out.WriteString(arg)
-		column += display.Width(arg)
-	}
-	return out.String()
 }

@@ -167,7 +167,7 @@ func TestShellReadsTheCommandBack(t *testing.T) {
 		t.Skip(err)
 	}
 	args := []string{"--a=b", "", "it's", `{"k": "$HOME"}`, "two\nlines", "*", "~", `a\b`, "é #", strings.Repeat("x", 120), "end"}
-	out, err := exec.Command("sh", "-c", shellLine(append([]string{"printf", "%s|"}, args...))).Output()
+	out, err := exec.Command("sh", "-c", display.Command(append([]string{"printf", "%s|"}, args...))).Output()
 	must(t, err)
 	if got := strings.Split(strings.TrimSuffix(string(out), "|"), "|"); !slices.Equal(got, args) {
 		t.Errorf("got %q", got)
