@@ -8,7 +8,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 // Hints is what the caller knows about columns. CSV needs it, as it marks neither its header nor its types.
@@ -16,6 +15,8 @@ type Hints struct {
 	MatchesFormat func(header Record) bool // the header is that of a known format
 	IsInput       func(column Field) bool  // the column has a name that other tools give to a prompt
 	TextColumns   []string                 // the keys whose cells are text even if they look like numbers
+	IDColumns     []string                 // the same for ids, beside those that end in _id
+	MayBeLines    bool                     // a file that is no table holds a text in each line
 }
 
 // csvLayout is how a table was saved.
@@ -66,7 +67,7 @@ func findLayout(head []byte, h Hints) csvLayout {
 	if !known.known || inTable {
 		known = table
 	}
-	if known.header == nil {
+	if known.header == nil || !known.known && named.header != nil && named.line < known.line && !known.namesPrompt() {
 		known = named
 	}
 	known.decimal = known.findDecimalMark()
@@ -130,9 +131,12 @@ func (l csvLayout) findDecimalMark() byte {
 // eachCSVRow calls use with each row under the header. The text in starts with head.
 func eachCSVRow(in io.Reader, head []byte, h Hints, use func(Record) error) (notes []string, err error) {
 	t := csvTable{csvLayout: findLayout(head, h)}
+	if isTable := t.known || t.line == 1 && (t.delimiter == '\t' || t.namesPrompt()); h.MayBeLines && !isTable {
+		return eachLine(in, use)
+	}
 	if t.header == nil {
 		return nil, AtLine(1, errors.New("the file is neither JSON nor CSV with a header; "+
-			`start a table with a row of column names, or write each prompt as a line of JSON, such as {"text": "Hello"}`))
+			`start a table with a row of column names, or if each line is a prompt, end the file's name in .txt`))
 	}
 	if err := t.nameColumns(); err != nil {
 		return nil, AtLine(t.line, err)
@@ -144,7 +148,9 @@ func eachCSVRow(in io.Reader, head []byte, h Hints, use func(Record) error) (not
 	if _, err := io.CopyN(io.Discard, in, int64(start)); err != nil {
 		return nil, err
 	}
-	return notes, t.eachRow(in, use)
+	t.known = t.known || t.namesPrompt()
+	err = t.eachRow(in, use)
+	return append(notes, t.encoding.notes()...), err
 }
 
 // titleOf returns how many lines above the header hold something, and where the header starts.
@@ -161,10 +167,11 @@ func (l csvLayout) titleOf(head []byte) (filled, start int) {
 // csvTable turns rows into records.
 type csvTable struct {
 	csvLayout
-	columns []column
-	width   int // up to the last column with a name
-	values  []byte
-	record  Record
+	columns  []column
+	width    int // up to the last column with a name
+	values   []byte
+	record   Record
+	encoding textEncoding
 }
 
 type column struct {
@@ -175,8 +182,9 @@ type column struct {
 func (t *csvTable) nameColumns() error {
 	var named []Field
 	for i, name := range t.header {
-		if !utf8.ValidString(name) {
-			return errNotUTF8
+		name, err := t.encoding.toUTF8(name)
+		if err != nil {
+			return err
 		}
 		f := NewField([]byte(strings.TrimSpace(name)), nil)
 		t.columns = append(t.columns, column{f, t.kindOfColumn(f.Folded)})
@@ -258,8 +266,9 @@ func (t *csvTable) fill(cells []string) error {
 		return fmt.Errorf("the row %q looks like a sum of the others; remove it", cells[0])
 	}
 	for i, cell := range cells {
-		if !utf8.ValidString(cell) {
-			return errNotUTF8
+		cell, err := t.encoding.toUTF8(cell)
+		if err != nil {
+			return err
 		}
 		if i >= len(t.columns) || len(t.columns[i].Name) == 0 {
 			// A first column of numbers with no name is the index that pandas and R write.

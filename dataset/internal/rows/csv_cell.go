@@ -21,7 +21,7 @@ func (h Hints) kindOfColumn(key []byte) columnKind {
 	switch name := string(key); {
 	case slices.Contains(h.TextColumns, name):
 		return textColumn
-	case strings.HasSuffix(name, "_id"):
+	case strings.HasSuffix(name, "_id") || slices.Contains(h.IDColumns, name):
 		return idColumn
 	}
 	return anyColumn

@@ -17,9 +17,13 @@ var (
 )
 
 // eachObject calls use with each object of a JSON text: one a line, pretty-printed, or in one array.
-// It holds one object at a time.
+// It holds one object at a time. A row that is a bare list of messages gets the key messages.
 func eachObject(in io.Reader, use func(Record) error) error {
-	s := splitter{line: 1}
+	s := splitter{line: 1, opener: '{'}
+	in, err := s.findLists(in)
+	if err != nil {
+		return err
+	}
 	scanner := bufio.NewScanner(in)
 	scanner.Buffer(make([]byte, headBytes), maxRecordBytes)
 	scanner.Split(s.split)
@@ -27,14 +31,28 @@ func eachObject(in io.Reader, use func(Record) error) error {
 	for scanner.Scan() {
 		text := Value(scanner.Bytes())
 		r.Line = s.start
-		if !utf8.Valid(text) || !json.Valid(text) {
+		valid := json.Valid(text)
+		if !valid {
+			text = nullForNaN(text)
+			valid = json.Valid(text)
+		}
+		if !valid || !utf8.Valid(text) {
 			if scanner.Err() != nil { // a failed read cut the object short
 				break
 			}
 			return syntaxError(text, r.Line)
 		}
 		var err error
-		if r.Fields, err = text.AppendFields(r.Fields[:0], "the row"); err == nil {
+		if s.opener == '[' {
+			r.Fields = append(r.Fields[:0], NewField([]byte("messages"), text))
+		} else {
+			r.Fields, err = text.AppendFields(r.Fields[:0], "the row")
+		}
+		switch {
+		case err != nil:
+		case isColumns(r):
+			err = eachRowOfColumns(r, use)
+		default:
 			err = use(r)
 		}
 		if err != nil {
@@ -56,6 +74,7 @@ func eachObject(in io.Reader, use func(Record) error) error {
 type splitter struct {
 	line, start       int // the current line, and the one where the latest object began
 	inArray, hadArray bool
+	opener            byte // of a row: { or [
 
 	// Within an object:
 	seen     int // bytes
@@ -65,10 +84,33 @@ type splitter struct {
 	last     byte // the latest character outside strings that is not space
 }
 
+var (
+	opensMessages = regexp.MustCompile(`^\s*\[\s*(\[\s*)?\{\s*"(role|content|from|value)"`)
+	listAfterList = regexp.MustCompile(`\]\s*\n\[`)
+)
+
+// findLists looks for a file whose rows are lists of messages, one a line or in one array. It returns all of in.
+func (s *splitter) findLists(in io.Reader) (io.Reader, error) {
+	const mostBytes = 16 << 20 // of the first list
+	in, head, err := peek(in)
+	opening := opensMessages.FindSubmatch(head)
+	if err != nil || opening == nil {
+		return in, err
+	}
+	if len(opening[1]) > 0 {
+		s.opener = '['
+		return in, nil
+	}
+	if head, err = io.ReadAll(io.LimitReader(in, mostBytes)); listAfterList.Match(head) {
+		s.opener, s.hadArray = '[', true
+	}
+	return io.MultiReader(bytes.NewReader(head), in), err
+}
+
 // split is a bufio.SplitFunc.
 func (s *splitter) split(data []byte, atEOF bool) (advance int, object []byte, err error) {
 	if s.seen == 0 {
-		if advance, err = s.skip(data, atEOF); err != nil || advance == len(data) || data[advance] != '{' {
+		if advance, err = s.skip(data, atEOF); err != nil || advance == len(data) || data[advance] != s.opener {
 			return advance, nil, err
 		}
 		s.start, s.depth, s.inString, s.last = s.line, 0, false, ','
@@ -98,13 +140,13 @@ func (s *splitter) skip(data []byte, atEOF bool) (int, error) {
 		switch c := data[i]; {
 		case s.line >= MaxLines:
 			return 0, ErrTooManyLines
-		case c == '{':
+		case c == '[' && !s.hadArray && s.start == 0:
+			s.inArray, s.hadArray = true, true
+		case c == s.opener:
 			return i, nil
 		case c == '\n':
 			s.line++
 		case c == ' ' || c == '\r' || c == '\t' || c == ',':
-		case c == '[' && !s.hadArray && s.start == 0:
-			s.inArray, s.hadArray = true, true
 		case c == ']' && s.inArray:
 			s.inArray = false
 		case !atEOF && !utf8.FullRune(data[i:]):
@@ -171,7 +213,7 @@ func (s *splitter) scan(data []byte) (int, error) {
 	return 0, nil
 }
 
-var pythonValue = regexp.MustCompile(`^((NaN|Infinity|None|True|False)\b|'[^'\n]{0,40}')`)
+var pythonValue = regexp.MustCompile(`^((Infinity|None|True|False)\b|'[^'\n]{0,40}')`)
 
 // syntaxError explains what is wrong with text, which begins on line start.
 func syntaxError(text []byte, start int) error {
