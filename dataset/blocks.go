@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"strconv"
 
 	"example.com/parley/dataset/internal/rows"
@@ -60,6 +61,53 @@ func (r *row) fitBlocks(userSize int32) error {
 		return fmt.Errorf("input_length is %d, but hash_ids covers %d to %d tokens; %s", input, most-size+1, most, r.blockHint())
 	}
 	return nil
+}
+
+// blockSizeGuess finds the block size of a file whose ids do not fit the usual one.
+type blockSizeGuess struct {
+	ruledOut   uint32 // bit i is set if some row does not fit blocks of 1<<i tokens
+	misfit     error  // of the first row that does not fit the usual size
+	hasUnsized bool   // some row gives no length, and so relies on the usual size
+}
+
+const blockSizeChoices = 21 // up to a million tokens
+
+// fit is fitBlocks for a row whose block size nobody has given. It fails only once no size is left.
+func (g *blockSizeGuess) fit(r *row) error {
+	if r.input == 0 {
+		g.hasUnsized = true
+		return r.fitBlocks(0)
+	}
+	for i := range blockSizeChoices {
+		if int(r.input-1)>>i+1 != len(r.blocks) {
+			g.ruledOut |= 1 << i
+		}
+	}
+	if g.misfit == nil {
+		if err := r.fitBlocks(0); err != nil {
+			g.misfit = rows.AtLine(int(r.line), err)
+		}
+	}
+	if g.ruledOut == 1<<blockSizeChoices-1 {
+		return g.misfit
+	}
+	return nil
+}
+
+// apply follows the last row. It sets the block size if exactly one power of two fits every row.
+func (g *blockSizeGuess) apply(t *table) (notes []string, err error) {
+	size := ^g.ruledOut & (1<<blockSizeChoices - 1)
+	if g.misfit == nil || bits.OnesCount32(size) != 1 || g.hasUnsized {
+		return nil, g.misfit
+	}
+	for r := range t.rows.all() {
+		if len(r.blocks) > 0 && r.blockSize == 0 {
+			r.blockSize = 1 << bits.TrailingZeros32(size)
+		}
+	}
+	t.originals = nil // as written, they do not give the size
+	return []string{fmt.Sprintf("each of hash_ids is read as %d tokens, the only power of two that fits every row; if it is not, give --block-size",
+		1<<bits.TrailingZeros32(size))}, nil
 }
 
 // blockHint says what to do about ids that do not fit the row's length, with the usual block size that would.

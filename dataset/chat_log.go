@@ -13,8 +13,7 @@ import (
 
 const logError = "the file is a log of requests, not a set of conversations"
 
-const logHint = "write a row for each request, with session_id, timestamp, messages and output_length, " +
-	"and give --input-format mooncake_trace"
+const logHint = "give --columns messages=messages,time=COLUMN, with the column of its times"
 
 // logKey returns the key of rec that holds the server's answer or timing, or "".
 func logKey(rec rows.Record) string {

@@ -13,6 +13,7 @@
 // rows to the table. The readers share these parts:
 //
 //   - table*.go holds each turn as a compact row, and builds a Session on demand.
+//   - columns.go finds what a table's columns mean, for format_table.go.
 //   - trace.go reads logs of lengths, in which each request is a whole prompt.
 //   - chat*.go reads recorded messages, and cuts a conversation into turns.
 //   - native_*.go holds the keys and delays of rows that are one turn each, Parley's or AIPerf's.

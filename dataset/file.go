@@ -14,6 +14,7 @@ import (
 // Options says how to read a file. The zero value suits most files.
 type Options struct {
 	Format        string           // one of Formats; "" guesses
+	Columns       string           // names a table's columns, as in "session=conv,prompt_tokens=usage.in"; "" goes by their usual names
 	DelayPosition string           // whether a row's delay comes "before" or "after" it; "" goes by the file
 	History       string           // whose replies enter the history, "live" or "recorded"; "" is live unless a session has tool calls
 	TimeUnit      string           // of timestamps that are numbers: "s", "ms", "us" or "ns"; "" goes by their size, or else the format
@@ -37,6 +38,8 @@ func (o Options) check() error {
 		return fmt.Errorf("--time-unit %q is unknown; use s, ms, us or ns", o.TimeUnit)
 	case o.BlockSize < 0 || o.BlockSize >= wholePromptBlock:
 		return fmt.Errorf("--block-size is %d; give 1 to %d tokens", o.BlockSize, wholePromptBlock-1)
+	case o.Columns != "" && o.Format != "" && o.Format != "table":
+		return fmt.Errorf("--columns reads the file as a table, but its format is given as %s; drop one of them", o.Format)
 	}
 	return nil
 }
@@ -74,8 +77,14 @@ func (f *File) At(i int) Session { return f.table.session(f.table.root(i)) }
 func Open(path string, o Options) (*File, error) {
 	l := loader{options: o, table: new(table)}
 	err := o.check()
-	if err == nil && o.Format != "" {
-		l.format, err = formatNamed(o.Format)
+	if err == nil {
+		l.columns, err = parseColumns(o.Columns)
+	}
+	if len(l.columns) > 0 {
+		l.options.Format = "table"
+	}
+	if err == nil && l.options.Format != "" {
+		l.format, err = formatNamed(l.options.Format)
 	}
 	if err != nil {
 		return nil, err

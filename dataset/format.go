@@ -35,6 +35,7 @@ var formats = slices.Concat(logFormats(), []format{
 	{"mooncake", "Mooncake trace: whole prompts from hash_ids", matchesMooncake, newMooncakeReader},
 	{"dag_jsonl", "AIPerf sessions that spawn and fork others", matchesDAG, newDAGReader},
 	{"multi_turn", "AIPerf sessions, one a row", matchesMultiTurn, newMultiTurnReader},
+	{"table", "rows with column names of their own", matchesTable, newTableReader},
 	{"mooncake_trace", "AIPerf turns, one a row", matchesMooncakeTrace, newMooncakeTraceReader},
 	{"openai_batch", "OpenAI Batch API requests", matchesBatch, newBatchReader},
 	{"openai_messages", "conversations as OpenAI messages", matchesMessages, newMessagesReader},
@@ -75,6 +76,9 @@ func guessFormat(r rows.Record) *format {
 // allows reports whether a file of format f may hold r, which by itself looks like other.
 // The formats with one turn a row differ in how a whole file is meant, not in each row.
 func (f *format) allows(other *format, r rows.Record) bool {
+	if other.name == "table" { // f's own reader says what is wrong, if anything is
+		return true
+	}
 	inSession := r.HasValue("session_id")
 	switch f.name {
 	case "native":
@@ -91,11 +95,4 @@ func (f *format) allows(other *format, r rows.Record) bool {
 		return (other.name == "native" || other.name == "mooncake_trace") && !inSession
 	}
 	return false
-}
-
-// csvHints tells the CSV reader what the formats know about columns.
-var csvHints = rows.Hints{
-	MatchesFormat: func(header rows.Record) bool { return guessFormat(header) != nil },
-	IsInput:       isOtherFormatKey,
-	TextColumns:   []string{"text", "text_input", "content"},
 }

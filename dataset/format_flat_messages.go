@@ -13,8 +13,9 @@ import (
 // flatMessagesReader reads conversations that are written with one message in each record.
 type flatMessagesReader struct {
 	*chatBuilder
-	byID map[string]*flatChat
-	all  []*flatChat // in order of first appearance
+	byID  map[string]*flatChat
+	all   []*flatChat // in order of first appearance
+	trees messageTrees
 }
 
 type flatChat struct {
@@ -56,9 +57,7 @@ func (r *flatMessagesReader) read(rec rows.Record) (err error) {
 	m := numberedMessage{line: rec.Line}
 	for _, f := range rec.Fields {
 		switch key := f.Key(); {
-		case key == "parent_id" || key == "parent_message_id":
-			return fmt.Errorf("the rows are messages in a tree, linked by %s, which Parley does not follow; "+
-				"keep one branch of each tree, in order, give its rows one conversation_id, and remove %[1]s", f.Name)
+		case slices.Contains(parentKeys, key), slices.Contains(messageIDKeys, key) && rec.HasAny(parentKeys...):
 		case key == "content" || key == "text" || key == "text_input":
 			fields = append(fields, rows.NewField([]byte("content"), f.Value))
 		case f.IsNull():
@@ -82,12 +81,20 @@ func (r *flatMessagesReader) read(rec rows.Record) (err error) {
 			return err
 		}
 	}
-	if id == "" && (other != "" || m.turn != 0) || len(r.all) > 0 && (id == "") != (r.all[0].id == "") {
+	inTree := rec.HasAny(parentKeys...)
+	if len(r.all) > 0 && inTree || len(r.trees.nodes) > 0 && !inTree {
+		return errors.New("some rows have a parent_id and others do not; give it on all, with null for a first message")
+	}
+	if !inTree && id == "" && (other != "" || m.turn != 0) || len(r.all) > 0 && (id == "") != (r.all[0].id == "") {
 		return fmt.Errorf("the row is a message, but does not say of which conversation (keys found: %s); "+
-			"give every row a conversation_id", rec.KeyList())
+			"give every row a conversation_id, or name the column with --columns session=COLUMN", rec.KeyList())
 	}
 	if m.Message, err = r.message(fields); err != nil {
 		return fmt.Errorf("the row is a message, and %w", err)
+	}
+	if inTree {
+		r.table.pending += int64(m.size()) + 2*flatChatBytes
+		return r.trees.add(rec, m)
 	}
 	c := r.byID[id]
 	if c == nil {
@@ -123,7 +130,11 @@ func (r *flatMessagesReader) setRequest(c *flatChat, body []rows.Field) error {
 }
 
 func (r *flatMessagesReader) finish() ([]string, error) {
-	for _, c := range r.all {
+	branches, leftOut, err := r.trees.longestBranches()
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range append(r.all, branches...) {
 		if !slices.ContainsFunc(c.numbered, func(m numberedMessage) bool { return m.turn == 0 && m.line != c.line }) {
 			slices.SortStableFunc(c.numbered, func(a, b numberedMessage) int { return cmp.Compare(a.turn, b.turn) })
 		}
@@ -141,5 +152,6 @@ func (r *flatMessagesReader) finish() ([]string, error) {
 		}
 		*c = flatChat{}
 	}
-	return r.chatBuilder.finish()
+	notes, err := r.chatBuilder.finish()
+	return noteCount(notes, "messages left out because they are not on the longest branch of their tree", leftOut), err
 }

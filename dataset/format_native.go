@@ -14,6 +14,7 @@ type nativeReader struct {
 	table      *table
 	options    Options
 	times      timestamps
+	blockSize  blockSizeGuess
 	body       []rows.Field    // the current row's fields for the request body
 	bodyKeys   map[string]bool // of the whole file
 	overridden map[string]bool // keys that gave way to the run's settings
@@ -48,6 +49,10 @@ func newTurnReader(t *table, o Options) *nativeReader {
 }
 
 func (n *nativeReader) finish() ([]string, error) {
+	blockNotes, err := n.blockSize.apply(n.table)
+	if err != nil {
+		return nil, err
+	}
 	if err := n.table.resolveLinks(); err != nil {
 		return nil, err
 	}
@@ -64,7 +69,7 @@ func (n *nativeReader) finish() ([]string, error) {
 		return nil, err
 	}
 	delayNotes, err := n.placeDelays()
-	notes = append(notes, delayNotes...)
+	notes = slices.Concat(blockNotes, notes, delayNotes)
 	if n.table.delaysBefore = n.isAIPerf; n.isAIPerf || n.rewritten || needsTimeUnit(earliestTime(&n.table.rows)) {
 		n.table.originals = nil // as they stand, the rows would not read back the same
 	}
@@ -125,7 +130,7 @@ func (n *nativeReader) readRow(rec rows.Record) (r nativeRow, err error) {
 	if err := n.takeTimeUnit(r.timeUnit); err != nil {
 		return r, err
 	}
-	if err := r.check(int32(n.options.BlockSize)); err != nil {
+	if err := r.check(int32(n.options.BlockSize), &n.blockSize); err != nil {
 		return r, err
 	}
 	if err := r.aiperf.apply(&r.row); err != nil {
@@ -214,7 +219,7 @@ func (r *nativeRow) setText(f rows.Field) error {
 }
 
 // check refuses fields that contradict each other. The block size is the user's, or 0.
-func (r *nativeRow) check(blockSize int32) error {
+func (r *nativeRow) check(blockSize int32, guess *blockSizeGuess) error {
 	if details := r.details; details != nil {
 		if details.messages != nil && (r.text != "" || r.input != 0 || len(r.blocks) != 0 || details.system != "" || details.prefix != nil) {
 			return errors.New("parley.messages is the turn's whole input; " +
@@ -227,6 +232,9 @@ func (r *nativeRow) check(blockSize int32) error {
 	if r.text != "" || len(r.blocks) == 0 {
 		r.blocks = nil
 		return nil
+	}
+	if blockSize == 0 && r.blockSize == 0 && r.aiperf.role == "" {
+		return guess.fit(&r.row)
 	}
 	return r.fitBlocks(blockSize)
 }

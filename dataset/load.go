@@ -17,6 +17,7 @@ import (
 // loader passes the records of one file, or of a folder's files, to one reader.
 type loader struct {
 	options  Options
+	columns  columnPaths
 	table    *table
 	format   *format
 	reader   reader
@@ -95,7 +96,9 @@ func (l *loader) readFile(path string) error {
 func (l *loader) read(path string, in io.Reader) error {
 	offset := l.lastLine
 	l.files = append(l.files, loadedFile{path, offset})
-	isCSV, notes, err := rows.Read(l.memory.watch(in), csvHints, func(r rows.Record) error {
+	hints := l.columns.csvHints()
+	hints.MayBeLines = len(l.columns) == 0 && strings.Contains(strings.ToLower(filepath.Base(path))+".", ".txt.")
+	isCSV, notes, err := rows.Read(l.memory.watch(in), hints, func(r rows.Record) error {
 		if r.Line += offset; r.Line >= rows.MaxLines {
 			return rows.ErrTooManyLines
 		}
@@ -117,7 +120,7 @@ func (l *loader) read(path string, in io.Reader) error {
 			l.notes = append(l.notes, note)
 		}
 	}
-	l.isCSV = isCSV
+	l.isCSV = isCSV && !hints.MayBeLines
 	return nil
 }
 
@@ -137,7 +140,7 @@ func (l *loader) readRecord(r rows.Record) error {
 			return err
 		}
 	}
-	if l.options.Format == "" && !l.format.matches(r) {
+	if l.options.Format == "" && l.format.name != "table" && !l.format.matches(r) {
 		if other := guessFormat(r); other != nil && !l.format.allows(other, r) {
 			return fmt.Errorf("the row looks like the format %s (keys found: %s), but those before it are %s; "+
 				"keep one format to a file, or name it with --input-format", other.name, r.KeyList(), l.format.name)
@@ -157,9 +160,6 @@ func (l *loader) readRecord(r rows.Record) error {
 
 // detectFormat takes the format from r, and reads the records that were buffered.
 func (l *loader) detectFormat(r rows.Record) error {
-	if err := checkNotColumns(r); err != nil {
-		return rows.AtLine(r.Line, err)
-	}
 	if l.format = guessFormat(r); l.format == nil {
 		return rows.AtLine(r.Line, unknownFormat(r))
 	}

@@ -73,7 +73,7 @@ func checkBodyKey(f rows.Field) error {
 	case key == "forks" || key == "spawns":
 		return fmt.Errorf("%q is a key of AIPerf's dag_jsonl; give --input-format dag_jsonl, or in a native row write parley.spawn", f.Name)
 	case key == "prompt_tokens" || key == "input_tokens":
-		return fmt.Errorf("the key %q is unknown; write input_length if it counts only the turn's new text, or else %s", f.Name, countsHint)
+		return fmt.Errorf("the key %q is unknown; write input_length if it counts only the turn's new text, or else give --columns prompt_tokens=%[1]s", f.Name)
 	case slices.Contains(otherFormatKeys, key):
 		return fmt.Errorf("the key %q belongs to another format; use text, input_length, timestamp or delay, or %s", f.Name, orExtra)
 	case intendedKey(key) != "":

@@ -118,7 +118,7 @@ func (t *timestamps) warnOfSeconds() []string {
 
 // resolve replaces the placeholder of each row with its time. Dates count from the earliest.
 func (t *timestamps) resolve(turns *chunked[row]) (notes []string, err error) {
-	if notes, err = t.chooseUnit(); err != nil {
+	if notes, err = t.chooseUnit(); err != nil || t.all.len() == 0 {
 		return nil, err
 	}
 	var origin time.Duration

@@ -11,11 +11,12 @@ import (
 
 // FileFlags say how to read a file of sessions.
 type FileFlags struct {
-	InputFormat   string  `placeholder:"NAME" help:"The file's format: native, multi_turn, dag_jsonl, mooncake_trace, mooncake, bailian, weka, azure, burstgpt, openai_messages, openai_batch, sharegpt, mtbench or flat_messages. Default: worked out from the file."`
+	InputFormat   string  `placeholder:"NAME" help:"The file's format: native, multi_turn, dag_jsonl, mooncake_trace, mooncake, bailian, weka, azure, burstgpt, table, openai_messages, openai_batch, sharegpt, mtbench or flat_messages. Default: worked out from the file."`
 	DatasetType   string  `name:"custom-dataset-type" placeholder:"NAME" help:"The format by AIPerf's name: single_turn, multi_turn, dag_jsonl, mooncake_trace, bailian_trace or burst_gpt_trace."`
+	Columns       string  `placeholder:"KEY=COLUMN,…" help:"Names a table's columns, with dots for nested keys. The keys are session, time, latency_ms, role, text, messages, prompt_tokens, output_tokens and cached_tokens. Default: the usual names."`
 	DelayPosition string  `placeholder:"before|after" help:"Whether a row's delay is the wait before it (AIPerf) or after it (GenAI-Perf). Default: worked out from the file."`
 	TimeUnit      string  `placeholder:"s|ms|us|ns" help:"The unit of the file's timestamps. Default: that in which they are Unix times, or else the format's own."`
-	BlockSize     *int    `placeholder:"N" help:"Tokens that each of a trace's hash_ids stands for. Default: 512, but 16 for Bailian and 64 for WEKA."`
+	BlockSize     *int    `placeholder:"N" help:"Tokens that each of a trace's hash_ids stands for. Default: 16 for Bailian, 64 for WEKA, and elsewhere 512, or the one power of two that fits every row."`
 	History       string  `placeholder:"live|recorded" help:"Whose replies enter the history: the server's or the file's. Default: live, but recorded for sessions with tool calls."`
 	MaxFileMemory float64 `placeholder:"GIB" help:"The memory that the file's sessions may take, in GiB. Default: 1.5."`
 
@@ -51,7 +52,7 @@ func (f *FileFlags) Open(env Env, path string, countTokens func(string) int) (*d
 		return nil, err
 	}
 	options := dataset.Options{
-		Format: format, DelayPosition: f.DelayPosition, History: f.History, TimeUnit: f.TimeUnit,
+		Format: format, Columns: f.Columns, DelayPosition: f.DelayPosition, History: f.History, TimeUnit: f.TimeUnit,
 		CountTokens: countTokens, KeepRows: f.KeepRows, Tasks: true, AllTimestamps: f.AllTimestamps, MaxMemory: int64(f.MaxFileMemory * (1 << 30)),
 	}
 	if f.BlockSize != nil {
