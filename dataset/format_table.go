@@ -184,10 +184,10 @@ func (t *tableReader) finish() ([]string, error) {
 			return nil, t.missingColumn(m)
 		}
 		if t.source[m] != "" {
-			pairs = append(pairs, t.source[m]+" as "+columnNames[m].key)
+			pairs = append(pairs, columnNames[m].key+"="+t.source[m])
 		}
 	}
-	note := "the columns are read so: " + strings.Join(pairs, ", ")
+	note := "the columns are read as " + cmp.Or(strings.Join(pairs, ", "), "those of native rows")
 	if t.unit != (rows.TimeUnit{}) {
 		note += "; times are in " + t.unit.Plural
 	}

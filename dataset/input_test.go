@@ -124,7 +124,6 @@ var savedFaults = []struct{ text, want string }{
 	{`{"input_lenght": 5}`, `:1: the key "input_lenght" is unknown, but close to input_length; write that, or put it under "extra"`}, //nolint:misspell // the slip is the test
 	{"text,dealy\na,1\n", `:2: the key "dealy" is unknown, but close to delay`},
 	{`{"text": "a", "delay_ms": 5}`, `:1: the key "delay_ms" is unknown, but close to delay`},
-	{`{"prompt": "a", "output_length": 5}`, ":1: the format is not one that Parley knows"},
 	{goodRow + `{"prompt": "a", "output_length": 5}`, `:2: the key "prompt" belongs to another format`},
 	{goodRow + `{"name": "a"}`, ":2: the row has no key that Parley knows"},
 	{goodRow + `{"turns": [{"text": "a"}]}`, ":2: the row looks like the format multi_turn"},

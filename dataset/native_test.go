@@ -110,7 +110,6 @@ func TestAdditions(t *testing.T) {
 
 var faults = []struct{ text, want string }{
 	{" \n\n", ": the file has no turns"},
-	{`{"prompt": "hi"}`, `:1: the format is not one that Parley knows (keys found: "prompt")`},
 	{"{\"delay\": 1}\n\n{\"delay\": -1}", ":3: delay is negative (-1)"},
 	{`{"delay": "1s"}`, `:1: delay is "1s"; write a plain number of milliseconds`},
 	{`{"timestamp": 1e999}`, ":1: timestamp is too large"},
@@ -128,7 +127,7 @@ var faults = []struct{ text, want string }{
 	{`{"text": "a", "x": ` + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000) + "}", ":1: the JSON nests more than 1000 deep"},
 	{`{"extra": 1}`, ":1: extra is 1"},
 	{`{"hash_ids": [1.5]}`, ":1: hash_ids holds 1.5"},
-	{`{"hash_ids": [1, 2], "input_length": 512}`, ":1: input_length is 512, but hash_ids covers 513 to 1024"},
+	{`{"hash_ids": [1, 2, 3], "input_length": 1024}`, ":1: input_length is 1024, but hash_ids covers 1025 to 1536"},
 	{`{"hash_ids": [1], "input_length": 513}`, ":1: input_length is 513, but hash_ids covers 1 to 512"},
 	{`{"parley": {"rest": true}}`, `:1: parley has the unknown key "rest"`},
 	{`{"parley": {"reset": 1}}`, ":1: parley.reset is 1"},

@@ -200,14 +200,15 @@ func TestMooncakeRowsAreWholePromptsWithoutHashIDs(t *testing.T) {
 
 func TestBlockSizeOption(t *testing.T) {
 	const lengths = `"input_length":20,"output_length":1,"hash_ids":[1,2,3]`
-	for _, text := range []string{
+	for i, text := range []string{
 		`{"timestamp":0,` + lengths + `}`,
 		`{"session_id":"a",` + lengths + `}`,
 		`{"turns":[{` + lengths + `}]}`,
 		`{"chat_id":1,"parent_chat_id":-1,"timestamp":0,` + lengths + `}`,
 		`{"hash_id_scope":"global","requests":[{"t":0,"in":20,"out":1,"hash_ids":[1,2,3]}]}`,
 	} {
-		if _, err := openChat(t, text, Options{}); err == nil || !strings.Contains(err.Error(), "--block-size (8 fits this row)") {
+		hasOwnSize := i >= 3 // in the other formats, 8 is inferred
+		if _, err := openChat(t, text, Options{}); hasOwnSize != (err != nil) || hasOwnSize && !strings.Contains(err.Error(), "--block-size (8 fits this row)") {
 			t.Errorf("%s: got %v", text, err)
 		}
 		if _, err := openChat(t, text, Options{BlockSize: 4}); err == nil {

@@ -40,7 +40,7 @@ func unknownColumns(r rows.Record, c *cells) error {
 	if f := r.Find(append([]string{"messages", "turns"}, shareGPTKeys...)...); f != nil && f.IsString() && strings.HasPrefix(f.Plain(), "[") {
 		return notAList(*f)
 	}
-	return fmt.Errorf("no column is known to hold a prompt or its length (keys found: %s); complete one of these, and drop what the file lacks:\n"+
+	return fmt.Errorf("the format is not one that Parley knows (keys found: %s); to name its columns, complete one of these and drop what it lacks:\n"+
 		"  a request a row:  %s\n  a prompt a row:   %s\n  a message a row:  %s\n  a message list:   %s", r.KeyList(),
 		columnsHint(c, sessionColumn, timeColumn, latencyColumn, promptTokensColumn, outputTokensColumn), columnsHint(c, textColumn),
 		columnsHint(c, sessionColumn, roleColumn, textColumn), columnsHint(c, messagesColumn))

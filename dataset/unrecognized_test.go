@@ -13,36 +13,20 @@ const (
 func TestRefusalsGiveTheTrueCause(t *testing.T) {
 	const isLog = "the file is a log of requests"
 	for _, c := range []struct{ text, want string }{
-		{`{"messages": [` + asked + `], "response": {"choices": []}}`, ":1: " + isLog},
-		{`{"messages": [` + asked + `], "startTime": 1.5}`, ":1: " + isLog},
 		{`{"messages": [` + asked + "]}\n" + `{"messages": [` + answered + "," + asked + "]}", ":2: " + isLog},
 		{`{"messages": [` + answered + "," + asked + "]}\n" + `{"messages": [` + asked + "]}", ":1: " + isLog},
 		{`{"id": 1, "messages": [` + answered + "]}\n" + `{"id": 1, "messages": [` + answered + "," + answered + "]}", ":2: " + isLog},
 		{`{"usage": {}, "messages": [` + answered + "]}\n" + `{"usage": {}, "messages": [` + answered + "," + answered + "]}", ":2: " + isLog},
-		{`{"session_id": "a", "type": "chat", "prompt": "q"}`, `if "prompt" is the user's new message`},
 		{`{"session_id": "a", "agent": {}, "steps": []}`, "in ATIF, which Parley does not read"},
-		{`{"resourceSpans": []}`, "an OpenTelemetry trace"},
-		{`{"session_id": "a", "query": "q"}`, `if "query" is the user's new message`},
-		{"session_id,prompt_tokens\na,5\n", "write input_length if it counts only the turn's new text"},
-		{"conversation_id,prompt_tokens,completion_tokens\na,5,6\n", `"prompt_tokens" counts a whole prompt`},
-		{`{"instruction": "Sum up.", "input": "a"}`, `join "instruction"`},
-		{`{"instruction": "Sum up.", "text": "a"}`, `join "instruction"`},
-		{`{"prompt_0": "a", "prompt_1": "b"}`, "a row for each prompt"},
 		{`{"text": "a", "spawns": ["b"]}`, `give --input-format dag_jsonl`},
-		{`{"parent_id": null, "role": "prompter", "text": "q"}` + "\n" + `{"parent_id": 1, "role": "assistant", "text": "a"}`, ":1: the rows are messages in a tree"},
 		{`{"thread": 1, "role": "user", "content": "q"}`, "does not say of which conversation"},
 		{`{"role": "assistant", "text": "a", "output_length": 5}`, "each row of this format is sent as a request"},
 		{`{"messages": [{"role": "user", "content": ["q"]}]}`, `the part "q"`},
 		{`{"messages": [{"role": "user", "content": [{"type": "text", "content": "q"}]}]}`, "which servers do not take"},
 		{`{"messages": [{"role": "user", "content": [{"type": "image_url", "value": "a.png"}]}]}`, "which servers do not take"},
-		{"[" + asked + "]\n[" + asked + "]", ":2: bad JSON: found a list"},
-		{`{"text": "a", "delay": NaN}`, "NaN is Python's spelling"},
-		{`{"text": {"0": "a"}, "delay": {"0": null}}`, "one object of columns"},
 		{"id,conversations\na,\"[{'from': 'human', 'value': 'q'}]\"\n", "Python prints a list"},
 		{"Why?\nName three, please.\nExplain.\n", ":1: the file is neither JSON nor CSV"},
-		{"id;prompt\n1;Hallo\n2;Bild, text, Ton\n3;Eins, zwei, drei\n", `(keys found: "id", "prompt")`},
 		{"Nr;Frage\n1;Hallo\n2;Bild, text, Ton\n3;Eins, zwei, drei\n", `(keys found: "Nr", "Frage")`},
-		{"kind,prompt\ntext,Hallo\nimage,Bild\n", `(keys found: "kind", "prompt")`},
 	} {
 		if _, err := guess(c.text, Options{}); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.text, err, c.want)

@@ -131,7 +131,7 @@ func (l csvLayout) findDecimalMark() byte {
 // eachCSVRow calls use with each row under the header. The text in starts with head.
 func eachCSVRow(in io.Reader, head []byte, h Hints, use func(Record) error) (notes []string, err error) {
 	t := csvTable{csvLayout: findLayout(head, h)}
-	if isTable := t.known || t.line == 1 && (t.delimiter == '\t' || t.namesPrompt()); h.MayBeLines && !isTable {
+	if isTable := t.known || t.line == 1 && (t.delimiter == '\t' || t.namesPrompt()) && (len(t.header) == 1 || t.headsTable()); h.MayBeLines && !isTable {
 		return eachLine(in, use)
 	}
 	if t.header == nil {
