@@ -93,7 +93,7 @@ func peekFormat(path string) (f *format, err error) {
 	}
 	defer func() { _ = in.Close() }()
 	enough, seen := errors.New("enough records"), 0
-	_, _, err = rows.Read(in, csvHints, func(r rows.Record) error {
+	_, _, err = rows.Read(in, columnPaths{}.csvHints(), func(r rows.Record) error {
 		if f, seen = guessFormat(r), seen+1; f != nil || !isTranscriptRow(r) || seen > maxBuffered {
 			return enough
 		}
