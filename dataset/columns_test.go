@@ -55,7 +55,7 @@ func TestOrdinaryTables(t *testing.T) {
 		{"thread_id,ts,speaker,message\n1,1700000001,assistant,bb\n1,1700000000,user,a\n2,1700000000,user,c\n", "", "u:a >2 | u:c"},
 		{`{"dialog": [` + answered + `]}`, "messages=dialog", "u:q >1"},
 		{`{"prompt": [` + asked + `]}`, "", "u:q"},
-		{"[" + answered + "," + asked + "]\n[" + asked + "]\n", "", "u:q >1, u:q | u:q"},
+		{"[" + answered + "," + asked + "]\n[" + answered + "]\n", "", "u:q >1, u:q | u:q >1"},
 		{"[[" + answered + "],\n[" + asked + "]]", "", "u:q >1 | u:q"},
 		{`{"text": "a \" NaN", "output_length": NaN}`, "", `u:a " NaN`},
 		{`{"text": {"0": "a", "1": "b"}, "output_length": {"0": null, "1": 2.0}}`, "", "u:a | u:b >2"},

@@ -13,7 +13,7 @@ import (
 
 func unknownFormat(r rows.Record) error {
 	if r.Has("agent", "steps") || r.Has("trajectory") {
-		return errors.New("the file looks like an agent's trajectory, which Parley does not read; give the agent's own log, or use parley record")
+		return errors.New("the file looks like an agent's trajectory, as in ATIF, which Parley does not read; give the agent's own log, or use parley record")
 	}
 	c, _ := columnPaths{}.find(r)
 	return unknownColumns(r, &c)
