@@ -132,7 +132,7 @@ func (s *Scenario) measure(steady bool) (evidence, error) {
 			s.Tasks.Count, s.Tasks.LeftOut = s.Tasks.Count+tasks.Count, s.Tasks.LeftOut+tasks.LeftOut
 		}
 	}
-	e.delayRatio, e.tasks = s.firstRun().Load.DelayRatio, s.Tasks
+	e.run, e.tasks, e.subAgents = s.firstRun(), s.Tasks, s.summaries[0].SubAgents > 0
 	s.Metrics = meanMetrics(mapSlice(runs, func(r run) report.Metrics { return r.metrics }))
 	s.Turns = meanTurns(runs, func(r run) []report.Turn { return r.turns })
 	s.SubAgentTurns = meanTurns(runs, func(r run) []report.Turn { return r.subAgentTurns })

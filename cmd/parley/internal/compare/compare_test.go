@@ -105,6 +105,39 @@ func TestTaskVerdicts(t *testing.T) {
 	near(t, "task server time", tasks[1].Change, 600.0/200-1)
 }
 
+func TestLongerTasksOfTheUsersOwnMakingPassTheGate(t *testing.T) {
+	longer := func(r *session.Record) {
+		if r.TaskTurns = 2; r.Turn == 2 {
+			r.Sent = r.Sent.Add(time.Second)
+			r.SentAt = r.Sent.Format(session.TimeLayout)
+		}
+	}
+	cutHalf := func(s *script) {
+		edit := s.edit
+		s.Load.DurationMS, s.edit = 12_000, func(r *session.Record) { edit(r); r.TaskTurns += r.Session % 2 }
+	}
+	for name, c := range map[string]struct {
+		change func(base, other *script)
+		reason string
+	}{
+		"a slower server":  {func(_, _ *script) {}, ""},
+		"other sessions":   {func(_, s *script) { s.Digest = "other" }, tasksDiffer},
+		"no cap on delays": {func(s, _ *script) { s.Load.MaxDelayMS = 1800 }, thinkingDiffers},
+		"a lower speedup":  {func(a, b *script) { a.Load.Speedup, b.Load.Speedup = 2, 1 }, thinkingDiffers},
+		"a longer run":     {func(a, b *script) { a.Load.DurationMS, b.Load.DurationMS = 12_000, 13_000 }, tasksLeftOut},
+		"many tasks cut":   {func(a, b *script) { cutHalf(a); cutHalf(b) }, tasksLeftOut},
+	} {
+		base, other := usual, usual
+		base.edit, other.edit = func(r *session.Record) { r.TaskTurns = 2 }, longer
+		c.change(&base, &other)
+		r := compareFolders(t, base.save(t, t.TempDir()), other.save(t, t.TempDir()))
+		d := r.Differences[slices.IndexFunc(r.Differences, func(d Difference) bool { return d.Metric == report.TaskLatency })]
+		if err := r.Gate(); d.Reason != c.reason || (err != nil) != (c.reason == "") {
+			t.Errorf("%s: the reason is %q, want %q; the gate says %v", name, d.Reason, c.reason, err)
+		}
+	}
+}
+
 func TestWarnings(t *testing.T) {
 	for code, change := range map[string]func(*script){
 		"load_differs":     func(s *script) { s.gap = 80 * time.Millisecond },

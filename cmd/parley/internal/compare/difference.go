@@ -47,13 +47,14 @@ type Difference struct {
 
 // evidence is what a scenario is judged on.
 type evidence struct {
-	name       string
-	series     map[string][]series // by metric, one for each run
-	ok         int                 // turns that the series could cover
-	tasks      *report.Tasks
-	delayRatio float64
-	findings   []report.Finding
-	partial    bool // it did not get to its end
+	name      string
+	series    map[string][]series // by metric, one for each run
+	ok        int                 // turns that the series could cover
+	tasks     *report.Tasks
+	subAgents bool
+	run       report.Run // the first
+	findings  []report.Finding
+	partial   bool // it did not get to its end
 	// failedShare also covers what series leaves out: warm-up, and runs that were cut short.
 	failedShare float64
 }
@@ -148,6 +149,7 @@ const (
 	streamBuffered  = "stream buffered"
 	promptsCut      = "prompts cut"
 	thinkingDiffers = "think times differ"
+	tasksDiffer     = "tasks differ"
 	tasksLeftOut    = "tasks left out"
 )
 
@@ -200,17 +202,31 @@ func whyNotComparable(base, other evidence, metric string) string {
 		return promptsCut // The two did not do the same work.
 	case report.Definition(metric).Streamed && (base.found("stream_buffered") || other.found("stream_buffered")):
 		return streamBuffered
-	case metric == report.TaskLatency && base.delayRatio != other.delayRatio:
-		return thinkingDiffers // The change would be the user's own.
 	case slices.Contains(taskTimings, metric):
-		// The tasks that did not finish may be the slow ones.
-		if a, b := base.finishedShare(), other.finishedShare(); min(a, b) < minCoverage*max(a, b) {
-			return tasksLeftOut
-		}
+		return whyTasksNotComparable(base, other, metric)
 	case other.coverage(metric) < minCoverage*base.coverage(metric):
 		return notMeasured
 	case metric == report.RequestLatency && base.coverage(metric) == 0: // The baseline had no reply at all.
 		return notMeasured
+	}
+	return ""
+}
+
+// whyTasksNotComparable rules out the changes in a task's time that are the user's own, and not the server's.
+func whyTasksNotComparable(base, other evidence, metric string) string {
+	a, b := base.run.Load, other.run.Load
+	least, most := min(base.finishedShare(), other.finishedShare()), max(base.finishedShare(), other.finishedShare())
+	samePace := a.DelayRatio == b.DelayRatio && a.MaxDelayMS == b.MaxDelayMS && a.Timestamps == b.Timestamps &&
+		(a.Speedup == b.Speedup || a.Timestamps == "first")
+	switch {
+	case base.run.Digest != other.run.Digest:
+		return tasksDiffer // More turns or longer think times make a longer task on any server.
+	case !samePace && (metric == report.TaskLatency || base.subAgents): // The pace decides how far sub-agents overlap.
+		return thinkingDiffers
+	case least < minCoverage*most:
+		return tasksLeftOut // The tasks that did not finish may be the slow ones.
+	case a.DurationMS != b.DurationMS, a.DurationMS > 0 && least < minCoverage:
+		return tasksLeftOut // A deadline cuts the long tasks, and a faster server or a longer run finishes more of them.
 	}
 	return ""
 }
