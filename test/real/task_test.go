@@ -13,7 +13,7 @@ import (
 
 const taskFile = `{"session_id": "lead", "input_length": 300, "output_length": 30, "delay": 100, "parley": {"spawn": ["fresh", "fork"]}}
 {"session_id": "lead", "input_length": 40, "output_length": 20, "parley": {"await": ["fresh", "fork"]}}
-{"session_id": "fresh", "input_length": 50, "output_length": 80, "parley": {"spawn": ["grandchild"]}}
+{"session_id": "fresh", "input_length": 50, "output_length": 80, "delay": 0, "parley": {"spawn": ["grandchild"]}}
 {"session_id": "fresh", "input_length": 50, "output_length": 10, "parley": {"await": ["grandchild"]}}
 {"session_id": "fork", "input_length": 60, "output_length": 40, "parley": {"fork": true}}
 {"session_id": "grandchild", "input_length": 70, "output_length": 60}
