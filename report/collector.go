@@ -9,7 +9,7 @@ import (
 )
 
 // A Collector works out a Summary from records that it takes one at a time, in any order.
-// It keeps 120 bytes for each turn that was sent, and 32 for each task. It is not safe for concurrent use.
+// It keeps 128 bytes for each turn that was sent, and 32 for each task. It is not safe for concurrent use.
 type Collector struct {
 	// Run may be updated until Summary is called, as with how the run ended. Its Goodput and URLs must not change.
 	Run Run
@@ -89,8 +89,8 @@ func (c *Collector) Summary() *Summary {
 	if c.subAgents > 0 {
 		s.Format = formatWithSubAgents
 	}
-	c.tasks.endFolder(run, run.EndedAt != nil)
-	s.Tasks = c.tasks.summarize(whole.from)
+	c.tasks.endFolder(len(rows), run, run.EndedAt != nil)
+	s.Tasks = c.tasks.summarize(rows, whole.from)
 	if c.shards != nil {
 		s.Complete = s.Complete && !c.shards.Partial
 		c.shards.StartSkewMS = math.Round(c.shards.starts().seconds()*1e6) / 1e3

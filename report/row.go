@@ -20,6 +20,8 @@ type row struct {
 
 	prompt, output, cached, reusable tokens
 
+	task, taskTurns int32 // the record's Session and TaskTurns
+
 	turn     int32
 	inFlight float32 // the mean over this turn's lifetime, itself included
 	idle     float32 // seconds since the last reply of its session, NaN if there was none
@@ -97,6 +99,8 @@ func newRow(r *session.Record, url uint16) row {
 		cached:      tokensOf(r.CachedTokens),
 		reusable:    tokensOf(r.ReusableTokens),
 		turn:        int32(r.Turn),
+		task:        int32(r.Session),
+		taskTurns:   int32(r.TaskTurns),
 		url:         url,
 		ok:          r.Status == session.OK,
 		failed:      r.Status == session.Failed,

@@ -150,7 +150,7 @@ func (c *Collector) read(p runDir) error {
 	})
 	complete := p.run.EndedAt != nil && !cutOff
 	c.incomplete = c.incomplete || !complete
-	c.tasks.endFolder(p.run, complete)
+	c.tasks.endFolder(len(c.rows), p.run, complete)
 	if c.shards != nil {
 		c.shards.Merged = append(c.shards.Merged, own.finish(p.run, c.rows[first:], complete))
 	}

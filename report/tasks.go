@@ -42,101 +42,82 @@ func roleOf(r *session.Record) role {
 	return laterTurn
 }
 
-// taskCollector keeps the requests of a task only until all its records have come.
+// taskCollector keeps what the rows do not say about tasks.
 type taskCollector struct {
-	open         map[int]openTask
-	finished     [][]finishedTask // in chunks, so that growing copies nothing
-	count        int
-	severalTurns bool // in any task
+	folders      []taskFolder
+	excluded     []int32 // as in taskFolder, for the folder that is being read
+	severalTurns bool    // in any task
 }
 
-type openTask struct {
-	requests      []window
-	planned, seen int32 // planned is 0 until a record tells it
-	begun         bool  // its first turn is among the records
-	leftOut       bool
-}
-
-type finishedTask struct {
-	session int
-	window
-	busy int64 // microseconds with a request in flight
+// taskFolder holds one folder's tasks apart from the others', since shards number their warm-up tasks alike.
+type taskFolder struct {
+	end      int     // of its rows
+	excluded []int32 // in order, the tasks with a turn that was not ok, was warm-up or was resumed
+	whole    bool    // nothing could have cut the run short, so a task without TaskTurns has finished
 }
 
 func (c *taskCollector) add(r *session.Record) {
-	role := roleOf(r)
-	c.severalTurns = c.severalTurns || r.Turn > 1 || r.TaskTurns > 1 || role == subAgentTurn
-	t, known := c.open[r.Session]
-	if !known {
-		c.count++
+	c.severalTurns = c.severalTurns || r.Turn > 1 || r.TaskTurns > 1 || roleOf(r) == subAgentTurn
+	if r.Status != session.OK || r.Warmup || r.Resumed {
+		c.excluded = append(c.excluded, int32(r.Session))
 	}
-	t.seen++
-	t.planned, t.begun = max(t.planned, int32(r.TaskTurns)), t.begun || role == firstTurn
-	if t.leftOut = t.leftOut || r.Status != session.OK || r.Warmup || r.Resumed; t.leftOut {
-		t.requests = nil
-	} else {
-		t.requests = append(t.requests, inFlight(r))
-	}
-	if t.seen == t.planned {
-		c.finish(r.Session, t)
-		delete(c.open, r.Session)
-		return
-	}
-	if c.open == nil {
-		c.open = map[int]openTask{}
-	}
-	c.open[r.Session] = t
 }
 
-func (c *taskCollector) finish(session int, t openTask) {
-	if t.leftOut {
-		return
-	}
-	slices.SortFunc(t.requests, func(a, b window) int { return cmp.Compare(a.from, b.from) })
-	done := finishedTask{session: session, window: noWindow}
-	for _, r := range t.requests {
-		done.busy += max(0, r.to-max(r.from, done.to))
-		done.window = done.widen(r.from, r.to)
-	}
-	const chunk = 1024
-	if n := len(c.finished); n == 0 || len(c.finished[n-1]) == chunk {
-		c.finished = append(c.finished, make([]finishedTask, 0, chunk))
-	}
-	last := &c.finished[len(c.finished)-1]
-	*last = append(*last, done)
+// endFolder ends a folder after so many rows in all.
+func (c *taskCollector) endFolder(rows int, run Run, complete bool) {
+	slices.Sort(c.excluded)
+	whole := complete && run.Stopped == "" && run.Load.DurationMS == 0
+	c.folders, c.excluded = append(c.folders, taskFolder{rows, slices.Compact(c.excluded), whole}), nil
 }
 
-// endFolder closes the tasks that are still open, since shards number their warm-up tasks alike.
-// Records without TaskTurns show a finished task only if nothing could have cut the run short.
-func (c *taskCollector) endFolder(run Run, complete bool) {
-	if complete && run.Stopped == "" && run.Load.DurationMS == 0 {
-		for session, t := range c.open {
-			if t.planned == 0 && t.begun {
-				c.finish(session, t)
-			}
-		}
-	}
-	c.open = nil
-}
-
-// summarize returns nil if no task has several turns. It frees the collector's memory.
-func (c *taskCollector) summarize(firstSend int64) *Tasks {
-	defer func() { *c = taskCollector{} }()
+// summarize takes the rows in the order in which they were added. It returns nil if no task has several turns.
+func (c *taskCollector) summarize(rows []row, firstSend int64) *Tasks {
 	if !c.severalTurns {
 		return nil
 	}
-	count := 0
-	for _, chunk := range c.finished {
-		count += len(chunk)
-	}
-	measured := make([]Task, 0, count)
-	for _, chunk := range c.finished {
-		for _, t := range chunk {
-			measured = append(measured, Task{t.session, seconds(t.from - firstSend), float64(t.to-t.from) / 1e3, float64(t.busy) / 1e3})
+	firstTurns := 0
+	for i := range rows {
+		if rows[i].role == firstTurn {
+			firstTurns++
 		}
 	}
-	slices.SortFunc(measured, func(a, b Task) int { return cmp.Or(cmp.Compare(a.StartS, b.StartS), cmp.Compare(a.Session, b.Session)) })
-	return &Tasks{Count: count, LeftOut: c.count - count, Measured: measured}
+	tasks, start := &Tasks{Measured: make([]Task, 0, firstTurns)}, 0
+	for _, folder := range c.folders {
+		folder.addTo(tasks, rows[start:folder.end], firstSend)
+		start = folder.end
+	}
+	slices.SortFunc(tasks.Measured, func(a, b Task) int { return cmp.Or(cmp.Compare(a.StartS, b.StartS), cmp.Compare(a.Session, b.Session)) })
+	tasks.Count = len(tasks.Measured)
+	return tasks
+}
+
+func (f taskFolder) addTo(tasks *Tasks, rows []row, firstSend int64) {
+	order := make([]int32, 0, len(rows))
+	for i := range rows {
+		if _, excluded := slices.BinarySearch(f.excluded, rows[i].task); !excluded {
+			order = append(order, int32(i))
+		}
+	}
+	slices.SortFunc(order, func(a, b int32) int {
+		return cmp.Or(cmp.Compare(rows[a].task, rows[b].task), cmp.Compare(rows[a].sent, rows[b].sent))
+	})
+	tasks.LeftOut += len(f.excluded)
+	for len(order) > 0 {
+		var seen, planned int32
+		var busy int64
+		task, span, begun := rows[order[0]].task, noWindow, false
+		for ; len(order) > 0 && rows[order[0]].task == task; order = order[1:] {
+			r := &rows[order[0]]
+			seen, planned, begun = seen+1, max(planned, r.taskTurns), begun || r.role == firstTurn
+			busy += max(0, r.ended-max(r.sent, span.to))
+			span = span.widen(r.sent, r.ended)
+		}
+		if seen == planned || planned == 0 && begun && f.whole {
+			tasks.Measured = append(tasks.Measured, Task{int(task), seconds(span.from - firstSend), float64(span.to-span.from) / 1e3, float64(busy) / 1e3})
+		} else {
+			tasks.LeftOut++
+		}
+	}
 }
 
 // addTaskMetrics describes the tasks that started between two times, in seconds after the first send. tasks may be nil.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"example.com/parley/session"
@@ -88,13 +89,49 @@ func TestFormatChangesWithTheFirstChildEvenIfKilled(t *testing.T) {
 	must(t, w.Close(""))
 }
 
-func TestEndedTasksKeepNoRequests(t *testing.T) {
-	var c taskCollector
-	for _, r := range slices.Concat(team(0, 0), team(1, 0)[:2]) {
-		must(t, checkRecord(&r))
-		c.add(&r)
+func TestATaskThatWasNeverSentIsLeftOutOnce(t *testing.T) {
+	records := team(0, 0)
+	for turn := range 3 {
+		records = append(records, session.Record{Session: 1, Turn: turn + 1, Status: session.Skipped})
 	}
-	if _, open := c.open[1]; !open || len(c.open) != 1 {
-		t.Errorf("open tasks: %v", c.open)
+	if s := summarize(t, Run{}, records...); s.Tasks.Count != 1 || s.Tasks.LeftOut != 1 {
+		t.Errorf("got %+v", s.Tasks)
+	}
+}
+
+func TestBacklogCountsTasksAndNotSubAgents(t *testing.T) {
+	var records []session.Record
+	for i := range 10 {
+		records = append(records, team(i, float64(1000*i))...)
+	}
+	records[0].WaitMS = new(900.0) // This is 1 of 10 tasks, but only 1 of 30 sessions.
+	found := summarize(t, Run{}, records...).Findings
+	if len(found) != 1 || found[0].Code != "backlog" || !strings.HasPrefix(found[0].Message, "1 of 10 ") {
+		t.Errorf("got %+v", found)
+	}
+}
+
+func TestEvictionComparesSubAgentsOnlyWithSubAgents(t *testing.T) {
+	// Turns that come soon all hit, and turns that come late all miss.
+	evicted := func(isChild func(i int) bool) bool {
+		var records []session.Record
+		for i := range 400 {
+			r := okTurn(2, float64(1000*i), 100)
+			r.IdleMS, r.PromptTokens, r.ReusableTokens, r.CachedTokens = new(500.0), new(9100), new(9000), new(9000)
+			if i%2 == 0 {
+				r.IdleMS, r.CachedTokens = new(30_000.0), new(0)
+			}
+			if isChild(i) {
+				r.ParentID, r.ParentTurn = "lead", 1
+			}
+			records = append(records, r)
+		}
+		return strings.Contains(joinedCodes(summarize(t, Run{}, records...)), "cache_evicted")
+	}
+	if evicted(func(i int) bool { return i%2 == 1 }) {
+		t.Error("idle time was blamed, though only roots pause and only roots miss")
+	}
+	if !evicted(func(int) bool { return true }) {
+		t.Error("eviction among sub-agents went unnoticed")
 	}
 }

@@ -30,7 +30,7 @@ func (*reportCmd) Help() string {
 }
 
 func (c *reportCmd) Run(call *invocation) error {
-	defer heap.LimitGarbage(25)()
+	defer heap.LimitGarbage(5)() // The turns hold no pointers, so a collection costs little.
 	summary, err := report.Merge(c.Dirs, c.AllowPartial)
 	if errors.Is(err, report.ErrShards) {
 		return usagef("%w\nName one folder for each shard of the run, or go on with --allow-partial.", err)

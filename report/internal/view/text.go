@@ -152,7 +152,7 @@ func TaskNote(s *report.Summary) string {
 	if t == nil || t.LeftOut == 0 {
 		return ""
 	}
-	note := fmt.Sprintf("Task figures leave out %s of %s, which had a turn that failed or was warm-up, began part-way, or are not known to have finished.",
+	note := fmt.Sprintf("Task figures leave out %s of %s, which failed, overlapped the warm-up, began part-way or may not have finished.",
 		display.Integer(t.LeftOut), display.Count(t.Count+t.LeftOut, "task"))
 	if t.Count > 0 && (s.Run.Load.DurationMS > 0 || s.Stopped != "" || !s.Complete) {
 		note += " The end of a run cuts long tasks most often, so the figures may be low."
