@@ -11,18 +11,20 @@ import (
 
 // loggedMessages holds the messages of a span that came as its events, or as log records beside it.
 type loggedMessages struct {
-	call calllog.Call
-	seen []string // the time and hash of each message
+	last  *heldMessage
+	reply *calllog.Message
+	seen  []string // the time and hash of each message
 }
 
 // prompt returns the messages once, though several files may have held them.
 func (l *loggedMessages) prompt() []calllog.Message {
+	all := l.last.prompt()
 	for n := 1; n <= len(l.seen)/2; n++ {
 		if len(l.seen)%n == 0 && slices.Equal(l.seen[n:], l.seen[:len(l.seen)-n]) {
-			return l.call.Prompt[:n]
+			return all[:n]
 		}
 	}
-	return l.call.Prompt
+	return all
 }
 
 func isLogRecord(r rows.Record) bool { return r.Has("body", "severity_number", "span_id") }
@@ -48,14 +50,16 @@ func (d *otelDecoder) addEvent(spanKey string, r rows.Record) {
 	case isMessage:
 		at := firstField(r, "timeunixnano", "observedtimeunixnano", "timestamp", "observed_timestamp").Plain()
 		for _, m := range eventMessages(role, a) {
-			logged.call.Prompt, logged.seen = append(logged.call.Prompt, m), append(logged.seen, at+m.Hash)
+			logged.last, logged.seen = d.hold(logged.last, m), append(logged.seen, at+m.Hash)
 		}
 	case name == "choice":
 		if reply := eventMessages("assistant", a); len(reply) > 0 && hasText(reply[0]) {
-			logged.call.Reply = cmp.Or(logged.call.Reply, &reply[0])
+			logged.reply = cmp.Or(logged.reply, &reply[0])
 		}
-	case logged.call.Prompt == nil:
-		a.readMessages(&logged.call)
+	case logged.last == nil:
+		var c calllog.Call
+		a.readMessages(&c)
+		logged.last, logged.reply = d.hold(nil, c.Prompt...), c.Reply
 	}
 }
 
@@ -69,7 +73,7 @@ func eventMessages(role string, a attributes) []calllog.Message {
 	if calls := a.first("tool_calls", "message.tool_calls"); calls != nil {
 		m.set(".tool_calls", calls)
 	}
-	messages, _ := calllog.Parser{}.Messages(m.json("")) // It is valid JSON.
+	messages, _ := calllog.Parser{KeepText: true}.Messages(m.json("")) // It is valid JSON.
 	return messages
 }
 
@@ -83,8 +87,8 @@ func (d *otelDecoder) Finish(log *Log) ([]string, error) {
 func (d *otelDecoder) joinEvents() {
 	for _, t := range d.traces {
 		for _, s := range t.spans {
-			if logged := d.events[t.id+"/"+s.id]; logged != nil && s.call.Prompt == nil && slices.ContainsFunc(logged.call.Prompt, hasText) {
-				s.call.Prompt, s.call.Reply = logged.prompt(), logged.call.Reply
+			if logged := d.events[t.id+"/"+s.id]; logged != nil && s.last == nil && slices.ContainsFunc(logged.prompt(), hasText) {
+				s.last, s.call.Reply = d.hold(nil, logged.prompt()...), logged.reply
 			}
 		}
 	}

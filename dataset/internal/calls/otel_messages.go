@@ -33,7 +33,7 @@ func (a attributes) readMessages(c *calllog.Call) {
 // setMessages sets the prompt and the reply of c from two bodies, and nothing else that they state.
 // Messages that were hidden or cannot be read are left out, and the counts stand for them.
 func setMessages(c *calllog.Call, request, reply []byte) {
-	var p calllog.Parser
+	p := calllog.Parser{KeepText: true}
 	var parsed calllog.Call
 	if p.Request(&parsed, request) != nil || !slices.ContainsFunc(parsed.Prompt, hasText) || bytes.Contains(request, []byte(`"__REDACTED__"`)) {
 		return

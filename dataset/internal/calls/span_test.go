@@ -103,10 +103,11 @@ func TestSpanTrees(t *testing.T) {
 			flatSpan("t/next/", 21, 30, agent), flatSpan("t/3/next", 21, 22, tokens(30))}, "10:t:: 20:t:b: 30:t::"},
 		"side by side": {[]string{flatSpan("t/a/", 0, 4, tokens(10)+`, "gen_ai.response.id": "r"`),
 			flatSpan("t/b/", 1, 3, tokens(10)+`, "gen_ai.response.id": "r"`)}, "10:::"},
-		"own parent": {[]string{flatSpan("t/a/a", 0, 1, tokens(10))}, "10:::"},
+		"messages alone": {[]string{flatSpan("t/a/", 0, 1, `"gen_ai.operation.name": "chat", "gen_ai.prompt.0.content": "Hi"`)}, "0:::"},
+		"own parent":     {[]string{flatSpan("t/a/a", 0, 1, tokens(10))}, "10:::"},
 		"left out": {[]string{flatSpan("t/a/", 0, 1, tokens(10)+`, "gen_ai.operation.name": "embeddings"`),
 			flatSpan("t/b/", 1, 2, `"gen_ai.operation.name": "chat", "error.type": "429"`), flatSpan("t/c/", 2, 3, `"gen_ai.operation.name": "chat"`)},
-			"failed they are embeddings they have no token counts"},
+			"failed they are embeddings they have neither messages nor a prompt's length"},
 		"count without the cache": {[]string{flatSpan("t/a/", 0, 1, tokens(3)+`, "gen_ai.usage.cache_read_input_tokens": 100`)}, "103:::"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -129,8 +130,9 @@ func TestSpanTrees(t *testing.T) {
 }
 
 func TestSpanMessages(t *testing.T) {
-	want, _ := calllog.Parser{}.Messages([]byte(`[{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"},
+	want, _ := calllog.Parser{KeepText: true}.Messages([]byte(`[{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"},
 		{"role": "assistant", "tool_calls": [{"function": {"name": "f", "arguments": "{\"x\":1}"}}]}` + "]"))
+	sameHash := func(a, b calllog.Message) bool { return a.Hash == b.Hash }
 	const usage = `"gen_ai.usage.input_tokens": 9`
 	span := func(attributes string) string { return flatSpan("t/a/", 0, 1, usage+", "+attributes) }
 	const current = `"gen_ai.system_instructions": "[{\"type\": \"text\", \"content\": \"Be brief.\"}]",
@@ -158,7 +160,7 @@ func TestSpanMessages(t *testing.T) {
 			"output": {"role": "assistant", "tool_calls": [{"function": {"name": "f", "arguments": "{\"x\":1}"}}]}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			if c := onlyCall(t, text); !reflect.DeepEqual(c.Prompt, want[:2]) || !reflect.DeepEqual(c.Reply, &want[2]) {
+			if c := onlyCall(t, text); c.Reply == nil || !slices.EqualFunc(append(c.Prompt, *c.Reply), want, sameHash) {
 				t.Errorf("got %v and %v, want %v", c.Prompt, c.Reply, want)
 			}
 		})

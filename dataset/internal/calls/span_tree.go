@@ -24,6 +24,7 @@ type span struct {
 	kind         spanKind
 	call         calllog.Call // Any span has its times here, and the session that it names.
 
+	last    *heldMessage // of its prompt
 	parent  *span
 	wrapped []*span // the calls below it, if it is a model span
 	first   *span   // the first call of its own, if it is an agent
@@ -39,6 +40,41 @@ type trace struct {
 type spanTrees struct {
 	traces []*trace
 	byID   map[string]*trace
+	held   map[heldKey]*heldMessage
+}
+
+// heldMessage is the end of a prompt. Each call repeats its history, so prompts share their starts while they wait.
+type heldMessage struct {
+	calllog.Message
+	before *heldMessage
+}
+
+type heldKey struct {
+	before *heldMessage
+	hash   string
+}
+
+// hold appends messages to the prompt that ends with last, and returns its new end.
+func (f *spanTrees) hold(last *heldMessage, messages ...calllog.Message) *heldMessage {
+	if f.held == nil {
+		f.held = map[heldKey]*heldMessage{}
+	}
+	for _, m := range messages {
+		key := heldKey{last, m.Hash}
+		if f.held[key] == nil {
+			f.held[key] = &heldMessage{m, last}
+		}
+		last = f.held[key]
+	}
+	return last
+}
+
+func (m *heldMessage) prompt() (all []calllog.Message) {
+	for ; m != nil; m = m.before {
+		all = append(all, m.Message)
+	}
+	slices.Reverse(all)
+	return all
 }
 
 func (f *spanTrees) trace(id string) *trace {
@@ -56,6 +92,7 @@ func (f *spanTrees) add(traceID string, s *span) {
 	t := f.trace(traceID)
 	t.session = cmp.Or(t.session, s.call.Session)
 	t.spans = append(t.spans, s)
+	s.last, s.call.Prompt = f.hold(nil, s.call.Prompt...), nil
 }
 
 // Finish implements Decoder.
@@ -122,7 +159,7 @@ func (s *span) isCounted() bool { return s.kind == modelSpan && s.call.PromptTok
 func (s *span) isAgent() bool   { return s.kind == agentSpan }
 func (s *span) hasCalls() bool  { return s.first != nil }
 
-// innermost returns a span for each call that has counts, and passes on the other calls.
+// innermost returns a span for each call to replay, and passes on the other calls.
 // Several layers of a program may each log the same call, and the one nearest the server is right.
 func (t *trace) innermost(add func(calllog.Call), skip func(calllog.Call, string)) (calls []*span) {
 	for _, s := range t.spans {
@@ -143,10 +180,9 @@ func (t *trace) innermost(add func(calllog.Call), skip func(calllog.Call, string
 		case s.kind != modelSpan || len(s.wrapped) > 0:
 		case s.call.Failed:
 			add(s.call)
-		case !s.isCounted():
-			if s.nearest((*span).isCounted) == nil {
-				skip(s.call, "they have no token counts")
-			}
+		case !s.isCounted() && s.nearest((*span).isCounted) != nil:
+		case !s.isCounted() && s.last == nil:
+			skip(s.call, "they have neither messages nor a prompt's length")
 		case reply != "" && twin != nil && twin.call.PromptTokens == s.call.PromptTokens && s.call.Start.Before(twin.call.End):
 			// Two instrumentations logged the call side by side.
 		default:
@@ -161,11 +197,11 @@ func (t *trace) innermost(add func(calllog.Call), skip func(calllog.Call, string
 // takeMessages fills in the messages that s lacks from the outer spans of the same call.
 func (s *span) takeMessages() {
 	for a := range s.ancestors() {
-		if s.call.Prompt != nil || slices.ContainsFunc(a.wrapped, func(w *span) bool { return w != s && len(w.wrapped) == 0 }) {
+		if s.last != nil || slices.ContainsFunc(a.wrapped, func(w *span) bool { return w != s && len(w.wrapped) == 0 }) {
 			return
 		}
 		if a.kind == modelSpan {
-			s.call.Prompt, s.call.Reply = a.call.Prompt, cmp.Or(s.call.Reply, a.call.Reply)
+			s.last, s.call.Reply = a.last, cmp.Or(s.call.Reply, a.call.Reply)
 		}
 	}
 }
@@ -188,6 +224,7 @@ func (t *trace) addCalls(calls []*span, add func(calllog.Call)) {
 	t.linkSiblings()
 	for _, s := range calls {
 		c := s.call
+		c.Prompt = s.last.prompt()
 		var agents []*span // from its own up to the root
 		for a := range s.ancestors() {
 			if a.hasCalls() {
