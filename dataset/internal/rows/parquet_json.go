@@ -2,7 +2,6 @@ package rows
 
 import (
 	"encoding/base64"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -174,8 +173,6 @@ func (f *parquetField) appendScalar(out []byte, v parquet.Value) ([]byte, error)
 		} else if !t.IsSigned {
 			return strconv.AppendUint(out, v.Uint64(), 10), nil
 		}
-	case *format.Float16Type:
-		return appendFloat(out, float16(binary.LittleEndian.Uint16(v.ByteArray())), 32), nil
 	case *format.UUIDType:
 		b := v.ByteArray()
 		return fmt.Appendf(out, `"%x-%x-%x-%x-%x"`, b[:4], b[4:6], b[6:8], b[8:10], b[10:]), nil
@@ -253,19 +250,6 @@ func appendFloat(out []byte, x float64, bits int) []byte {
 		return fmt.Appendf(out, `"%v"`, x)
 	}
 	return strconv.AppendFloat(out, x, 'f', -1, bits)
-}
-
-func float16(bits uint16) float64 {
-	sign, exponent, fraction := 1-2*float64(bits>>15), int(bits>>10&31), float64(bits&1023)
-	switch {
-	case exponent == 0:
-		return sign * math.Ldexp(fraction, -24)
-	case exponent < 31:
-		return sign * math.Ldexp(1024+fraction, exponent-25)
-	case fraction == 0:
-		return math.Inf(int(sign))
-	}
-	return math.NaN()
 }
 
 // appendString writes valid UTF-8 as a JSON string. It escapes no more than it must, since tool definitions are counted as written.
