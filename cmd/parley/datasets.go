@@ -24,8 +24,9 @@ func (c *synthCmd) Run(call *invocation) error {
 }
 
 type convertCmd struct {
-	Path string         `arg:"" name:"file" help:"A file of sessions, a folder of traces, or - for standard input."`
-	File plan.FileFlags `embed:""`
+	Path      string         `arg:"" name:"file" help:"A file of sessions, a folder of traces, or - for standard input."`
+	Anonymize bool           `help:"Write only lengths, times and shared prefixes, with fresh ids and none of the text."`
+	File      plan.FileFlags `embed:""`
 }
 
 func (*convertCmd) Help() string {
@@ -33,10 +34,13 @@ func (*convertCmd) Help() string {
 }
 
 func (c *convertCmd) Run(call *invocation) error {
-	c.File.KeepRows = true
+	c.File.KeepRows = !c.Anonymize
 	file, err := c.File.Open(call.env(), c.Path, nil)
 	if err != nil {
 		return err
+	}
+	if c.Anonymize {
+		return dataset.WriteAnonymous(call.stdout, file, tokens.Count)
 	}
 	return dataset.Write(call.stdout, file)
 }
