@@ -16,6 +16,7 @@ type Call struct {
 	Session string `json:"session,omitempty"`
 	Agent   string `json:"agent,omitempty"`
 	Parent  string `json:"parent,omitempty"` // the Agent that started this one; empty for the root
+	Traced  bool   `json:"traced,omitempty"` // Session is a trace id, which names a session only if another call has it too
 
 	Start      time.Time `json:"start,omitzero"`
 	FirstToken time.Time `json:"first_token,omitzero"`

@@ -11,10 +11,11 @@ import (
 
 // roles are what the driver starts this same program as. Each takes a load, as JSON.
 var roles = map[string]func(load) error{
-	"as-server":  serve,
-	"as-floor":   func(l load) error { return l.play(floorSession) },
-	"as-obvious": func(l load) error { return l.play(obviousSession) },
-	"as-spinner": spin,
+	"as-server":    serve,
+	"as-floor":     func(l load) error { return l.play(floorSession) },
+	"as-obvious":   func(l load) error { return l.play(obviousSession) },
+	"as-spinner":   spin,
+	"as-stopwatch": stopwatch,
 }
 
 type benchmark struct {
@@ -29,6 +30,7 @@ var benchmarks = []benchmark{
 	{"live", (*driver).live},
 	{"scale", (*driver).scale},
 	{"starved", (*driver).starved},
+	{"record", (*driver).record},
 }
 
 func run(args []string) error {

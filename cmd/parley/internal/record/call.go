@@ -31,6 +31,7 @@ type exchange struct {
 	start, ended   time.Time
 	request, reply spool
 	replyCoding    string // set before the reply's first byte
+	answered       bool   // the upstream sent a response of any status
 	done           chan struct{}
 }
 
@@ -47,6 +48,14 @@ func (r *Recorder) begin(api *llmapi.API, request *http.Request) *exchange {
 	r.tally.inFlight.Add(1)
 	go x.follow()
 	return x
+}
+
+// observe copies the body of a response, unless that is an error. With no reply to read, the call counts as failed.
+func (x *exchange) observe(response *http.Response) {
+	if x.answered = true; response.StatusCode/100 == 2 {
+		x.replyCoding = response.Header.Get("Content-Encoding")
+		response.Body = tee{response.Body, &x.reply}
+	}
 }
 
 // end is called when the response has been passed on, or has broken off.
@@ -95,7 +104,7 @@ func (x *exchange) read() (call calllog.Call, err error) {
 		call.OutputTokens, call.Estimated = output.Total, output.Estimated
 		call.Reply = new(x.parser.Streamed(string(reply.Content), string(reply.ToolCall)))
 	}
-	if x.readRequest(&call) != nil {
+	if x.readRequest(&call) != nil && x.answered { // An upstream that is down leaves the body unread.
 		return call, errRequest
 	}
 	x.setIDs(&call, reply.ID)
@@ -105,8 +114,7 @@ func (x *exchange) read() (call calllog.Call, err error) {
 // readReply sets the times of a call, or marks it as failed.
 func (x *exchange) readReply(call *calllog.Call) (*llmapi.Reply, error) {
 	reply := new(llmapi.Reply)
-	<-x.reply.ready
-	x.reply.wake()
+	x.reply.await()
 	body, err := decompress(&x.reply, x.replyCoding)
 	if err != nil {
 		return nil, errReply
@@ -157,6 +165,9 @@ func (x *exchange) readRequest(call *calllog.Call) error {
 func (x *exchange) setIDs(call *calllog.Call, replyID string) {
 	session, agent, parent := sessionIDs(x.header)
 	call.Session, call.Agent, call.Parent = cmp.Or(session, call.Session), agent, parent
+	if trace := x.header.Get("X-Litellm-Trace-Id"); call.Session == "" && trace != "" {
+		call.Session, call.Traced = trace, true
+	}
 	// A reader drops a call whose id it has seen, and some servers draw theirs from a few short ones.
 	// Only a response's id is needed, as a later request may name it.
 	const shortestUnique = 20

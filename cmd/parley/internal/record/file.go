@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"sync/atomic"
+	"time"
 
 	"example.com/parley/internal/calllog"
 )
@@ -82,8 +83,10 @@ func (a *appender) append(call calllog.Call) {
 	a.tally.add(call, errSlowDisk)
 }
 
-// close waits until the queue is written or ctx is done.
-func (a *appender) close(ctx context.Context) {
+// close waits until the queue is written or the time is up.
+func (a *appender) close(timeout time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
 	select {
 	case a.queue <- queuedCall{}:
 	case <-ctx.Done():

@@ -52,9 +52,8 @@ func (r *Recorder) forward(w http.ResponseWriter, request *http.Request) {
 		Rewrite: r.rewrite, Transport: r.transport, FlushInterval: -1, BufferPool: &buffers,
 		ModifyResponse: func(response *http.Response) error {
 			w.Header()["Content-Type"], w.Header()["Date"] = nil, nil // net/http would add them if they were missing.
-			if x != nil && response.StatusCode/100 == 2 {
-				x.replyCoding = response.Header.Get("Content-Encoding")
-				response.Body = tee{response.Body, &x.reply}
+			if x != nil {
+				x.observe(response)
 			}
 			return nil
 		},

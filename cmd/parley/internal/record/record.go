@@ -106,6 +106,6 @@ func (r *Recorder) Close() Summary {
 	flush, cancel := context.WithTimeout(context.Background(), flushTimeout)
 	defer cancel()
 	_ = r.memory.Acquire(flush, maxMemory) // Every call holds some until it is read.
-	r.log.close(flush)
+	r.log.close(flushTimeout)
 	return r.tally.summary()
 }

@@ -69,6 +69,12 @@ func (s *spool) wake() {
 	}
 }
 
+// await returns once there is something to read, or nothing more to come.
+func (s *spool) await() {
+	<-s.ready
+	s.wake()
+}
+
 // close ends the writing. What was written can still be read.
 func (s *spool) close() {
 	s.mutex.Lock()
