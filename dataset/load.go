@@ -109,7 +109,10 @@ func (l *loader) read(path string, in io.Reader) error {
 		}
 		return err
 	})
-	switch {
+	_, isLog := l.reader.(*logReader)
+	switch torn, isTorn := errors.AsType[rows.LastLineError](err); {
+	case isTorn && (isLog || l.format.isTranscript()):
+		notes = append(notes, fmt.Sprintf("left out %s:%d, a last line that was not written in full", path, torn.Line))
 	case err != nil:
 		return locate(path, err)
 	case l.lastLine == offset:

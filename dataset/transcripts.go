@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -32,6 +33,7 @@ func (l *loader) readTranscripts(folder string) (found bool, err error) {
 		}
 	}
 	var paths []string
+	var first *format
 	var unreadable error
 	others := map[string]bool{}
 	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, e fs.DirEntry, err error) error {
@@ -44,16 +46,17 @@ func (l *loader) readTranscripts(folder string) (found bool, err error) {
 		case !e.IsDir() && !isSideFile(e.Name()) && isDataName(name):
 			// A damaged file of JSON lines is read, so that its error is not hidden.
 			if f, err := peekFormat(path); f.isTranscript() || err != nil && strings.Contains(e.Name(), ".jsonl") {
-				paths, found = append(paths, path), found || err == nil
+				paths, first = append(paths, path), cmp.Or(first, f)
 			} else {
 				others[name] = true
 			}
 		}
 		return nil
 	})
-	if !found {
+	if first == nil {
 		return false, nil
 	}
+	l.format = cmp.Or(l.format, first)
 	if unreadable != nil {
 		return true, unreadable
 	}

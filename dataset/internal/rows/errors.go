@@ -18,6 +18,15 @@ func (e LineError) Unwrap() error { return e.Err }
 // AtLine returns err as a LineError.
 func AtLine(line int, err error) error { return LineError{line, err} }
 
+// LastLineError is bad JSON on a file's last line, as a writer leaves it that is still running or was killed.
+type LastLineError struct {
+	Line int
+	Err  error // a LineError
+}
+
+func (e LastLineError) Error() string { return e.Err.Error() }
+func (e LastLineError) Unwrap() error { return e.Err }
+
 // valueError is an error in one value, so that a record of many lines can name the right one.
 type valueError struct {
 	at  Value

@@ -40,7 +40,11 @@ func eachObject(in io.Reader, use func(Record) error) error {
 			if scanner.Err() != nil { // a failed read cut the object short
 				break
 			}
-			return syntaxError(text, r.Line)
+			err := syntaxError(text, r.Line)
+			if !s.inArray && !bytes.ContainsRune(bytes.TrimSpace(text), '\n') && !scanner.Scan() && scanner.Err() == nil {
+				return LastLineError{r.Line, err}
+			}
+			return err
 		}
 		var err error
 		if s.opener == '[' {
