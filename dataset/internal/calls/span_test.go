@@ -146,6 +146,7 @@ func TestSpanMessages(t *testing.T) {
 		record("choice", `{"message": {"tool_calls": [{"function": {"name": "f", "arguments": "{\"x\": 1}"}}]}}`)
 	for name, text := range map[string]string{
 		"current": span(current), "on an outer span": span(current) + flatSpan("t/b/a", 0, 1, usage),
+		"on a second copy": flatSpan("t/a/", 0, 1, usage) + span(current),
 		"older": span(`"gen_ai.prompt.0.role": "system", "gen_ai.prompt.0.content": "Be brief.", "gen_ai.prompt.1.role": "user",
 			"gen_ai.prompt.1.content": "[{\"type\": \"text\", \"text\": \"Hi\"}]", "gen_ai.completion.0.role": "assistant",
 			"gen_ai.completion.0.tool_calls.0.name": "f", "gen_ai.completion.0.tool_calls.0.arguments": "{\"x\": 1}"`),

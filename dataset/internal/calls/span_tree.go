@@ -114,8 +114,8 @@ func (f *spanTrees) eachCall(add func(calllog.Call), skip func(calllog.Call, str
 func (t *trace) link() {
 	byID := make(map[string]*span, len(t.spans))
 	for _, s := range t.spans {
-		// A copy that was exported while the span was open has no counts yet.
-		if old := byID[s.id]; old == nil || old.call.PromptTokens == 0 {
+		// A copy may lack the counts, if the span was still open, or the messages.
+		if old := byID[s.id]; old == nil || old.call.PromptTokens == 0 || old.last == nil && s.isCounted() {
 			byID[s.id] = s
 		}
 	}
