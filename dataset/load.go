@@ -70,17 +70,17 @@ func (l *loader) readPath(path string) error {
 		}
 	}
 	if len(l.files) == 0 {
-		return locate(path, errors.New("the folder has no .json, .jsonl, .csv or .tsv file; give one that has, or a file"))
+		return locate(path, errors.New("the folder has no .json, .jsonl, .csv, .tsv or .parquet file; give one that has, or a file"))
 	}
-	l.notes = noteNames(l.notes, "left out of the folder, as they are not .json, .jsonl, .csv or .tsv files", others)
+	l.notes = noteNames(l.notes, "left out of the folder, as they are not .json, .jsonl, .csv, .tsv or .parquet files", others)
 	return nil
 }
 
 const stdinName = "stdin"
 
 func isDataName(name string) bool {
-	ext := filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
-	return slices.Contains([]string{".json", ".jsonl", ".ndjson", ".csv", ".tsv"}, ext)
+	ext := filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".zst"))
+	return slices.Contains([]string{".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet"}, ext)
 }
 
 func (l *loader) readFile(path string) error {
