@@ -27,7 +27,8 @@ type logReader struct {
 }
 
 func newLogReader(t *table, o Options, d calls.Decoder) reader {
-	return &logReader{table: t, options: o, decoder: d}
+	unit, _ := rows.TimeUnitNamed(o.TimeUnit) // Options.check has refused any other name
+	return &logReader{table: t, options: o, decoder: d, log: calls.Log{TimeUnit: unit}}
 }
 
 func (l *logReader) read(r rows.Record) error {

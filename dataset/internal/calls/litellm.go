@@ -26,7 +26,7 @@ func (liteLLMDecoder) Decode(r rows.Record, log *Log) error {
 	}
 	c.Session = cmp.Or(field(r, "session_id").Plain(), field(r, "trace_id").Plain())
 	c.Failed = strings.HasPrefix(field(r, "status").Plain(), "fail")
-	if err := readTimes(r, &c); err != nil {
+	if err := log.readTimes(r, &c); err != nil {
 		return err
 	}
 	metadata := embedded(field(r, "metadata"))

@@ -7,6 +7,7 @@ import (
 	"time"
 	"unsafe"
 
+	"example.com/parley/dataset/internal/rows"
 	"example.com/parley/internal/calllog"
 	"example.com/parley/internal/words"
 )
@@ -14,6 +15,8 @@ import (
 // Log collects calls, in any order. The zero value is an empty log.
 // Each request repeats its history, so the prompts are kept as one tree, and a call holds only its last node.
 type Log struct {
+	TimeUnit rows.TimeUnit // of times that are numbers, if the user has given it
+
 	calls    []*call
 	root     node
 	messages map[string]*message // by hash

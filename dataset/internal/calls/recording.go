@@ -3,6 +3,8 @@ package calls
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
 	"example.com/parley/dataset/internal/rows"
 	"example.com/parley/internal/calllog"
@@ -13,12 +15,18 @@ type recordingDecoder struct{}
 
 func newRecordingDecoder() Decoder { return recordingDecoder{} }
 
+// matchesRecording knows a line by its hashes or, if it has no prompt, by having only the keys of a call.
 func matchesRecording(r rows.Record) bool {
 	for m := range r.List("prompt").Children() {
-		return r.Has("start") && m[0] == '{' && m.Member("hash") != nil
+		return r.Has("start") && m.Member("hash") != nil
 	}
-	return false
+	isOther := func(f rows.Field) bool { return !slices.Contains(recordingKeys, string(f.Name)) }
+	start, _ := r.Get("start")
+	return r.Has("end") && r.HasAny("failed", "previous", "reply") && start != nil && start.IsString() && !slices.ContainsFunc(r.Fields, isOther)
 }
+
+var recordingKeys = strings.Fields(`id previous session agent parent start first_token end model
+	prompt_tokens cached_tokens output_tokens estimated failed reply`)
 
 func (recordingDecoder) Decode(r rows.Record, log *Log) error {
 	var c calllog.Call

@@ -2,6 +2,7 @@ package calls
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +18,7 @@ var (
 	responseKeys = []string{"response", "response_body", "responsebody", "resp", "res", "output"}
 	sessionKeys  = []string{"session_id", "conversation_id", "conversationid", "thread_id", "session"}
 	startKeys    = []string{"start_time", "starttime", "started_at", "start", "request_time", "time", "timestamp", "@timestamp", "ts", "created_at"}
-	endKeys      = []string{"end_time", "endtime", "ended_at", "end", "finished_at", "completed_at", "response_time"}
+	endKeys      = []string{"end_time", "endtime", "ended_at", "end", "finished_at", "completed_at"}
 	millisKeys   = []string{"latency_ms", "duration_ms", "elapsed_ms", "response_time_ms", "latencyms", "durationms"}
 	secondsKeys  = []string{"latency_s", "duration_s", "elapsed_s", "latency_seconds", "duration_seconds"}
 )
@@ -44,7 +45,7 @@ func matchesRequests(r rows.Record) bool {
 
 func (requestsDecoder) Decode(r rows.Record, log *Log) error {
 	c := calllog.Call{ID: field(r, "request_id").Plain(), Session: field(r, sessionKeys...).Plain()}
-	if err := readTimes(r, &c); err != nil {
+	if err := log.readTimes(r, &c); err != nil {
 		return err
 	}
 	request, response := body(field(r, requestKeys...)), field(r, responseKeys...)
@@ -158,16 +159,16 @@ func readCounts(r rows.Record, c *calllog.Call) error {
 	return nil
 }
 
-func readTimes(r rows.Record, c *calllog.Call) (err error) {
+func (l *Log) readTimes(r rows.Record, c *calllog.Call) (err error) {
 	if v := field(r, startKeys...); v != nil {
-		if c.Start, err = Time(v, "the request's time"); err != nil {
+		if c.Start, err = l.time(v, "the request's time"); err != nil {
 			return err
 		}
 	}
 	var took time.Duration
 	switch end, millis, seconds := field(r, endKeys...), field(r, millisKeys...), field(r, secondsKeys...); {
-	case end != nil && isTime(end):
-		c.End, err = Time(end, "the request's end")
+	case end != nil:
+		c.End, err = l.time(end, "the request's end")
 		return err
 	case c.Start.IsZero() || millis == nil && seconds == nil:
 		return nil
@@ -180,8 +181,18 @@ func readTimes(r rows.Record, c *calllog.Call) (err error) {
 	return err
 }
 
-// isTime tells a moment from a duration, since response_time may be either.
-func isTime(v rows.Value) bool {
-	_, err := Time(v, "")
-	return err == nil
+// time is Time, unless the user has given the unit of numbers.
+func (l *Log) time(v rows.Value, what string) (time.Time, error) {
+	stamp, isDate, err := v.Timestamp(what)
+	switch {
+	case err != nil:
+		return time.Time{}, err
+	case !isDate && l.TimeUnit.Length > 0:
+		return time.Unix(0, int64(stamp.In(l.TimeUnit))), nil
+	}
+	t, err := Time(v, what)
+	if err != nil {
+		err = fmt.Errorf("%w, or give --time-unit", err)
+	}
+	return t, err
 }
