@@ -15,6 +15,7 @@
 //   - table*.go holds each turn as a compact row, and builds a Session on demand.
 //   - columns.go finds what a table's columns mean, for format_table.go.
 //   - trace.go reads logs of lengths, in which each request is a whole prompt.
+//   - format_log.go adds the sessions that internal/calls infers from a log of requests.
 //   - chat*.go reads recorded messages, and cuts a conversation into turns.
 //   - native_*.go holds the keys and delays of rows that are one turn each, Parley's or AIPerf's.
 //   - links.go checks the links between sessions, and links_timed.go infers them from recorded times.

@@ -242,7 +242,7 @@ func TestLogWithATornLine(t *testing.T) {
 	whole := loggedCall(0, 1, "u1 a1")
 	last := strings.TrimSpace(loggedCall(2, 3, "u1 a1 u2 a2"))
 	for n := 1; n < len(last); n++ {
-		if f := openLog(t, Options{}, whole, last[:n]); f.Turns() != 1 || !strings.Contains(strings.Join(f.Notes, ""), "cut short") {
+		if f := openLog(t, Options{}, whole, last[:n]); f.Turns() != 1 || !strings.Contains(strings.Join(f.Notes, ""), "not written in full") {
 			t.Fatalf("%s: got %d turns and the notes %q", last[:n], f.Turns(), f.Notes)
 		}
 	}

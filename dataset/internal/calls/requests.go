@@ -37,10 +37,11 @@ func matchesRequests(r rows.Record) bool {
 	}
 	// Messages that end with their answer are a conversation, and those with a length to ask for are a turn of a trace.
 	messages := r.List("messages").Items()
-	return len(messages) > 0 && !r.HasAny("output_length") && messages[len(messages)-1].Member("role") != nil &&
-		messages[len(messages)-1].Member("role").Plain() != "assistant" &&
-		(body(field(r, "response")) != nil || field(r, "usage", "choices") != nil ||
-			field(r, slices.Concat(millisKeys, []string{"start_time", "starttime", "end_time", "endtime", "latency", "status_code"})...) != nil)
+	if len(messages) == 0 || r.HasAny("output_length", "delay") || body(field(r, "response", "usage")) == nil && !r.HasValue("choices") {
+		return false
+	}
+	role := messages[len(messages)-1].Member("role")
+	return role != nil && role.Plain() != "assistant"
 }
 
 func (requestsDecoder) Decode(r rows.Record, log *Log) error {

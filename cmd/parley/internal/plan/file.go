@@ -11,7 +11,7 @@ import (
 
 // FileFlags say how to read a file of sessions.
 type FileFlags struct {
-	InputFormat   string  `placeholder:"NAME" help:"The file's format: native, multi_turn, dag_jsonl, mooncake_trace, mooncake, bailian, weka, azure, burstgpt, table, openai_messages, openai_batch, sharegpt, mtbench or flat_messages. Default: worked out from the file."`
+	InputFormat   string  `placeholder:"NAME" help:"The file's format: native, multi_turn, dag_jsonl, mooncake_trace, mooncake, bailian, weka, azure, burstgpt, table, openai_messages, openai_batch, sharegpt, mtbench or flat_messages; or a log: recording, litellm, requests, claude_code, codex, tracelab, otel or langfuse. Default: worked out from the file."`
 	DatasetType   string  `name:"custom-dataset-type" placeholder:"NAME" help:"The format by AIPerf's name: single_turn, multi_turn, dag_jsonl, mooncake_trace, bailian_trace or burst_gpt_trace."`
 	Columns       string  `placeholder:"KEY=COLUMN,…" help:"Names a table's columns, with dots for nested keys. The keys are session, time, latency_ms, role, text, messages, prompt_tokens, output_tokens and cached_tokens. Default: the usual names."`
 	DelayPosition string  `placeholder:"before|after" help:"Whether a row's delay is the wait before it (AIPerf) or after it (GenAI-Perf). Default: worked out from the file."`
