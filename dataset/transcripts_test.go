@@ -107,8 +107,12 @@ func TestTranscripts(t *testing.T) {
 		files      map[string]string
 		want, note string
 	}{
-		"Claude Code's folder":   {"", claude, "(11(21), await +2s 12)", "sessions-index.json"},
-		"Claude Code's parent":   {"p/a.jsonl", claude, "(11(21), await +2s 12)", "sub-agents' files that were read"},
+		"Claude Code's folder": {"", claude, "(11(21), await +2s 12)", "sessions-index.json"},
+		"Claude Code's parent": {"p/a.jsonl", claude, "(11(21), await +2s 12)", "sub-agents' files that were read"},
+		"a child that starts during the reply": {"", map[string]string{"a.jsonl": parent,
+			"agent-x.jsonl": claudeRow("a", "x", 1, claudeUser) + claudeRow("a", "x", 6, claudeReply("m3", 50, 21, "")),
+			"0.jsonl":       strings.ReplaceAll(claudeRow("a", "", 0, claudeReply("m0", 60, 10, "")), "09:00:00", "08:59:59")},
+			"(10, +1s 11(21), await +2s 12)", ""},
 		"a parent with no child": {"", one(parent), "(11, +5s 12)", "left out 1 of 1 sub-agents"},
 		"a resumed session": {"", map[string]string{"a.jsonl": first, "b.jsonl": first +
 			claudeRow("a", "", 10, claudeUser) + claudeRow("a", "", 11, claudeReply("m2", 200, 12, ""))}, "(11, +7s 12)", ""},
@@ -153,6 +157,7 @@ func TestBadTranscripts(t *testing.T) {
 	for text, want := range map[string]string{
 		good + `{"parentUuid": "p` + "\n" + good:                  ":2: bad JSON",
 		good + claudeRow("a", "", 2, claudeReply("n", -9, 9, "")): ":2: a count of tokens is negative",
+		good + `{"parentUuid": "p",}`:                             ":2: bad JSON",
 		good + codexOpening(0, `"id": "a"`):                       ":2: the row looks like the format codex",
 		codexCount(1, 9, 9, 9):                                    ":1: the rollout does not open with a session_meta row",
 		`{"text": "a"}` + "\n" + `{"text": "b`:                    ":2: bad JSON",

@@ -14,12 +14,13 @@ import (
 // claudeDecoder reads Claude Code's transcripts. A call is all the assistant rows with one message id: there is one
 // for each block of the reply, each repeats the usage, and tool results lie between them.
 type claudeDecoder struct {
-	calls   []*claudeCall
-	byID    map[string]*claudeCall
-	latest  map[claudeThread]time.Time // of each thread's latest user or assistant row
-	parents map[string]string          // the agent that started each sub-agent
-	agents  map[string]bool            // those that have rows
-	inline  map[string]string          // the agent of each sidechain row that names none, by the row's uuid
+	calls    []*claudeCall
+	byID     map[string]*claudeCall
+	latest   map[claudeThread]time.Time   // of each thread's latest user or assistant row
+	last     map[claudeThread]*claudeCall // each thread's latest call
+	spawners map[string]*claudeCall       // the call that started each sub-agent
+	agents   map[string]bool              // those that have rows
+	inline   map[string]string            // the agent of each sidechain row that names none, by the row's uuid
 }
 
 type claudeThread struct{ session, agent string }
@@ -32,7 +33,7 @@ type claudeCall struct {
 
 func newClaudeDecoder() Decoder {
 	return &claudeDecoder{byID: map[string]*claudeCall{}, latest: map[claudeThread]time.Time{},
-		parents: map[string]string{}, agents: map[string]bool{}, inline: map[string]string{}}
+		last: map[claudeThread]*claudeCall{}, spawners: map[string]*claudeCall{}, agents: map[string]bool{}, inline: map[string]string{}}
 }
 
 // claudeSideRows are the types of rows outside the conversation, with which a file may open.
@@ -57,7 +58,7 @@ func (d *claudeDecoder) Decode(r rows.Record, _ *Log) error {
 		err = d.readReply(r, thread, at)
 	} else if result, ok := r.Get("tooluseresult"); ok && result[0] == '{' {
 		if id := result.Member("agentId"); id != nil && id.IsString() && id.Plain() != thread.agent {
-			d.parents[id.Plain()] = thread.agent
+			d.spawners[id.Plain()] = cmp.Or(d.spawners[id.Plain()], d.last[thread])
 		}
 	}
 	d.latest[thread], d.agents[thread.agent] = at, true
@@ -111,7 +112,7 @@ func (d *claudeDecoder) readReply(r rows.Record, thread claudeThread, at time.Ti
 			c.PromptTokens, c.CachedTokens = whole, (*int)(u.Read)
 		}
 	}
-	c.stopped = c.stopped || m.StopReason != ""
+	d.last[thread], c.stopped = c, c.stopped || m.StopReason != ""
 	if thread == (claudeThread{c.Session, c.Agent}) && at.After(c.End) { // A resumed session's copy adds nothing.
 		c.End = at
 		c.replyBytes += claudeReplyBytes(m.Content)
@@ -135,14 +136,21 @@ func claudeReplyBytes(content json.RawMessage) (n int) {
 func (d *claudeDecoder) Finish(log *Log) ([]string, error) {
 	const usualBytesPerToken, mostBytesPerToken = 4, 10
 	var placeholders, logged, estimate int
-	for _, c := range d.calls {
+	for i, c := range d.calls {
 		if !c.stopped && c.replyBytes > mostBytesPerToken*c.OutputTokens {
 			placeholders, logged, estimate = placeholders+1, logged+c.OutputTokens, estimate+c.replyBytes/usualBytesPerToken
 		}
-		c.Parent = d.parents[c.Agent]
+		if spawner := d.spawners[c.Agent]; spawner != nil {
+			c.Parent = spawner.Agent
+			// A sub-agent can begin while the reply that starts it still streams, but in a replay it follows that reply.
+			if c.Start.Before(spawner.End) {
+				c.Start = spawner.End.Add(time.Duration(i)) // The nanoseconds keep its calls in order.
+				c.End = laterTime(c.Start, c.End)
+			}
+		}
 		log.Add(c.Call)
 	}
-	notes := noteAbsentAgents(d.parents, d.agents)
+	notes := noteAbsentAgents(d.spawners, d.agents)
 	if placeholders > 0 {
 		notes = append(notes, fmt.Sprintf("%d of %d replies have a placeholder for their output count, and are replayed as logged, "+
 			"which is too short: %d tokens in all, where their text suggests about %d", placeholders, len(d.calls), logged, estimate))

@@ -18,7 +18,7 @@ func (e LineError) Unwrap() error { return e.Err }
 // AtLine returns err as a LineError.
 func AtLine(line int, err error) error { return LineError{line, err} }
 
-// LastLineError is bad JSON on a file's last line, as a writer leaves it that is still running or was killed.
+// LastLineError is an unfinished object on a file's last line, as a writer leaves it that is still running or was killed.
 type LastLineError struct {
 	Line int
 	Err  error // a LineError

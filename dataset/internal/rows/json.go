@@ -41,7 +41,7 @@ func eachObject(in io.Reader, use func(Record) error) error {
 				break
 			}
 			err := syntaxError(text, r.Line)
-			if !s.inArray && !bytes.ContainsRune(bytes.TrimSpace(text), '\n') && !scanner.Scan() && scanner.Err() == nil {
+			if s.depth > 0 && !s.inArray && !bytes.ContainsRune(bytes.TrimSpace(text), '\n') && !scanner.Scan() && scanner.Err() == nil {
 				return LastLineError{r.Line, err}
 			}
 			return err
