@@ -57,7 +57,8 @@ test-real:
 	LLAMA_SERVER=$$(scripts/tool llama-server) && \
 		LLAMA_CPP_PYTHON=$$(scripts/tool llama-cpp-python) && \
 		OLLAMA=$$(scripts/tool ollama) && \
-		export LLAMA_SERVER LLAMA_CPP_PYTHON OLLAMA && \
+		PYTHON=$$(scripts/tool python) && \
+		export LLAMA_SERVER LLAMA_CPP_PYTHON OLLAMA PYTHON && \
 		go test -tags real -count=1 -timeout 30m -v ./test/real $(ARGS)
 
 lint:
