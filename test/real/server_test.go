@@ -20,6 +20,7 @@ type server struct {
 	*harness.Sandbox
 	engine
 	url string
+	key string // the API key, if it wants one
 }
 
 // client opens a connection for each request, because llama-server closes them unannounced.
@@ -45,18 +46,24 @@ func (e engine) start(t *testing.T, v *vocabulary) server {
 		"OLLAMA_HOST="+s.url, "OLLAMA_NO_CLOUD=1", "OLLAMA_CONTEXT_LENGTH="+strconv.Itoa(window))
 	modelFile := s.Write(t, modelFileName, string(tinyModel(v)))
 	s.Daemon(t, os.Getenv(e.variable), e.args(modelFile, port)...)
-	s.Await(t, e.name, func() bool {
-		response, err := s.request(e.readyPath, "")
+	s.await(t, e.name, e.readyPath)
+	if e.load != nil {
+		e.load(t, s)
+	}
+	return s
+}
+
+// await returns once path answers 200.
+func (s server) await(t *testing.T, name, path string) {
+	t.Helper()
+	s.Await(t, name, func() bool {
+		response, err := s.request(path, "")
 		if err != nil {
 			return false
 		}
 		_ = response.Body.Close()
 		return response.StatusCode == http.StatusOK
 	})
-	if e.load != nil {
-		e.load(t, s)
-	}
-	return s
 }
 
 // request posts a JSON body to the server, or sends a GET if the body is empty.
@@ -70,6 +77,9 @@ func (s server) request(path, body string) (*http.Response, error) {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	if s.key != "" {
+		request.Header.Set("Authorization", "Bearer "+s.key)
+	}
 	return client.Do(request)
 }
 
