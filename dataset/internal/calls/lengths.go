@@ -131,7 +131,7 @@ func (t template) inventPrompt(s *thread, i, opening int) {
 		t.fill([]*node{reply, c.prompt}, c.tokens)
 		return
 	}
-	root, shared := &node{}, []Part{{opening, words.Key("opening " + c.model)}}
+	root, shared := &node{}, openingParts(c, opening)
 	if base != nil {
 		// The cached count shows where it parts from the earlier prompt. With none, only the session's opening stays.
 		cut := base.prompt
@@ -167,6 +167,28 @@ func (t template) baseOf(earlier []*call, c *call) (base *call, grows bool) {
 		}
 	}
 	return base, c.tokens > base.tokens && c.tokens+c.tokens/50+2 >= base.prompt.total+2*t.perMessage+2
+}
+
+// shareOpenings gives a common start to first messages that no two sessions have alike, as far as the cached counts imply one.
+// It stands for a system prompt that the log omits, or for a template that each message begins with.
+func shareOpenings(threads []*thread) {
+	tops, uses := map[*thread]*node{}, map[*node]int{}
+	for _, t := range threads {
+		if prompt := t.calls[0].prompt; prompt != nil {
+			path, _ := prompt.after(nil)
+			tops[t] = path[0]
+			uses[path[0]]++
+		}
+	}
+	alone := slices.DeleteFunc(slices.Clone(threads), func(t *thread) bool { return uses[tops[t]] != 1 })
+	for t, tokens := range openings(alone) {
+		tops[t].parts = openingParts(t.calls[0], tokens)
+	}
+}
+
+// openingParts returns the start of the text with which the sessions on the model of c open.
+func openingParts(c *call, tokens int) []Part {
+	return []Part{{tokens, words.Key("opening " + c.model)}}
 }
 
 // openings returns how many tokens the first prompt of each session shares with others: those that it found cached,

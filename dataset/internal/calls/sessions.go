@@ -102,18 +102,34 @@ func (l *Log) Traffic() Traffic {
 // hasWholeText reports whether the log has every message of t. Counts far above the text show that it lacks some,
 // such as the tool definitions.
 func hasWholeText(t *thread) bool {
-	const leastBytesPerToken, mostPerMessage, mostPerPrompt = 2, 8, 64
+	const leastBytesPerToken, mostPerMessage, mostPerPrompt, leastGrowth = 2, 8, 64, 200
 	stated, most := 0, 0
 	for _, c := range t.calls {
 		if c.prompt == nil || c.prompt.lacking {
 			return false
 		}
 		stated, most = stated+c.tokens, most+mostPerPrompt
-		for n := c.prompt; !n.isRoot(); n = n.parent {
-			most += max(n.bytes, len(n.json)-len(`{"role":"user","content":""}`))/leastBytesPerToken + mostPerMessage
+		path, _ := c.prompt.after(nil)
+		most += sizeOf(path)/leastBytesPerToken + len(path)*mostPerMessage
+	}
+	// Long later prompts hide a missing opening in that sum, but their growth shows what the text costs.
+	first, last := t.calls[0], t.calls[len(t.calls)-1]
+	if growth, extends := last.prompt.after(first.prompt); extends && last.tokens > first.tokens && sizeOf(growth) >= leastGrowth {
+		opening, _ := first.prompt.after(nil)
+		expected := (last.tokens - first.tokens) * sizeOf(opening) / sizeOf(growth)
+		if first.tokens > expected*3/2+mostPerPrompt {
+			return false
 		}
 	}
 	return stated <= most
+}
+
+// sizeOf returns the bytes of the messages, with those of their pictures and tool calls.
+func sizeOf(path []*node) (bytes int) {
+	for _, n := range path {
+		bytes += max(n.bytes, len(n.json)-len(`{"role":"user","content":""}`))
+	}
+	return bytes
 }
 
 // estimateCounts fills in what the log does not count. Where other calls have an output, one with none gave the least.
@@ -141,6 +157,7 @@ func makeUpText(threads []*thread) (t template, invented int) {
 		calls = append(calls, s.calls...)
 	}
 	t = fitTemplate(threads)
+	shareOpenings(threads)
 	t.sizeMessages(calls)
 	shared := openings(threads)
 	for _, s := range threads {
