@@ -11,23 +11,28 @@ import (
 	"example.com/parley/dataset/internal/rows"
 )
 
-// This file finds the transcripts of coding agents, which lie in subfolders and among files of other kinds.
+// This file finds the transcripts of coding agents and exports of traces, which lie in subfolders and among files of other kinds.
 
 // isTranscript reports whether f is the format of a coding agent's transcripts. It may be nil.
 func (f *format) isTranscript() bool {
 	return f != nil && (f.name == "claude_code" || f.name == "codex")
 }
 
-// readTranscripts reads the transcripts in a folder and its subfolders. It reads nothing if there are none,
+// usesSubfolders reports whether the writers of f spread one log over subfolders. It may be nil.
+func (f *format) usesSubfolders() bool {
+	return f.isTranscript() || f != nil && (f.name == "otel" || f.name == "langfuse")
+}
+
+// readTranscripts reads the transcripts or traces in a folder and its subfolders. It reads nothing if there are none,
 // or if the folder itself holds a file of another format.
 func (l *loader) readTranscripts(folder string) (found bool, err error) {
-	if l.format != nil && !l.format.isTranscript() {
+	if l.format != nil && !l.format.usesSubfolders() {
 		return false, nil
 	}
 	entries, _ := os.ReadDir(folder) // The caller reports a folder that cannot be read.
 	for _, e := range entries {
 		if name := e.Name(); !e.IsDir() && isDataName(name) && !isSideFile(name) {
-			if f, _ := peekFormat(filepath.Join(folder, name)); !f.isTranscript() && (f != nil || !strings.Contains(name, "json")) {
+			if f, _ := peekFormat(filepath.Join(folder, name)); !f.usesSubfolders() && (f != nil || !strings.Contains(name, "json")) {
 				return false, nil
 			}
 		}
@@ -45,7 +50,7 @@ func (l *loader) readTranscripts(folder string) (found bool, err error) {
 			return fs.SkipDir
 		case !e.IsDir() && !isSideFile(e.Name()) && isDataName(name):
 			// A damaged file of JSON lines is read, so that its error is not hidden.
-			if f, err := peekFormat(path); f.isTranscript() || err != nil && strings.Contains(e.Name(), ".jsonl") {
+			if f, err := peekFormat(path); f.usesSubfolders() || err != nil && strings.Contains(e.Name(), ".jsonl") {
 				paths, first = append(paths, path), cmp.Or(first, f)
 			} else {
 				others[name] = true
@@ -65,7 +70,7 @@ func (l *loader) readTranscripts(folder string) (found bool, err error) {
 			return true, err
 		}
 	}
-	l.notes = noteNames(l.notes, "left out of the folder, as they are not transcripts", others)
+	l.notes = noteNames(l.notes, "left out of the folder, as they are not transcripts or traces", others)
 	return true, nil
 }
 

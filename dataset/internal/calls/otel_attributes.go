@@ -92,7 +92,10 @@ func (a attributes) first(names ...string) rows.Value {
 
 func (a attributes) text(names ...string) string { return a.first(names...).Plain() }
 
-var promptTokenNames = []string{"gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"}
+var (
+	promptTokenNames = []string{"gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"}
+	outputTokenNames = []string{"gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"}
+)
 
 func (a attributes) kind() spanKind {
 	kind, operation := strings.ToUpper(a.text("openinference.span.kind")), a.text("gen_ai.operation.name", "llm.request.type")
@@ -105,7 +108,7 @@ func (a attributes) kind() spanKind {
 		return embeddingSpan
 	case kind != "" && kind != "LLM" || operation == "invoke_workflow" || operation == "rerank":
 		return otherSpan
-	case kind == "LLM" || a.first(promptTokenNames...) != nil,
+	case kind == "LLM" || a.first(promptTokenNames...) != nil || a.first(outputTokenNames...) != nil,
 		operation == "chat" || operation == "generate_content" || strings.HasSuffix(operation, "completion"):
 		return modelSpan
 	}
@@ -126,7 +129,7 @@ func (a attributes) readUsage(c *calllog.Call) (err error) {
 	}
 	none := new(0)
 	c.PromptTokens = *cmp.Or(count(promptTokenNames...), none)
-	c.OutputTokens = *cmp.Or(count("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"), none)
+	c.OutputTokens = *cmp.Or(count(outputTokenNames...), none)
 	c.CachedTokens = count("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens",
 		"llm.token_count.prompt_details.cache_read")
 	written := count("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_creation_input_tokens",

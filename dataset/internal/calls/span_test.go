@@ -106,7 +106,7 @@ func TestSpanTrees(t *testing.T) {
 		"messages alone": {[]string{flatSpan("t/a/", 0, 1, `"gen_ai.operation.name": "chat", "gen_ai.prompt.0.content": "Hi"`)}, "0:::"},
 		"own parent":     {[]string{flatSpan("t/a/a", 0, 1, tokens(10))}, "10:::"},
 		"left out": {[]string{flatSpan("t/a/", 0, 1, tokens(10)+`, "gen_ai.operation.name": "embeddings"`),
-			flatSpan("t/b/", 1, 2, `"gen_ai.operation.name": "chat", "error.type": "429"`), flatSpan("t/c/", 2, 3, `"gen_ai.operation.name": "chat"`)},
+			flatSpan("t/b/", 1, 2, `"gen_ai.operation.name": "chat", "error.type": "429"`), flatSpan("t/c/", 2, 3, `"gen_ai.usage.output_tokens": 5`)},
 			"failed they are embeddings they have neither messages nor a prompt's length"},
 		"count without the cache": {[]string{flatSpan("t/a/", 0, 1, tokens(3)+`, "gen_ai.usage.cache_read_input_tokens": 100`)}, "103:::"},
 	} {
