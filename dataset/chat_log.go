@@ -13,7 +13,7 @@ import (
 
 const logError = "the file is a log of requests, not a set of conversations"
 
-const logHint = "give --columns messages=messages,time=COLUMN, with the column of its times"
+const logHint = "give --input-format requests"
 
 // logKey returns the key of rec that holds the server's answer or timing, or "".
 func logKey(rec rows.Record) string {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // sketch writes each turn as its messages, then its output length and time if it has them.
@@ -115,5 +116,36 @@ func TestLinesArePromptsOnlyInATextFile(t *testing.T) {
 		if (err != nil) != (c.want == "") || err == nil && sketch(file) != c.want {
 			t.Errorf("%s with %q: got %v, %v, want %q", c.name, c.text, file, err, c.want)
 		}
+	}
+}
+
+func TestATableOfRequestsIsALog(t *testing.T) {
+	// The rows are out of order, and one failed.
+	const body = "a,2026-01-31 09:00:05 UTC,150,30,500,x\nb,2026-01-31 09:00:01 UTC,90,,10,x\na,2026-01-31 09:00:00 UTC,100,20,2000,x\n"
+	for _, c := range []struct{ text, columns string }{
+		{"conversation_id,created_at,prompt_tokens,completion_tokens,latency_ms,tenant\n" + body, ""},
+		{"conv,when,usage.in,usage.out,took,tenant\n" + body, "session=conv,time=when,prompt_tokens=usage.in,output_tokens=usage.out,latency_ms=took"},
+		{`{"threadId": "a", "ts": 1700000000, "duration_s": 2, "usage": {"input_tokens": 100, "output_tokens": 20}, "tenant": "x"}
+		  {"threadId": "b", "ts": 1700000001, "usage": null}
+		  {"threadId": "a", "ts": 1700000005, "usage": {"input_tokens": 30, "cache_read_input_tokens": 120, "output_tokens": 30}}`, ""},
+	} {
+		file := mustGuess(t, c.text, Options{Columns: c.columns})
+		if file.Len() != 1 || file.Turns() != 2 || file.Skipped.Rows != 1 || file.table.logged.Input != 250 || file.table.logged.Output != 50 {
+			t.Fatalf("%s: got %s, with the totals %v", c.text, sketch(file), file.table.logged)
+		}
+		next := file.At(0).Turns[1]
+		if next.Reset || next.At != nil || next.Extra != nil || *next.Think != 3*time.Second {
+			t.Errorf("%s: the second turn is %+v, want one that adds to the history after 3s", c.text, next)
+		}
+		if !strings.HasSuffix(file.Notes[0], `names them: "tenant"`) {
+			t.Errorf("%s: the notes are %q", c.text, file.Notes)
+		}
+	}
+}
+
+func TestATableOfMessageListsIsALog(t *testing.T) {
+	const text = `{"at": 1700000000, "sent": [` + asked + `], "response": "a"} {"at": 1700000004, "sent": [` + answered + "," + asked + "]}"
+	if file := mustGuess(t, text, Options{Columns: "time=at,messages=sent"}); file.Len() != 1 || file.Turns() != 2 {
+		t.Errorf("got %s, want one session of two turns", sketch(file))
 	}
 }

@@ -188,13 +188,12 @@ func (t requestRows) readMessages(r rows.Record, c *calllog.Call) error {
 	if n := len(c.Prompt); n > 1 && c.Prompt[n-1].Role == "assistant" {
 		c.Prompt, c.Reply = c.Prompt[:n-1], &c.Prompt[n-1]
 	} else if v, name, ok := t.cell(replyColumn); ok {
-		if v = nested(v); v.Member("role") == nil && v.Member("choices") == nil && v.Member("output") == nil && v.Member("error") == nil {
-			v, _, _ = t.cell(replyColumn)
-			v = fmt.Appendf(nil, `{"role":"assistant","content":%s}`, []byte(rows.Quote(v.Plain())))
+		if body := nested(v); body[0] == '{' && parser.Reply(c, body) == nil || !v.IsString() {
+			return nil
 		}
-		if err := parser.Reply(c, v); err != nil {
-			return fmt.Errorf("%s is no reply (%w); write its text, or the response's body", name, err)
-		}
+		text, err := v.Text(name)
+		c.Reply = new(parser.Streamed(text, ""))
+		return err
 	}
 	return nil
 }
