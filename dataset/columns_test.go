@@ -83,6 +83,7 @@ func TestTablesAreNeverGuessedAt(t *testing.T) {
 		{"input,output\n120,30\n", "", "not one that Parley knows"},
 		{"ts,prompt_tokens\n1.5,3\n", "", "give its unit with --time-unit"},
 		{`{"prompt": "a", "history": [["b", "c"]]}`, "", "to leave it out give --columns text=prompt"},
+		{`{"prompt": "a", "tokens_out": "n/a"}`, "", `tokens_out is "n/a"`},
 		{`{"prompt": "a"} {"prompt": null}`, "", "the row has no prompt"},
 		{`{"prompt_tokens": 5, "cached_tokens": 6}`, "", "more than the prompt's 5 tokens"},
 		{`{"prompt": "a"}`, "session=conv", "no such column; its columns are prompt"},

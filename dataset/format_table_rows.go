@@ -248,6 +248,9 @@ func (t *promptRows) checkUnread(r rows.Record) error {
 }
 
 func (t *promptRows) firstTurn(r rows.Record) (row, error) {
+	if _, err := t.tokens(outputTokensColumn); err != nil { // so that the error has the column's own name
+		return row{}, err
+	}
 	out := t.renamed(r, map[meaning]string{outputTokensColumn: "output_length"}, "input_length", "delay", "hash_ids", "extra", "image", "images")
 	v, name, _ := t.cell(textColumn)
 	text := v.Plain()
