@@ -37,8 +37,9 @@ type message struct {
 // node is a message in its place, and so stands for the prompt that ends with it.
 type node struct {
 	*message
-	parent  *node // nil for the root, which has no message
-	lacking bool  // the text of this message or an earlier one is missing
+	json    []byte // the message as this prompt has it, with the ids of tool calls, which the hash leaves out
+	parent  *node  // nil for the root, which has no message
+	lacking bool   // the text of this message or an earlier one is missing
 
 	generated int    // the tokens of a reply that the next prompt holds whole, or 0
 	total     int    // the tokens of the prompt up to here, with the chat template; 0 until it is known
@@ -147,7 +148,11 @@ func (l *Log) path(prompt []calllog.Message) *node {
 	for _, m := range prompt {
 		e := edge{at, l.intern(m)}
 		if at = l.nodes[e]; at == nil {
-			at = &node{message: e.next, parent: e.prompt, lacking: e.prompt.lacking || e.next.json == nil}
+			at = &node{message: e.next, json: e.next.json, parent: e.prompt, lacking: e.prompt.lacking || e.next.json == nil}
+			if len(m.JSON) > 0 && !bytes.Equal(m.JSON, at.json) {
+				at.json = bytes.Clone(m.JSON)
+				l.bytes += int64(len(m.JSON))
+			}
 			l.nodes[e] = at
 			l.bytes += int64(unsafe.Sizeof(node{})) + mapEntryBytes
 		}
