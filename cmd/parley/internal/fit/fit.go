@@ -1,0 +1,279 @@
+package fit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"example.com/parley/internal/engine"
+)
+
+// Limits are what is known of a server beforehand. Fit finds those that are 0 or nil.
+type Limits struct {
+	MaxBatch, StepTokens, KVTokens int
+	CacheTokens                    *int
+	AtLeast                        engine.AtLeast // marks those that are only lower bounds
+}
+
+// ErrTooFew is returned for data with too few timings to fit.
+var ErrTooFew = errors.New("too few requests have timings")
+
+const (
+	leastRequests = 8
+	// The work of a search is bounded, so that its result is repeatable. This stops it on a very slow machine.
+	searchTimeout = 18 * time.Second
+	// A limit counts as reached only if it lowers the loss by this factor.
+	limitGain = 1.1
+)
+
+// Fit returns the profile of the server that the data came from, but for its Source and Model. The same data gives the same profile.
+func Fit(ctx context.Context, data []Series, known Limits) (engine.Profile, error) {
+	x := measure(data)
+	data = holdOut(data, x.Requests)
+	f := fitter{data: sample(data), known: known, extent: x}
+	if x.Requests < leastRequests || f.stepMs() == 0 {
+		return engine.Profile{}, fmt.Errorf("%w: a fit needs %d with a latency, and the data has %d", ErrTooFew, leastRequests, x.Requests)
+	}
+	if longest := f.longest(); known.KVTokens > 0 && !known.AtLeast.KVTokens && known.KVTokens < longest {
+		return engine.Profile{}, fmt.Errorf("--kv-tokens is %d, but the server answered a request of %d tokens: correct it, or leave it out", known.KVTokens, longest)
+	}
+	searchCtx, stop := context.WithTimeout(ctx, searchTimeout)
+	defer stop()
+	best := f.search(searchCtx)
+	if ctx.Err() != nil {
+		return engine.Profile{}, ctx.Err()
+	}
+
+	p := engine.Profile{Format: engine.Format, Params: Round(best), Seen: x.Seen}
+	p.Error = compare(p.Params, f.data, func(o *Observation) bool { return o.HeldOut }).fitError()
+	atLeast := func(limit *int, bounds ...int) bool {
+		unreached := *limit == 0
+		if unreached {
+			*limit = slices.Max(bounds)
+		}
+		return unreached
+	}
+	p.AtLeast.MaxBatch = atLeast(&p.Params.MaxBatch, known.MaxBatch, x.running)
+	p.AtLeast.StepTokens = atLeast(&p.Params.StepTokens, known.StepTokens, x.uncached, p.Params.MaxBatch)
+	p.AtLeast.KVTokens = atLeast(&p.Params.KVTokens, known.KVTokens, x.runningTokens)
+	if known.CacheTokens != nil {
+		p.Params.CacheTokens, p.AtLeast.CacheTokens = *known.CacheTokens, known.AtLeast.CacheTokens
+	} else {
+		sizeCache(&p, data)
+	}
+	p.Notes = append(p.Notes, gaps(data, x)...)
+	if searchCtx.Err() != nil {
+		p.Notes = append(p.Notes, "The search ran out of time, so another fit may give other figures.")
+	}
+	return p, p.Params.Check()
+}
+
+// Round keeps four digits of each cost, which is more than any data can tell.
+func Round(p engine.Params) engine.Params {
+	for _, cost := range costs(&p) {
+		_, _ = fmt.Sscan(fmt.Sprintf("%.4g", *cost), cost)
+	}
+	return p
+}
+
+type fitter struct {
+	data   []Series
+	known  Limits
+	extent extent
+}
+
+// A candidate is one form of the model, with the best costs found for it.
+type candidate struct {
+	search Search
+	params engine.Params
+	loss   float64
+	limits int // how many limits it claims that were not given
+}
+
+func (c candidate) score() float64 { return c.loss * math.Pow(limitGain, float64(c.limits)) }
+
+func (c candidate) descend(ctx context.Context, steps int) candidate {
+	c.params, c.loss = c.search.Descend(ctx, c.params, steps)
+	return c
+}
+
+func byScore(a, b candidate) int { return cmp.Compare(a.score(), b.score()) }
+
+// search fits each form of the model, and refines the best. A limit that was not reached is 0 in the result.
+func (f *fitter) search(ctx context.Context) engine.Params {
+	forms := f.forms()
+	for i := range forms {
+		forms[i] = forms[i].descend(ctx, 8)
+	}
+	// One start often stalls, so every form also starts from the best costs so far, and the best two from random ones.
+	leader := slices.MinFunc(forms, byScore).params
+	for i, c := range forms {
+		c.params = leader
+		forms[i] = slices.MinFunc([]candidate{forms[i], c.descend(ctx, 4)}, byScore)
+	}
+	slices.SortStableFunc(forms, byScore)
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range 6 {
+		c := forms[i%2]
+		c.params = c.search.Prior
+		for _, cost := range costs(&c.params) {
+			*cost *= math.Exp(0.7 * random.NormFloat64())
+		}
+		forms = append(forms, c.descend(ctx, 8))
+	}
+	best := slices.MinFunc(forms, byScore)
+
+	if f.known.StepTokens == 0 && !best.params.SerialPrefill {
+		budgets := []candidate{best}
+		for tokens := 256; tokens <= 16384; tokens *= 2 {
+			if tokens > f.extent.running {
+				c := best
+				c.search.Prior.StepTokens, c.limits = tokens, c.limits+1
+				budgets = append(budgets, c.descend(ctx, 3))
+			}
+		}
+		best = slices.MinFunc(budgets, byScore)
+	}
+	best.params, _ = best.search.Polish(ctx, best.params, 400)
+	return best.params
+}
+
+// forms returns both ways to schedule prompts, each with and without every unknown limit that the data may have reached.
+func (f *fitter) forms() []candidate {
+	exact := func(limit int, atLeast bool) int {
+		if atLeast {
+			return 0
+		}
+		return limit
+	}
+	prior := Prior(f.stepMs())
+	prior.MaxBatch = exact(f.known.MaxBatch, f.known.AtLeast.MaxBatch)
+	prior.StepTokens = exact(f.known.StepTokens, f.known.AtLeast.StepTokens)
+	prior.KVTokens = exact(f.known.KVTokens, f.known.AtLeast.KVTokens)
+	forms := []candidate{{search: Search{Residuals: f.residuals, Prior: prior, LeastKV: f.longest()}}}
+	vary := func(change func(*candidate)) {
+		for _, c := range forms {
+			change(&c)
+			forms = append(forms, c)
+		}
+	}
+	vary(func(c *candidate) { c.search.Prior.SerialPrefill, c.search.Prior.FreeTokens = true, 0 })
+	streamed := slices.ContainsFunc(f.data, func(s Series) bool { return slices.ContainsFunc(s, func(o Observation) bool { return o.TTFT > 0 }) })
+	if queued := streamed && f.extent.InFlight > f.extent.running; queued {
+		if f.known.MaxBatch == 0 {
+			vary(func(c *candidate) { c.search.Prior.MaxBatch, c.limits = f.extent.running, c.limits+1 })
+		}
+		if f.known.KVTokens == 0 {
+			vary(func(c *candidate) {
+				c.search.Prior.KVTokens, c.search.FitKV, c.limits = f.extent.runningTokens, true, c.limits+1
+			})
+		}
+	}
+	return forms
+}
+
+// fitted yields the requests whose timings the search may use.
+func (f *fitter) fitted(yield func(*Observation) bool) {
+	for _, s := range f.data {
+		for i := range s {
+			if s[i].timed() && !s[i].HeldOut && !yield(&s[i]) {
+				return
+			}
+		}
+	}
+}
+
+// stepMs guesses the time of a decode step from the fastest replies. It returns 0 if there are none.
+func (f *fitter) stepMs() float64 {
+	var steps []time.Duration
+	for o := range f.fitted {
+		if step := cmp.Or(itl(o.TTFT, o.Latency, o.Output), o.Latency/time.Duration(max(o.Output, 1))); step > 0 {
+			steps = append(steps, step)
+		}
+	}
+	if len(steps) == 0 {
+		return 0
+	}
+	slices.Sort(steps)
+	return 0.8 * max(steps[len(steps)/20].Seconds()*1000, 0.01)
+}
+
+// longest returns the tokens of the largest request that the server took.
+func (f *fitter) longest() (tokens int) {
+	for _, s := range f.data {
+		for i := range s {
+			if s[i].TTFT > 0 || s[i].Latency > 0 {
+				tokens = max(tokens, s[i].Prompt+s[i].Output)
+			}
+		}
+	}
+	return tokens
+}
+
+// residuals compares the time to the first token, and the time from then to the last, which is less noisy and counts double.
+func (f *fitter) residuals(p engine.Params) (all []Residual) {
+	add := func(predicted, measured time.Duration, weight float64) {
+		all = append(all, Residual{math.Log(float64(max(predicted, time.Microsecond)) / float64(measured)), weight})
+	}
+	for _, s := range f.data {
+		for i, t := range Replay(p, s) {
+			o := &s[i]
+			if !o.timed() || o.HeldOut {
+				continue
+			}
+			ttft := cmp.Or(t.TTFT, o.CancelAfter)
+			if o.TTFT > 0 {
+				add(ttft, o.TTFT, 0.5)
+			}
+			if o.TTFT == 0 {
+				add(t.Latency, o.Latency, 1)
+			} else if itl(o.TTFT, o.Latency, o.Output) > 0 {
+				add(t.Latency-ttft, o.Latency-o.TTFT, 1)
+			}
+		}
+	}
+	return all
+}
+
+// gaps says which costs the data leaves open.
+func gaps(data []Series, x extent) (notes []string) {
+	var prompts []int
+	light, streamed := 0, false
+	for _, s := range data {
+		var ends []time.Duration
+		for i := range s {
+			ends = append(ends, s[i].end())
+		}
+		slices.Sort(ends)
+		for i := range s {
+			if o := &s[i]; o.timed() {
+				// The load is taken halfway through, since the first requests of a burst also find the server idle.
+				middle := (o.Sent + o.end()) / 2
+				ended, _ := slices.BinarySearch(ends, middle)
+				sent, _ := slices.BinarySearchFunc(s, middle, func(o Observation, t time.Duration) int { return cmp.Compare(o.Sent, t) })
+				if sent-ended <= max(x.running/4, 1) {
+					light++
+				}
+				prompts, streamed = append(prompts, o.Prompt-o.Cached), streamed || o.TTFT > 0
+			}
+		}
+	}
+	slices.Sort(prompts)
+	if !streamed {
+		notes = append(notes, "No request has a time to first token, so predictions of it are guesses. Add a streamed run.")
+	}
+	if x.InFlight < 4 {
+		notes = append(notes, "Fewer than 4 requests ran at once, so the cost of a larger batch is a guess. Add a run at a high load.")
+	} else if light < 4 {
+		notes = append(notes, "The server was hardly ever lightly loaded, so predictions for a light load may be off twofold. Add a run at a low load.")
+	}
+	if prompts[len(prompts)-1] < 2*prompts[len(prompts)/20] {
+		notes = append(notes, "The prompts are all of about one length, so their cost cannot be told from the overhead. Add a run with other lengths.")
+	}
+	return notes
+}
