@@ -23,8 +23,8 @@ type sample struct {
 
 // fitTemplate finds the template that best explains the counts of the log's short messages. Only for these does it matter.
 func fitTemplate(threads []*thread) template {
-	samples := shortSamples(threads)
-	best, bestRate, least := usualPerMessage, 0.25, math.Inf(1)
+	samples, usualRate := shortSamples(threads), replyRate(threads)
+	best, bestRate, least := usualPerMessage, usualRate, math.Inf(1)
 	for perMessage := 2; perMessage <= 7 && len(samples) > 0; perMessage++ {
 		var rates []float64
 		for _, s := range samples {
@@ -32,13 +32,15 @@ func fitTemplate(threads []*thread) template {
 				rates = append(rates, s.text(perMessage)/float64(s.bytes))
 			}
 		}
-		rate := 0.25
+		rate := usualRate
 		if len(rates) > 0 {
 			rate = median(rates)
 		}
-		misfit := math.Abs(float64(perMessage - usualPerMessage))
+		// Each term is a squared error, in units of its usual size. Where the messages are all about as long,
+		// only the rate of the replies, whose counts have no template, tells the template from the text.
+		misfit := math.Pow(float64(perMessage-usualPerMessage)/1.5, 2) + min(math.Pow((rate/usualRate-1)/0.15, 2), 16)
 		for _, s := range samples {
-			misfit += min(math.Abs(s.text(perMessage)-rate*float64(s.bytes))/(1+0.02*float64(s.bytes)), 3)
+			misfit += min(math.Pow(s.text(perMessage)-rate*float64(s.bytes), 2)/(0.25+0.05*float64(s.bytes)), 9)
 		}
 		if misfit < least {
 			best, bestRate, least = perMessage, rate, misfit
@@ -59,6 +61,22 @@ func fitTemplate(threads []*thread) template {
 		}
 	}
 	return t
+}
+
+// replyRate returns the tokens for each byte of the replies.
+func replyRate(threads []*thread) float64 {
+	var rates []float64
+	for _, t := range threads {
+		for _, c := range t.calls {
+			if c.reply != nil && c.reply.bytes > c.output && !c.estimated {
+				rates = append(rates, float64(c.output)/float64(c.reply.bytes))
+			}
+		}
+	}
+	if len(rates) == 0 {
+		return 1.0 / bytesPerToken
+	}
+	return median(rates)
 }
 
 // text returns the tokens of s that are not the template's.
