@@ -24,6 +24,7 @@ type commands struct {
 	Diagnose diagnoseCmd `cmd:"" help:"Explain a slow first token, with a few dozen requests."`
 	Capacity capacityCmd `cmd:"" help:"Find the most concurrent sessions that a server holds within latency limits."`
 	Compare  compareCmd  `cmd:"" help:"Run the same sessions under several settings, or read saved runs, and say what differs."`
+	Fit      fitCmd      `cmd:"" help:"Fit a model to a server, for predictions with --predict."`
 	Report   reportCmd   `cmd:"" help:"Rebuild the report of a saved run."`
 	Synth    synthCmd    `cmd:"" help:"Write synthetic sessions as a native JSONL file."`
 	Convert  convertCmd  `cmd:"" help:"Rewrite a file of sessions as native JSONL."`
