@@ -27,6 +27,8 @@ const (
 	leastRequests = 8
 	// The work of a search is bounded, so that its result is repeatable. This stops it on a very slow machine.
 	searchTimeout = 18 * time.Second
+	restartWork   = 40_000 // requests, summed over the restarts
+	mostRounds    = 12
 	// A limit counts as reached only if it lowers the loss by this factor.
 	limitGain = 1.1
 )
@@ -110,21 +112,22 @@ func (f *fitter) search(ctx context.Context) engine.Params {
 	for i := range forms {
 		forms[i] = forms[i].descend(ctx, 8)
 	}
-	// One start often stalls, so every form also starts from the best costs so far, and the best two from random ones.
-	leader := slices.MinFunc(forms, byScore).params
-	for i, c := range forms {
-		c.params = leader
-		forms[i] = slices.MinFunc([]candidate{forms[i], c.descend(ctx, 4)}, byScore)
-	}
-	slices.SortStableFunc(forms, byScore)
+	// One start often stalls, so each form starts again near the best costs so far, and near its prior.
 	random := rand.New(rand.NewPCG(1, 2))
-	for i := range 6 {
-		c := forms[i%2]
-		c.params = c.search.Prior
-		for _, cost := range costs(&c.params) {
-			*cost *= math.Exp(0.7 * random.NormFloat64())
+	for round := range min(max(restartWork/requests(f.data)/len(forms), 1), mostRounds) {
+		leader := slices.MinFunc(forms, byScore).params
+		for i, c := range forms {
+			spread := 0.3 * float64(min(round, 1))
+			if c.params = leader; round%2 == 1 {
+				c.params, spread = c.search.Prior, 0.7
+			}
+			for _, cost := range costs(&c.params) {
+				*cost *= math.Exp(spread * random.NormFloat64())
+			}
+			// Preempted requests seem to hold memory, so the true limit may be well below the most that was seen.
+			c.params.KVTokens = int(float64(c.search.Prior.KVTokens) * (1.05 - 0.45*random.Float64()))
+			forms[i] = slices.MinFunc([]candidate{forms[i], c.descend(ctx, 8)}, byScore)
 		}
-		forms = append(forms, c.descend(ctx, 8))
 	}
 	best := slices.MinFunc(forms, byScore)
 

@@ -23,6 +23,9 @@ func (r *reader) readRun(dir string) error {
 		dirs = []string{dir}
 	}
 	if len(dirs) == 0 {
+		if inside := slices.DeleteFunc(runfolder.Folders(dir), func(f string) bool { return !runfolder.IsRun(f) }); len(inside) == 1 {
+			return r.readRun(inside[0])
+		}
 		if below := runfolder.RunsBelow(dir, 3); len(below) > 0 {
 			return fmt.Errorf("%s is not a run, but holds runs; name each that you want, such as %s", dir, below[0])
 		}

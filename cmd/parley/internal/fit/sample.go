@@ -11,7 +11,8 @@ const (
 	wholeUpTo   = 4000 // requests
 	windowSize  = 400
 	windowCount = 5
-	mostMargin  = 2000 // requests before a window, and after it
+	mostBefore  = 2000 // requests that lead up to a window
+	mostAfter   = 1000
 )
 
 // holdOut returns a copy of the data in which every fourth block of requests is held out, unless some already are.
@@ -40,10 +41,11 @@ func sample(data []Series) []Series {
 		from, to int
 		load     float64 // the mean number of requests in flight
 	}
+	if requests(data) <= wholeUpTo {
+		return data
+	}
 	var windows []window
-	total := 0
 	for _, s := range data {
-		total += len(s)
 		for from := 0; from < len(s); from += windowSize {
 			w := window{series: s, from: from, to: min(from+windowSize, len(s))}
 			var busy, last time.Duration
@@ -57,9 +59,6 @@ func sample(data []Series) []Series {
 			}
 		}
 	}
-	if total <= wholeUpTo {
-		return data
-	}
 	slices.SortStableFunc(windows, func(a, b window) int { return cmp.Compare(a.load, b.load) })
 	var picked []Series
 	count := min(windowCount, len(windows))
@@ -67,7 +66,17 @@ func sample(data []Series) []Series {
 		w := windows[k*(len(windows)-1)/max(count-1, 1)]
 		picked = append(picked, w.series.cut(w.from, w.to))
 	}
+	for len(picked) > 2 && requests(picked) > wholeUpTo {
+		picked = slices.Delete(picked, len(picked)/2, len(picked)/2+1)
+	}
 	return picked
+}
+
+func requests(data []Series) (n int) {
+	for _, s := range data {
+		n += len(s)
+	}
+	return n
 }
 
 // cut returns s[from:to] and, as load only, the requests that overlap those and the ones that these found in flight.
@@ -75,7 +84,7 @@ func (s Series) cut(from, to int) Series {
 	first, last, end := from, to, time.Duration(0)
 	for range 2 {
 		start := s[first].Sent
-		for i := first - 1; i >= max(from-mostMargin, 0); i-- {
+		for i := first - 1; i >= max(from-mostBefore, 0); i-- {
 			if s[i].end() > start {
 				first = i
 			}
@@ -84,7 +93,7 @@ func (s Series) cut(from, to int) Series {
 	for i := from; i < to; i++ {
 		end = max(end, s[i].end())
 	}
-	for last < min(to+mostMargin, len(s)) && s[last].Sent < end {
+	for last < min(to+mostAfter, len(s)) && s[last].Sent < end {
 		last++
 	}
 	window := slices.Clone(s[first:last])
