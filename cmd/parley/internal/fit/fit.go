@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/parley/internal/calibrate"
 	"example.com/parley/internal/engine"
 )
 
@@ -37,7 +38,7 @@ const (
 func Fit(ctx context.Context, data []Series, known Limits) (engine.Profile, error) {
 	x := measure(data)
 	data = holdOut(data, x.Requests)
-	f := fitter{data: sample(data), known: known, extent: x}
+	f := fitter{data: sample(data), known: known, extent: x, leastStep: x.uncached}
 	if x.Requests < leastRequests || f.stepMs() == 0 {
 		return engine.Profile{}, fmt.Errorf("%w: a fit needs %d with a latency, and the data has %d", ErrTooFew, leastRequests, x.Requests)
 	}
@@ -51,7 +52,7 @@ func Fit(ctx context.Context, data []Series, known Limits) (engine.Profile, erro
 		return engine.Profile{}, ctx.Err()
 	}
 
-	p := engine.Profile{Format: engine.Format, Params: Round(best), Seen: x.Seen}
+	p := engine.Profile{Format: engine.Format, Params: calibrate.Round(best), Seen: x.Seen}
 	p.Error = compare(p.Params, f.data, func(o *Observation) bool { return o.HeldOut }).fitError()
 	atLeast := func(limit *int, bounds ...int) bool {
 		unreached := *limit == 0
@@ -61,12 +62,15 @@ func Fit(ctx context.Context, data []Series, known Limits) (engine.Profile, erro
 		return unreached
 	}
 	p.AtLeast.MaxBatch = atLeast(&p.Params.MaxBatch, known.MaxBatch, x.running)
-	p.AtLeast.StepTokens = atLeast(&p.Params.StepTokens, known.StepTokens, x.uncached, p.Params.MaxBatch)
+	p.AtLeast.StepTokens = atLeast(&p.Params.StepTokens, known.StepTokens, f.leastStep, p.Params.MaxBatch)
 	p.AtLeast.KVTokens = atLeast(&p.Params.KVTokens, known.KVTokens, x.runningTokens)
 	if known.CacheTokens != nil {
 		p.Params.CacheTokens, p.AtLeast.CacheTokens = *known.CacheTokens, known.AtLeast.CacheTokens
 	} else {
 		sizeCache(&p, data)
+	}
+	if known.StepTokens == 0 && !p.AtLeast.StepTokens {
+		p.Notes = append(p.Notes, "The tokens in a step are an estimate that may be off twofold. Give --step-tokens if you know them.")
 	}
 	p.Notes = append(p.Notes, gaps(data, x)...)
 	if searchCtx.Err() != nil {
@@ -75,23 +79,16 @@ func Fit(ctx context.Context, data []Series, known Limits) (engine.Profile, erro
 	return p, p.Params.Check()
 }
 
-// Round keeps four digits of each cost, which is more than any data can tell.
-func Round(p engine.Params) engine.Params {
-	for _, cost := range costs(&p) {
-		_, _ = fmt.Sscan(fmt.Sprintf("%.4g", *cost), cost)
-	}
-	return p
-}
-
 type fitter struct {
-	data   []Series
-	known  Limits
-	extent extent
+	data      []Series
+	known     Limits
+	extent    extent
+	leastStep int // the data rules out a smaller limit on a step's tokens
 }
 
 // A candidate is one form of the model, with the best costs found for it.
 type candidate struct {
-	search Search
+	search calibrate.Search
 	params engine.Params
 	loss   float64
 	limits int // how many limits it claims that were not given
@@ -121,9 +118,7 @@ func (f *fitter) search(ctx context.Context) engine.Params {
 			if c.params = leader; round%2 == 1 {
 				c.params, spread = c.search.Prior, 0.7
 			}
-			for _, cost := range costs(&c.params) {
-				*cost *= math.Exp(spread * random.NormFloat64())
-			}
+			c.params = calibrate.Perturb(c.params, spread, random)
 			// Preempted requests seem to hold memory, so the true limit may be well below the most that was seen.
 			c.params.KVTokens = int(float64(c.search.Prior.KVTokens) * (1.05 - 0.45*random.Float64()))
 			forms[i] = slices.MinFunc([]candidate{forms[i], c.descend(ctx, 8)}, byScore)
@@ -141,6 +136,9 @@ func (f *fitter) search(ctx context.Context) engine.Params {
 			}
 		}
 		best = slices.MinFunc(budgets, byScore)
+		if i := slices.IndexFunc(budgets[1:], func(c candidate) bool { return c.loss < best.loss*limitGain }); i >= 0 {
+			f.leastStep = min(f.leastStep, budgets[1+i].params.StepTokens)
+		}
 	}
 	best.params, _ = best.search.Polish(ctx, best.params, 400)
 	return best.params
@@ -154,11 +152,11 @@ func (f *fitter) forms() []candidate {
 		}
 		return limit
 	}
-	prior := Prior(f.stepMs())
+	prior := calibrate.Prior(f.stepMs())
 	prior.MaxBatch = exact(f.known.MaxBatch, f.known.AtLeast.MaxBatch)
 	prior.StepTokens = exact(f.known.StepTokens, f.known.AtLeast.StepTokens)
 	prior.KVTokens = exact(f.known.KVTokens, f.known.AtLeast.KVTokens)
-	forms := []candidate{{search: Search{Residuals: f.residuals, Prior: prior, LeastKV: f.longest()}}}
+	forms := []candidate{{search: calibrate.Search{Residuals: f.residuals, Prior: prior, LeastKV: f.longest()}}}
 	vary := func(change func(*candidate)) {
 		for _, c := range forms {
 			change(&c)
@@ -219,9 +217,9 @@ func (f *fitter) longest() (tokens int) {
 }
 
 // residuals compares the time to the first token, and the time from then to the last, which is less noisy and counts double.
-func (f *fitter) residuals(p engine.Params) (all []Residual) {
+func (f *fitter) residuals(p engine.Params) (all []calibrate.Residual) {
 	add := func(predicted, measured time.Duration, weight float64) {
-		all = append(all, Residual{math.Log(float64(max(predicted, time.Microsecond)) / float64(measured)), weight})
+		all = append(all, calibrate.Residual{LogRatio: math.Log(float64(max(predicted, time.Microsecond)) / float64(measured)), Weight: weight})
 	}
 	for _, s := range f.data {
 		for i, t := range Replay(p, s) {
@@ -241,42 +239,4 @@ func (f *fitter) residuals(p engine.Params) (all []Residual) {
 		}
 	}
 	return all
-}
-
-// gaps says which costs the data leaves open.
-func gaps(data []Series, x extent) (notes []string) {
-	var prompts []int
-	light, streamed := 0, false
-	for _, s := range data {
-		var ends []time.Duration
-		for i := range s {
-			ends = append(ends, s[i].end())
-		}
-		slices.Sort(ends)
-		for i := range s {
-			if o := &s[i]; o.timed() {
-				// The load is taken halfway through, since the first requests of a burst also find the server idle.
-				middle := (o.Sent + o.end()) / 2
-				ended, _ := slices.BinarySearch(ends, middle)
-				sent, _ := slices.BinarySearchFunc(s, middle, func(o Observation, t time.Duration) int { return cmp.Compare(o.Sent, t) })
-				if sent-ended <= max(x.running/4, 1) {
-					light++
-				}
-				prompts, streamed = append(prompts, o.Prompt-o.Cached), streamed || o.TTFT > 0
-			}
-		}
-	}
-	slices.Sort(prompts)
-	if !streamed {
-		notes = append(notes, "No request has a time to first token, so predictions of it are guesses. Add a streamed run.")
-	}
-	if x.InFlight < 4 {
-		notes = append(notes, "Fewer than 4 requests ran at once, so the cost of a larger batch is a guess. Add a run at a high load.")
-	} else if light < 4 {
-		notes = append(notes, "The server was hardly ever lightly loaded, so predictions for a light load may be off twofold. Add a run at a low load.")
-	}
-	if prompts[len(prompts)-1] < 2*prompts[len(prompts)/20] {
-		notes = append(notes, "The prompts are all of about one length, so their cost cannot be told from the overhead. Add a run with other lengths.")
-	}
-	return notes
 }

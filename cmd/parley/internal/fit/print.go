@@ -16,6 +16,10 @@ func Describe(p engine.Profile) string {
 		}
 		return display.Integer(n)
 	}
+	step := limit(p.Params.StepTokens, p.AtLeast.StepTokens)
+	if p.Params.SerialPrefill {
+		step = "one prompt"
+	}
 	free := p.Params
 	free.KVTokens = 0
 	alone := Replay(free, Series{{Prompt: 1000, Output: 101}})[0]
@@ -26,7 +30,7 @@ func Describe(p engine.Profile) string {
 			{"TTFT of 1,000 tokens, alone (ms)", display.Number(alone.TTFT.Seconds()*1000, 1)},
 			{"ITL, alone (ms)", display.Number(itl(alone.TTFT, alone.Latency, 101).Seconds()*1000, 1)},
 			{"Requests at once", limit(p.Params.MaxBatch, p.AtLeast.MaxBatch)},
-			{"Tokens in a step", limit(p.Params.StepTokens, p.AtLeast.StepTokens)},
+			{"Tokens in a step", step},
 			{"KV memory (tokens)", limit(p.Params.KVTokens, p.AtLeast.KVTokens)},
 			{"Prefix cache (tokens)", limit(p.Params.CacheTokens, p.AtLeast.CacheTokens)},
 		}.String(),

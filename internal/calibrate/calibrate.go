@@ -1,9 +1,13 @@
-package fit
+// Package calibrate searches for the costs with which the model in internal/engine comes closest to measurements.
+package calibrate
 
 import (
 	"context"
+	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/gonum/diff/fd"
 	"gonum.org/v1/gonum/mat"
@@ -39,6 +43,22 @@ func Prior(stepMs float64) engine.Params {
 		OverheadMs: 10, LagSteps: 0.5, StepMs: stepMs, TokenMs: stepMs / 200, FreeTokens: 64,
 		SequenceMs: stepMs / 200, ContextMs: stepMs / 2e5, PositionMs: stepMs / 5e6,
 	}
+}
+
+// Perturb multiplies each cost by a random factor, whose logarithm has the given standard deviation.
+func Perturb(p engine.Params, spread float64, random *rand.Rand) engine.Params {
+	for _, cost := range costs(&p) {
+		*cost *= math.Exp(spread * random.NormFloat64())
+	}
+	return p
+}
+
+// Round keeps four digits of each cost, which is more than any data can tell.
+func Round(p engine.Params) engine.Params {
+	for _, cost := range costs(&p) {
+		*cost, _ = strconv.ParseFloat(fmt.Sprintf("%.4g", *cost), 64)
+	}
+	return p
 }
 
 func costs(p *engine.Params) []*float64 {
