@@ -34,6 +34,9 @@ var rules = []struct {
 	code    string
 	message func(*Summary, *evidence) string
 }{
+	{"predicted", predicted},
+	{"saturated", saturated},
+	{"extrapolated", extrapolated},
 	{"partial", partialRun},
 	{"shards_left_out", shardsLeftOut},
 	{"failures", failures},
@@ -200,9 +203,13 @@ func estimatedTokens(s *Summary, e *evidence) string {
 		"Parley's own tokenizer, which may not be the model's. Have the server report usage, or give --tokenizer.", e.estimated, e.ok)
 }
 
-func picturesUncounted(_ *Summary, e *evidence) string {
+func picturesUncounted(s *Summary, e *evidence) string {
 	if e.picturesUncounted == 0 {
 		return ""
+	}
+	if s.Run.Predicted != nil {
+		return fmt.Sprintf("A prediction cannot count pictures, so the %d of %d turns that had some are too short and too fast. "+
+			"Add their tokens to the text instead.", e.picturesUncounted, e.ok)
 	}
 	return fmt.Sprintf("In %d of %d turns the server did not count a prompt that had pictures, so the input lengths leave pictures out, "+
 		"and those turns say nothing of the cache. Have the server report usage.", e.picturesUncounted, e.ok)

@@ -41,10 +41,12 @@ type Run struct {
 	URLs      []string `json:"urls"`
 	Simulated bool     `json:"simulated"`
 	Streaming bool     `json:"streaming"`
-	Clock     string   `json:"clock"`     // of received tokens: "kernel" or "user"
+	Clock     string   `json:"clock"`     // of received tokens: "kernel", "user" or "virtual"
 	Tokenizer string   `json:"tokenizer"` // what counts where the server does not: "embedded" or a name
 	Load      Load     `json:"load"`
 	Goodput   []Limit  `json:"goodput,omitempty"` // at most one for each metric
+
+	Predicted *Prediction `json:"predicted,omitempty"` // set if no server was measured
 
 	Command   []string        `json:"command"`             // repeats the run
 	Settings  json.RawMessage `json:"settings,omitempty"`  // the value of each flag

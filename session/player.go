@@ -40,9 +40,27 @@ func (p *player) prepare() {
 
 // send sends the prepared turn and records it.
 func (p *player) send() {
+	if !p.endTurn(p.conversation.Send(p.ctx)) {
+		return
+	}
+	if children := p.spawn(); len(children) > 0 {
+		ready := p.start.Add(p.session.Ready)
+		go func() {
+			var pace pacer
+			for _, child := range children {
+				pace.pause(ready)
+				go child.prepare()
+			}
+		}()
+	}
+	p.prepare()
+}
+
+// endTurn records the turn in flight, and reports whether the session goes on.
+func (p *player) endTurn(result Result) bool {
 	s := p.session
 	rec := p.newRecord(s.Sent - 1)
-	rec.Result = p.conversation.Send(p.ctx)
+	rec.Result = result
 	outcome := schedule.OK
 	switch {
 	case rec.Error == nil:
@@ -64,17 +82,15 @@ func (p *player) send() {
 	if rec.Status != OK {
 		p.skipChildren(s.Session, s.Sent-1)
 		p.finish(true)
-		return
 	}
-	p.spawn()
-	p.prepare()
+	return rec.Status == OK
 }
 
-// spawn starts the children of the turn that has just ended.
-func (p *player) spawn() {
+// spawn opens the children of the turn that has just ended.
+func (p *player) spawn() []*player {
 	s := p.session
 	if len(s.Turns[s.Sent-1].Spawn) == 0 {
-		return
+		return nil
 	}
 	var sessions []*schedule.Session
 	p.update(func(time.Duration) { sessions = p.schedule.Spawn(s) })
@@ -82,14 +98,7 @@ func (p *player) spawn() {
 	for i, child := range sessions {
 		children[i] = &player{runner: p.runner, session: child, conversation: p.openChild(child)}
 	}
-	ready := p.start.Add(s.Ready)
-	go func() {
-		var pace pacer
-		for _, child := range children {
-			pace.pause(ready)
-			go child.prepare()
-		}
-	}()
+	return children
 }
 
 func (p *player) openChild(child *schedule.Session) Conversation {

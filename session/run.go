@@ -20,26 +20,35 @@ func Run(ctx context.Context, src dataset.Source, load Load, e Endpoint, emit fu
 	if err := load.check(); err != nil {
 		return err
 	}
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	r := &runner{
-		ctx: ctx, abort: abort, endpoint: e, load: load, start: time.Now(), emit: emit, outage: outage{endpoint: e},
-		schedule: schedule.New(src, load.config()), players: map[*schedule.Session]*player{}, changed: make(chan struct{}, 1),
-	}
+	r := newRunner(ctx, src, load, e, emit)
+	defer r.abort(nil)
 	r.timer = time.AfterFunc(schedule.Never, r.tick)
 	defer r.timer.Stop()
-	defer context.AfterFunc(ctx, r.tick)()
+	defer context.AfterFunc(r.ctx, r.tick)()
 
 	opened := r.startSessions()
 	if load.Shard.Count > 1 {
 		skip(e, src.Len()-opened)
 	}
+	return r.end()
+}
+
+func newRunner(ctx context.Context, src dataset.Source, load Load, e Endpoint, emit func(Record) error) *runner {
+	ctx, abort := context.WithCancelCause(ctx)
+	return &runner{
+		ctx: ctx, abort: abort, endpoint: e, load: load, start: time.Now(), emit: emit, outage: outage{endpoint: e},
+		schedule: schedule.New(src, load.config()), players: map[*schedule.Session]*player{}, changed: make(chan struct{}, 1),
+	}
+}
+
+// end reports the sessions that never got a slot, and returns why the run stopped early, or nil.
+func (r *runner) end() error {
 	var backlog int
 	r.update(func(time.Duration) { backlog = r.schedule.Backlog() })
-	if backlog > 0 && load.Queued != nil {
-		load.Queued(backlog)
+	if backlog > 0 && r.load.Queued != nil {
+		r.load.Queued(backlog)
 	}
-	return context.Cause(ctx)
+	return context.Cause(r.ctx)
 }
 
 // runner drives a schedule.Schedule with the real clock. Run's goroutine starts the sessions, and each turn gets
@@ -50,7 +59,8 @@ type runner struct {
 	abort   context.CancelCauseFunc
 	load    Load
 	start   time.Time
-	changed chan struct{} // tells startSessions to look at the schedule again
+	changed chan struct{}   // tells startSessions to look at the schedule again
+	virtual VirtualEndpoint // if set, RunVirtual drives the schedule instead
 
 	mu       sync.Mutex
 	schedule *schedule.Schedule
@@ -107,6 +117,10 @@ func (r *runner) open(id string, skipped int) Conversation {
 
 // update applies a change to the schedule, and then sends the turns that are due.
 func (r *runner) update(change func(now time.Duration)) {
+	if r.virtual != nil {
+		change(r.virtual.Now().Sub(r.start))
+		return
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ctx.Err() != nil {
@@ -115,15 +129,19 @@ func (r *runner) update(change func(now time.Duration)) {
 	now := time.Since(r.start)
 	change(now)
 	for s, action := r.schedule.Next(now); s != nil; s, action = r.schedule.Next(now) {
-		p := r.players[s]
-		delete(r.players, s)
-		if action == schedule.Send {
+		if p := r.dequeue(s); action == schedule.Send {
 			go p.send()
 		} else {
 			go p.finish(action == schedule.Skip)
 		}
 	}
 	r.timer.Reset(r.schedule.NextDue() - now)
+}
+
+func (r *runner) dequeue(s *schedule.Session) *player {
+	p := r.players[s]
+	delete(r.players, s)
+	return p
 }
 
 // tick tells the schedule that time has passed, or that the run was cancelled.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"example.com/parley/cmd/parley/internal/compare"
 	"example.com/parley/cmd/parley/internal/plan"
@@ -99,6 +100,7 @@ func (c *compareCmd) checkErrorRates(groups []compare.Group) error {
 
 // reachAll checks the server of every scenario, so that none fails after an hour of the others.
 func reachAll(call *invocation, plans []compare.Plan) error {
+	plans = slices.DeleteFunc(slices.Clone(plans), func(p compare.Plan) bool { return p.Config.Predict != nil })
 	clients := make([]*endpoint.Client, len(plans))
 	for i, p := range plans {
 		client, err := endpoint.New(p.Config.Endpoint)

@@ -53,6 +53,7 @@ type Job struct {
 	order   int           // of admission
 	lease   kvcache.Lease
 
+	queued    bool
 	cached    int
 	computed  int // tokens of the context that were cached or have been read
 	generated int // as of when it last began or stopped decoding
@@ -68,6 +69,12 @@ const (
 	decoding
 	ended
 )
+
+// Replica returns which engine of a Fleet got the request, counted from 0.
+func (j *Job) Replica() int { return j.engine.replica }
+
+// Queued reports whether the request has had to wait for a place in the batch, or for KV memory.
+func (j *Job) Queued() bool { return j.queued }
 
 // context returns how many tokens j needs in KV memory.
 func (j *Job) context() int { return j.request.Prompt + j.generated }
@@ -89,6 +96,7 @@ type Engine struct {
 	steps   int // decode steps so far
 
 	now         time.Duration
+	fullAt      time.Duration // when a limit last kept a job waiting
 	run         run
 	interrupted run // a decode step that a serial prefill has stopped
 	events      []Event
@@ -104,7 +112,7 @@ func New(p Params) *Engine {
 	if !p.SerialPrefill {
 		p.MaxBatch = min(p.MaxBatch, p.StepTokens) // Every running request takes a token of each step.
 	}
-	return &Engine{params: p}
+	return &Engine{params: p, fullAt: -1}
 }
 
 // Load returns how many requests are waiting or running.
@@ -154,6 +162,7 @@ func (j *Job) Cancel(at time.Duration) (generated int) {
 	if j.state == ended {
 		return j.generated
 	}
+	j.queued = j.queued || j.state == waiting && j.visible <= e.fullAt
 	e.settle()
 	e.remove(j)
 	j.state = ended

@@ -115,18 +115,23 @@ func (e *Engine) preempt() (preempted bool) {
 // admit starts the first waiting job, if the batch has a place for it and its whole prompt fits in memory.
 func (e *Engine) admit() bool {
 	j, running := e.head(), len(e.reading)+len(e.decoding)
-	if j == nil || j.visible > e.now || running >= e.params.MaxBatch {
+	if j == nil || j.visible > e.now {
+		return false
+	}
+	if running >= e.params.MaxBatch {
+		j.queued, e.fullAt = true, e.now
 		return false
 	}
 	e.evict()
 	cached, shared := e.cache.Match(j.request.Segments)
 	cached = min(cached, j.context()-1) / blockTokens * blockTokens // The last token is always computed.
 	if running > 0 && j.context()-min(shared, cached)+len(e.decoding) >= e.free() {
+		j.queued, e.fullAt = true, e.now
 		return false
 	}
 	e.pop()
 	e.serial++
-	j.state, j.order = reading, e.serial
+	j.state, j.order, j.queued = reading, e.serial, j.queued || j.visible <= e.fullAt
 	j.computed = max(cached, min(j.request.Cached, j.request.Prompt-1))
 	if j.generated == 0 {
 		j.cached = min(j.computed, j.request.Prompt-1)

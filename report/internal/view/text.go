@@ -78,6 +78,9 @@ func loadShape(s *report.Summary) string {
 // Target names the models and the server.
 func Target(s *report.Summary) string {
 	run := s.Run
+	if p := run.Predicted; p != nil {
+		return predictedTarget(p)
+	}
 	if s.ModelsSent != nil {
 		run.Models = s.ModelsSent
 	}
@@ -100,6 +103,17 @@ func Target(s *report.Summary) string {
 		return server
 	}
 	return strings.Join(run.Models, ", ") + " at " + server
+}
+
+func predictedTarget(p *report.Prediction) string {
+	text := "Prediction for " + p.Profile
+	if p.Replicas > 1 {
+		text += ", " + display.Count(p.Replicas, "replica") + ", " + p.Routing
+	}
+	if p.KVTokens > 0 {
+		text += ", " + display.Count(p.KVTokens, "KV token")
+	}
+	return text
 }
 
 // partial reports whether s covers only some of its run's shards.

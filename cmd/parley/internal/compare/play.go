@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/parley/cmd/parley/internal/predict"
 	"example.com/parley/cmd/parley/internal/runner"
 	"example.com/parley/cmd/parley/internal/study"
 	"example.com/parley/dataset"
@@ -98,6 +99,7 @@ type traffic struct {
 // trafficSettings are equal for two runs that would send equal sessions alike.
 type trafficSettings struct {
 	endpoint             endpoint.Config
+	predict              *predict.Config
 	load                 session.Load
 	sessions, warmups    int
 	isolate, noPreflight bool
@@ -124,7 +126,7 @@ func trafficOf(ctx context.Context, cfg runner.Config) traffic {
 	if l.RampUp == 0 && l.Concurrency >= cfg.Source.Len() {
 		l.Concurrency = 0
 	}
-	t.settings = trafficSettings{endpoint: e, load: l, sessions: cfg.Source.Len(), isolate: cfg.Isolate, noPreflight: cfg.NoPreflight}
+	t.settings = trafficSettings{endpoint: e, predict: cfg.Predict, load: l, sessions: cfg.Source.Len(), isolate: cfg.Isolate, noPreflight: cfg.NoPreflight}
 	if cfg.Warmup != nil {
 		t.settings.warmups = cfg.Warmup.Len()
 	}

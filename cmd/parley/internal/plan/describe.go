@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,7 +45,7 @@ func switchArgument(flag *kong.Flag, on bool) string {
 func (p *planner) settings() (json.RawMessage, error) {
 	values := map[string]any{}
 	for _, flag := range p.flags {
-		unused := strings.HasPrefix(flag.Name, "sim-") && !p.given("simulate")
+		unused := strings.HasPrefix(flag.Name, "sim-") && !p.given("simulate") || slices.Contains(fleetFlags, flag.Name) && !p.given("predict")
 		if flag.Name != "help" && !unused && (flag.HasDefault || !flag.Target.IsZero() || p.given(flag.Name)) {
 			values[strings.ReplaceAll(flag.Name, "-", "_")] = redactedValue(flag)
 		}

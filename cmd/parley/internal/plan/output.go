@@ -29,6 +29,9 @@ func (f *Spec) folder(models []string, load string) runner.Folder {
 		model += "_multi"
 	}
 	name := strings.TrimSuffix(strings.Join([]string{model, "openai", f.Server.EndpointType, load}, "-"), "-")
+	if f.Fleet.Predict != "" { // It must not take the place of a measured run.
+		name = strings.TrimSuffix(strings.TrimPrefix(model+"-predicted-", "predicted-")+load, "-")
+	}
 	return runner.Folder{Path: filepath.Join(f.Output.ArtifactDir, name), ArtifactDir: f.Output.ArtifactDir, Keeps: f.Output.isOtherExport}
 }
 

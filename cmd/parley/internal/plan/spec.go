@@ -22,6 +22,7 @@ type Spec struct {
 	Goodput  goodputFlags  `embed:"" group:"Output"`
 	Output   outputFlags   `embed:"" group:"Output"`
 	Sim      simFlags      `embed:"" group:"Simulator"`
+	Fleet    predictFlags  `embed:"" group:"Prediction"`
 	Inert    inertFlags    `embed:""`
 }
 
@@ -57,7 +58,7 @@ func (f *Spec) plan(p *planner, shard session.Shard) (cfg runner.Config, err err
 	if name := f.Output.ExportFile; name == "" || strings.ContainsAny(name, `/\`) {
 		return cfg, usagef("--profile-export-file takes a file's name, such as run.json; give its folder as --artifact-dir")
 	}
-	if cfg.Endpoint, err = f.Server.endpoint(p, f.Sim.Simulate); err != nil {
+	if cfg.Endpoint, err = f.Server.endpoint(p, f.Sim.Simulate || p.given("predict")); err != nil {
 		return cfg, err
 	}
 	if err = f.Sim.check(p, f.Server.URL); err != nil {
@@ -69,6 +70,9 @@ func (f *Spec) plan(p *planner, shard session.Shard) (cfg runner.Config, err err
 	}
 	limits, err := f.Goodput.limits(f.Server.Streaming)
 	if err != nil {
+		return cfg, err
+	}
+	if cfg.Predict, err = f.Fleet.config(p, limits); err != nil {
 		return cfg, err
 	}
 	var tokenizer string

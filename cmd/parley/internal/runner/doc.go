@@ -7,5 +7,5 @@
 //   - play.go plays the warm-up and the sessions.
 //
 // Only the preflight and play.go talk to the server. steps.go has a variant of Run for
-// callers that choose each session from the results so far.
+// callers that choose each session from the results so far, and predict.go has one for virtual time.
 package runner

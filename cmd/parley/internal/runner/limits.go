@@ -45,7 +45,7 @@ func checkOpenFiles(limit int, s size, cfg Config, log io.Writer) error {
 	if cfg.About.Simulated {
 		need += live // both ends of each connection are in this process
 	}
-	if limit == 0 || need <= limit {
+	if limit == 0 || need <= limit || cfg.Predict != nil {
 		return nil
 	}
 	problem := fmt.Sprintf("%s at once can need %d open files, but the limit is %d; raise it with `ulimit -n %[2]d`, "+
@@ -93,10 +93,11 @@ const maxTurnTokens = 20_000_000
 
 // The memory that a run takes at its peak, as measured, with the garbage collector's share.
 const (
-	sessionBytes        = 10_000
-	turnBytes           = 400
-	tokenBytes          = 15
-	simulatedTokenBytes = 30 // more, while the simulator has the request
+	sessionBytes          = 10_000
+	predictedSessionBytes = 2_000
+	turnBytes             = 400
+	tokenBytes            = 15
+	simulatedTokenBytes   = 30 // more, while the simulator has the request
 )
 
 // size is what is known of a workload before it runs.
@@ -135,7 +136,9 @@ func (s size) checkHistories(cfg Config, window int, memory float64, log io.Writ
 // fits returns an error if the live sessions, with so many tokens each, need more than memory bytes.
 func (s size) fits(cfg Config, tokens, memory float64) error {
 	each := sessionBytes + s.footprint.Turns*turnBytes + tokens*tokenBytes
-	if cfg.About.Simulated && s.Thinking > 0 {
+	if cfg.Predict != nil { // It makes no text.
+		each = predictedSessionBytes + s.footprint.Turns*turnBytes
+	} else if cfg.About.Simulated && s.Thinking > 0 {
 		each += s.footprint.Turn * simulatedTokenBytes // Most sessions are thinking by the time they are long.
 	} else if cfg.About.Simulated {
 		each += tokens * simulatedTokenBytes

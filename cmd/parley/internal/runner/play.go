@@ -18,7 +18,8 @@ import (
 
 // player sends a run's turns to the server, its records to the writer and its progress to the log.
 type player struct {
-	server *liveCounter
+	drive  func(context.Context, dataset.Source, session.Load, func(session.Record) error) error
+	live   func() int // may be nil
 	writer *report.Writer
 	log    io.Writer
 }
@@ -68,10 +69,10 @@ func warnOfShortWarmup(requests, slots int, log io.Writer) {
 
 // run plays src, and numbers its sessions from first.
 func (p player) run(ctx context.Context, src dataset.Source, load session.Load, plan render.Plan, first int) error {
-	plan.Live = p.server.live
+	plan.Live = p.live
 	progress := render.StartProgress(p.log, plan)
 	defer progress.Stop()
-	return session.Run(ctx, src, load, p.server, func(rec session.Record) error {
+	return p.drive(ctx, src, load, func(rec session.Record) error {
 		rec.Session += first
 		progress.Add(rec)
 		return p.writer.Add(rec)
@@ -82,6 +83,10 @@ func (p player) run(ctx context.Context, src dataset.Source, load session.Load, 
 type liveCounter struct {
 	*endpoint.Client
 	open atomic.Int64
+}
+
+func (l *liveCounter) run(ctx context.Context, src dataset.Source, load session.Load, emit func(session.Record) error) error {
+	return session.Run(ctx, src, load, l, emit)
 }
 
 func (l *liveCounter) live() int { return int(l.open.Load()) }

@@ -15,6 +15,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"example.com/parley/cmd/parley/internal/heap"
+	"example.com/parley/cmd/parley/internal/predict"
 	"example.com/parley/cmd/parley/internal/render"
 	"example.com/parley/cmd/parley/internal/scrape"
 	"example.com/parley/dataset"
@@ -38,6 +39,8 @@ type Config struct {
 	Warmup   dataset.Source
 	Load     session.Load
 	Endpoint endpoint.Config
+	// Predict, if not nil, takes the server's place. Endpoint then only says what the requests would hold.
+	Predict *predict.Config
 
 	BodyLimit     int  // the output limit in Endpoint.Extra, for the plan; or 0
 	Isolate       bool // see workload.Isolate
@@ -80,6 +83,9 @@ type InputError struct{ error }
 // Run plays one run, with progress and warnings on log. Once the sessions have started it
 // returns a Result, together with an error if the run was cut short.
 func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
+	if cfg.Predict != nil {
+		return runPredicted(ctx, cfg, log)
+	}
 	client, err := endpoint.New(cfg.Endpoint)
 	if err != nil {
 		return nil, InputError{err}
@@ -137,19 +143,26 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	// Play the sessions, and scrape the server's metrics meanwhile.
 	cfg.Load.Queued = writer.SetQueued
 	stopScraping := scrape.Start(cfg.ServerMetrics, cfg.Endpoint.TLS, writer.AddServerSample)
-	runErr := player{&liveCounter{Client: client}, writer, log}.play(ctx, cfg, plan)
+	counter := &liveCounter{Client: client}
+	runErr := player{counter.run, counter.live, writer, log}.play(ctx, cfg, plan)
 	for _, warning := range stopScraping() {
 		display.Note(log, warning)
 	}
-	// Only the first shard warns, since the others may have no slot.
-	if runErr == nil && time.Since(about.StartedAt) < cfg.Load.RampUp && cfg.Load.Shard.Index == 0 {
-		display.Note(log, "Warning: the run was over before --ramp-up, so it never reached its full load; run more sessions.")
+	if runErr == nil {
+		warnOfShortRun(time.Since(about.StartedAt), cfg.Load, log)
 	}
 
 	// Write the results. Idle connections may hold every file descriptor, so they are closed first.
 	closeClient()
 	awaitFreeFiles()
 	return finish(dir, writer, runErr)
+}
+
+func warnOfShortRun(took time.Duration, load session.Load, log io.Writer) {
+	// Only the first shard warns, since the others may have no slot.
+	if took < load.RampUp && load.Shard.Index == 0 {
+		display.Note(log, "Warning: the run was over before --ramp-up, so it never reached its full load; run more sessions.")
+	}
 }
 
 func folderError(err error) error {

@@ -44,7 +44,7 @@ func (s *Study) Dir() string {
 // Run plays cfg into <Dir>/<scenario>/<repeat>, as runner.Run does, and against a cold cache.
 func (s *Study) Run(ctx context.Context, cfg runner.Config, scenario string, repeat int) (*runner.Result, error) {
 	s.runs++
-	if !s.NoIsolate {
+	if !s.NoIsolate && cfg.Predict == nil { // Every prediction starts cold.
 		if !cfg.Isolate { // with the marker, the saved command and salt repeat the run
 			cfg.Isolate, cfg.About.Command = true, append(slices.Clone(cfg.About.Command), "--mark-text")
 		}
