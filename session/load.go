@@ -24,6 +24,8 @@ type Load struct {
 	Seed uint64
 	// Even spaces the arrivals of Rate evenly instead.
 	Even bool
+	// Initial is how many sessions are there at the start, before the first arrival of Rate.
+	Initial int
 	// Speedup divides each At; 0 is 1.
 	Speedup float64
 
@@ -65,7 +67,7 @@ func (l Load) Delay(think time.Duration) time.Duration {
 
 func (l Load) config() schedule.Config {
 	return schedule.Config{
-		Concurrency: l.Concurrency, RampUp: l.RampUp, Rate: l.Rate, Seed: l.Seed, Even: l.Even,
+		Concurrency: l.Concurrency, RampUp: l.RampUp, Rate: l.Rate, Seed: l.Seed, Even: l.Even, Initial: l.Initial,
 		Speedup: cmp.Or(l.Speedup, 1), Delay: l.Delay, Duration: l.Duration, MinTurns: l.MinTurns,
 		Warmup: l.Warmup, WarmupSessions: l.WarmupSessions, WarmupRequests: l.WarmupRequests,
 		Shard: l.Shard.Index, Shards: l.Shard.stride(), Plays: l.Plays,
@@ -73,7 +75,7 @@ func (l Load) config() schedule.Config {
 }
 
 func (l Load) check() error {
-	if min(l.Concurrency, l.MinTurns, l.WarmupSessions, l.WarmupRequests) < 0 || min(l.RampUp, l.MaxDelay, l.Duration, l.Warmup) < 0 ||
+	if min(l.Concurrency, l.Initial, l.MinTurns, l.WarmupSessions, l.WarmupRequests) < 0 || min(l.RampUp, l.MaxDelay, l.Duration, l.Warmup) < 0 ||
 		!(min(l.Rate, l.Speedup) >= 0) || l.DelayRatio != nil && !(*l.DelayRatio >= 0) {
 		return errors.New("session: no field of Load may be negative")
 	}

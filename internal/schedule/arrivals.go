@@ -57,7 +57,7 @@ func (a *arrivals) pop() *arrival {
 func (a *arrivals) advance() {
 	a.ordinal++
 	switch {
-	case a.config.Rate == 0:
+	case a.config.Rate == 0 || a.ordinal <= a.config.Initial:
 	case a.config.Even:
 		a.seconds += 1 / a.config.Rate
 	default:

@@ -33,6 +33,7 @@ type Config struct {
 	Rate        float64
 	Seed        uint64
 	Even        bool
+	Initial     int
 	Speedup     float64 // above 0
 	Delay       func(think time.Duration) time.Duration
 
