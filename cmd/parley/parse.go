@@ -50,6 +50,7 @@ var commonFlags = cli.CommonFlags{
 	"config":   commonRunFlags + commonLoadFlags + "file override-config",
 	"compare":  commonRunFlags + commonLoadFlags + "vary repeats fail-if-worse",
 	"capacity": commonRunFlags + "attainment max-concurrency step-duration endpoint-type api-key",
+	"fit":      "output check budget max-batch step-tokens kv-tokens json model url endpoint-type api-key header simulate",
 	"diagnose": "max-time model url endpoint-type api-key header extra-inputs request-timeout tokenizer simulate artifact-dir json",
 }
 
