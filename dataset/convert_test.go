@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -68,6 +69,7 @@ func TestConvertedSamplesReadTheSame(t *testing.T) {
 		found, _ := filepath.Glob(pattern)
 		paths = append(paths, found...)
 	}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return filepath.Base(path) == "server.json" }) // a server profile
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			if _, err := Open(path, Options{}); err != nil && !strings.Contains(path, "examples") {
