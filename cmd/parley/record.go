@@ -57,7 +57,7 @@ func (c *recordCmd) Run(call *invocation) error {
 		call.notef("Removed the unfinished last line of %s.", c.Output)
 	}
 	if recorder.Appends {
-		call.notef("Appending to %s. Each start hashes under a new key, so a conversation that spans two starts becomes two sessions.", c.Output)
+		call.notef("Appending to %s. Each start hashes messages under a new key, so a conversation with no session id that spans two starts becomes two sessions.", c.Output)
 	}
 	shown := url.URL{Scheme: upstream.Scheme, Host: upstream.Host, Path: upstream.Path} // A query may hold a key.
 	kept := map[bool]string{false: "without their text", true: "with their text"}[c.KeepText]

@@ -161,7 +161,7 @@ func (x *exchange) readRequest(call *calllog.Call) error {
 	return nil
 }
 
-// setIDs hashes the ids that the client gave, since they may name a user.
+// setIDs hashes the ids that the client gave, since they may name a user. It uses no key, so that they outlast a restart.
 func (x *exchange) setIDs(call *calllog.Call, replyID string) {
 	session, agent, parent := sessionIDs(x.header)
 	call.Session, call.Agent, call.Parent = cmp.Or(session, call.Session), agent, parent
@@ -176,7 +176,7 @@ func (x *exchange) setIDs(call *calllog.Call, replyID string) {
 	}
 	for _, id := range []*string{&call.ID, &call.Previous, &call.Session, &call.Agent, &call.Parent} {
 		if *id != "" {
-			*id = x.parser.Hash("id", *id)
+			*id = calllog.Parser{}.Hash("id", *id)
 		}
 	}
 }

@@ -284,6 +284,20 @@ func TestSecretsAreNotLogged(t *testing.T) {
 	})
 }
 
+func TestIDsOutlastARestart(t *testing.T) {
+	var calls []calllog.Call
+	for range 2 {
+		withRig(t, answer(chatReply), func(r *rig) {
+			r.post(chatPath, chatRequest, "X-Claude-Code-Session-Id", "s", "X-Claude-Code-Agent-Id", "a", "X-Claude-Code-Parent-Agent-Id", "p")
+			calls = append(calls, r.calls(1)...)
+		})
+	}
+	a, b := calls[0], calls[1]
+	if a.Parent == "" || a.Session != b.Session || a.Agent != b.Agent || a.Parent != b.Parent || a.Prompt[0].Hash == b.Prompt[0].Hash {
+		t.Errorf("want the same ids and other hashes of messages, got %+v", calls)
+	}
+}
+
 func TestCompressedBodies(t *testing.T) {
 	for coding, newWriter := range map[string]func(io.Writer) io.WriteCloser{
 		"gzip":    func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) },
