@@ -3,10 +3,12 @@ package dataset
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"example.com/parley/dataset/internal/calls"
 	"example.com/parley/dataset/internal/rows"
 )
 
@@ -36,7 +38,7 @@ const (
 // columnNames gives each meaning its key, and its usual names. docs/reference/tables.md lists them.
 var columnNames = [meanings]struct{ key, usual string }{
 	sessionColumn: {"session", "session session_id conversation_id conv_id thread_id chat_id dialog_id dialogue_id message_tree_id"},
-	timeColumn: {"time", "time timestamp ts created created_at created_date started_at start_time request_time event_time arrival_time " +
+	timeColumn: {"time", "time timestamp ts created created_at created_date start started_at start_time request_time event_time arrival_time " +
 		"arrived_at datetime @timestamp timestamp_ms timestamp_s"},
 	latencyColumn: {"latency_ms", "latency_ms duration_ms elapsed_ms response_time_ms e2e_latency_ms request_duration_ms " +
 		"latency_s duration_s elapsed_s latency_sec duration_sec latency_seconds duration_seconds"},
@@ -48,17 +50,19 @@ var columnNames = [meanings]struct{ key, usual string }{
 		"output_token_count completion_token_count tokens_out"},
 	cachedTokensColumn: {"cached_tokens", "cached_tokens cached_prompt_tokens cached_input_tokens cache_read_tokens cache_read_input_tokens " +
 		"prompt_tokens_details.cached_tokens input_tokens_details.cached_tokens"},
-	endColumn:    {"end", "end_time ended_at finished_at completed_at"},
+	endColumn:    {"end", "end end_time ended_at finished_at completed_at"},
 	systemColumn: {"system", "system system_prompt prefix"},
 	replyColumn:  {"reply", "output response completion"},
 }
 
-// usualColumns also has each name as camel case folds it, and each count under usage.
+var unitSuffix = regexp.MustCompile(`_(ms|s|sec|seconds)$`)
+
+// usualColumns also has each name as camel case folds it and with its unit in brackets, and each count under usage.
 var usualColumns = func() map[string]meaning {
 	usual := map[string]meaning{}
 	for m := range meanings {
 		for name := range strings.FieldsSeq(columnNames[m].usual) {
-			for _, spelling := range []string{name, strings.ReplaceAll(name, "_", "")} {
+			for _, spelling := range []string{name, strings.ReplaceAll(name, "_", ""), unitSuffix.ReplaceAllString(name, "_($1)")} {
 				if usual[spelling] = m; m.isCount() {
 					usual["usage."+spelling] = m
 				}
@@ -117,7 +121,7 @@ func lookUp(fields []rows.Field, path string) rows.Value {
 
 // children returns the members of an object, or the items of a list, named from 0.
 func children(v rows.Value) (fields []rows.Field) {
-	if v = nested(v); v[0] != '[' {
+	if v = rows.Embedded(v); v[0] != '[' {
 		return v.Members()
 	}
 	for i, item := range v.Items() {
@@ -126,18 +130,8 @@ func children(v rows.Value) (fields []rows.Field) {
 	return fields
 }
 
-// nested returns the object or list that the string v holds, as a warehouse's JSON column does, or else v.
-func nested(v rows.Value) rows.Value {
-	if v.IsString() && (v[1] == '{' || v[1] == '[') {
-		if inner := rows.ParseJSON(v.Plain()); inner != nil {
-			return inner
-		}
-	}
-	return v
-}
-
 func isMessageList(v rows.Value) bool {
-	if v = nested(v); v[0] == '[' {
+	if v = rows.Embedded(v); v[0] == '[' {
 		for item := range v.Children() {
 			return item.Member("role") != nil || item.Member("from") != nil
 		}
@@ -164,7 +158,7 @@ func (p columnPaths) find(r rows.Record) (c cells, err error) {
 	var visit func(f rows.Field)
 	visit = func(f rows.Field) {
 		if key := string(f.Folded); key == "usage" || strings.HasSuffix(key, "_tokens_details") {
-			for _, child := range nested(f.Value).Members() {
+			for _, child := range rows.Embedded(f.Value).Members() {
 				visit(rows.NewField(slices.Concat(f.Name, []byte("."), child.Name), child.Value))
 			}
 		}
@@ -173,7 +167,7 @@ func (p columnPaths) find(r rows.Record) (c cells, err error) {
 		case !ok:
 		case !c.filled(m):
 			c[m] = f
-		case !f.IsNull() && m < endColumn && err == nil:
+		case !f.IsNull() && m < endColumn && err == nil && (!m.isCount() || f.Plain() != c[m].Plain()): // Logs often repeat their usage.
 			err = fmt.Errorf("both %q and %q may be the column for %s; choose with --columns %[3]s=%[1]s or --columns %[3]s=%[2]s",
 				c[m].Name, f.Name, columnNames[m].key)
 		}
@@ -188,6 +182,9 @@ func (p columnPaths) find(r rows.Record) (c cells, err error) {
 func (p columnPaths) meaningOf(f rows.Field, r rows.Record) (meaning, bool) {
 	m, ok := usualColumns[string(f.Folded)]
 	switch {
+	case ok && (string(f.Folded) == "start" || string(f.Folded) == "end"): // as often an offset in a text
+		_, err := calls.Time(f.Value, "")
+		ok = err == nil
 	case !ok || m != textColumn || f.IsNull():
 	case string(f.Folded) == "input" && r.Has("instruction"): // the two make one prompt
 		ok = false

@@ -28,6 +28,7 @@ type format struct {
 // They are tried in order: the first that matches a file's first record wins.
 // Native rows may hold any key, so that format comes last.
 var formats = slices.Concat(logFormats(), []format{
+	{"requests", "a line for each request", matchesRequests, newRequestsReader},
 	{"bailian", "Bailian trace: whole prompts, chained by parent_chat_id", matchesBailian, newBailianReader},
 	{"weka", "WEKA coding-agent trace: whole prompts, a session for each agent", matchesWEKA, newWEKAReader},
 	{"azure", "Azure trace: single requests with dates", matchesAzure, newAzureReader},

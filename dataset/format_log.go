@@ -27,8 +27,15 @@ type logReader struct {
 }
 
 func newLogReader(t *table, o Options, d calls.Decoder) reader {
-	unit, _ := rows.TimeUnitNamed(o.TimeUnit) // Options.check has refused any other name
-	return &logReader{table: t, options: o, decoder: d, log: calls.Log{TimeUnit: unit}}
+	return &logReader{table: t, options: o, decoder: d}
+}
+
+func readsLog(r reader) bool {
+	if t, isTable := r.(*tableReader); isTable {
+		r = t.rows
+	}
+	_, isLog := r.(*logReader)
+	return isLog
 }
 
 func (l *logReader) read(r rows.Record) error {

@@ -57,6 +57,9 @@ func newTableReader(t *table, o Options) reader {
 }
 
 func (t *tableReader) read(r rows.Record) (err error) {
+	if t.rows == nil && t.paths[textColumn]+t.paths[messagesColumn] == "" && matchesRequests(r) {
+		t.readBodies()
+	}
 	if t.cells, err = t.paths.find(r); err != nil {
 		return err
 	}
@@ -187,7 +190,7 @@ func (t *tableReader) finish() ([]string, error) {
 			pairs = append(pairs, columnNames[m].key+"="+t.source[m])
 		}
 	}
-	note := "the columns are read as " + cmp.Or(strings.Join(pairs, ", "), "those of native rows")
+	note := "the columns are read as " + cmp.Or(strings.Join(pairs, ", "), "their names say")
 	if t.unit != (rows.TimeUnit{}) {
 		note += "; times are in " + t.unit.Plural
 	}

@@ -43,7 +43,7 @@ func (t *tableReader) messages() (rows.Value, error) {
 	if !ok {
 		return nil, nil
 	}
-	if v = nested(v); v[0] != '[' {
+	if v = rows.Embedded(v); v[0] != '[' {
 		return nil, notAList(t.cells[messagesColumn])
 	}
 	return v, nil
@@ -178,7 +178,7 @@ func (t requestRows) readMessages(r rows.Record, c *calllog.Call) error {
 	}
 	body := t.renamed(r, map[meaning]string{systemColumn: "system"})
 	if tools, ok := t.other(r, "tools"); ok {
-		addField(&body, "tools", nested(tools))
+		addField(&body, "tools", rows.Embedded(tools))
 	}
 	addField(&body, "messages", list)
 	parser := calllog.Parser{KeepText: true}
@@ -188,7 +188,7 @@ func (t requestRows) readMessages(r rows.Record, c *calllog.Call) error {
 	if n := len(c.Prompt); n > 1 && c.Prompt[n-1].Role == "assistant" {
 		c.Prompt, c.Reply = c.Prompt[:n-1], &c.Prompt[n-1]
 	} else if v, name, ok := t.cell(replyColumn); ok {
-		if body := nested(v); body[0] == '{' && parser.Reply(c, body) == nil || !v.IsString() {
+		if body := rows.Embedded(v); body[0] == '{' && parser.Reply(c, body) == nil || !v.IsString() {
 			return nil
 		}
 		text, err := v.Text(name)

@@ -109,9 +109,8 @@ func (l *loader) read(path string, in io.Reader) error {
 		}
 		return err
 	})
-	_, isLog := l.reader.(*logReader)
 	switch torn, isTorn := errors.AsType[rows.LastLineError](err); {
-	case isTorn && (isLog || l.format.isTranscript()):
+	case isTorn && (readsLog(l.reader) || l.format.isTranscript()):
 		notes = append(notes, fmt.Sprintf("left out %s:%d, a last line that was not written in full", path, torn.Line))
 	case err != nil:
 		return locate(path, err)

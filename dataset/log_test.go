@@ -106,6 +106,10 @@ func TestLogInference(t *testing.T) {
 		{"an id parts what messages would join", []string{call(0, 1, "u1 a1", x), call(2, 3, "u1 a1 u2 a2", y)},
 			"u:A100 | u:A100 a:B100 u:C100"},
 		{"an id joins what messages would part", []string{call(0, 1, "u1 a1", x), call(2, 3, "u2 a2", x)}, "u:A100, ! u:B100"},
+		{"an id carries the history across new hashes", []string{call(0, 1, "s u1 a1", x), call(2, 3, "s' u1' a1' u2' a2'", x),
+			call(4, 5, "s' u1' a1' u2' a2' u3' a3'", x), call(6, 7, "s^ u1^ a1^ u2^ a2^ u3^ a3^ u4^ a4^", x)}, "s:A100 u:B100, u:C100, u:D100, u:E100"},
+		{"a changed system prompt is no restart", []string{call(0, 1, "s u1 a1", x), call(2, 3, "s2 u1 a1 u2 a2", x)},
+			"s:A100 u:B100, ! s:C100 u:B100 a:D100 u:E100"},
 		{"the longest prefix is continued, in any order", []string{call(4, 5, "u1 a1 u2 a2 u3 a3"), call(0, 1, "u1 a1"), call(2, 3, "u1 a1 u2 a2")},
 			"u:A100, u:B100, u:C100"},
 		{"a running call is not continued", []string{call(0, 5, "u1 ?"), call(2, 3, "u1 a1 u2 a2")}, "u:A100 | u:A100 a:B100 u:C100"},
@@ -230,6 +234,48 @@ func TestLogFormats(t *testing.T) {
 			t.Errorf("%s: got %s, %s, %+v, skipped %+v", name, f.Format, got, *f.Logged, f.Skipped)
 		} else if think := *f.At(0).Turns[1].Think; think != 2*time.Second {
 			t.Errorf("%s: the think time is %v, want 2s", name, think)
+		}
+	}
+}
+
+func TestRequestLinesHaveATablesColumns(t *testing.T) {
+	line := func(n int, messages string) string {
+		return fmt.Sprintf(`{"chat_id": "c", "ts": %d, "created_at": %d, "prompt_tokens": 9, "usage": {"prompt_tokens": 9}, `+
+			`"request": {"messages": [{"role": "user", "content": %q}]}, "response": "r"}`+"\n", 1800000000+n, 1800000000+5*n, messages)
+	}
+	log := line(0, "q1") + line(1, "q2")
+	if _, err := Open("-", Options{Stdin: strings.NewReader(log)}); err == nil || !strings.Contains(err.Error(), "--columns time=ts or --columns time=created_at") {
+		t.Errorf("got %v", err)
+	}
+	f := openLog(t, Options{Columns: "time=created_at"}, log, `{"chat_id": "torn`)
+	if got := logOutline(f); got != "u:q1, ! u:q2" || f.At(0).ID != "c" || *f.At(0).Turns[1].Think != 5*time.Second {
+		t.Errorf("got %s in %+v", got, f.At(0))
+	}
+}
+
+func TestUnitInBrackets(t *testing.T) {
+	f := openLog(t, Options{}, "Thread ID,Timestamp (s),Duration (ms),Input Tokens\na,0,1500,10\na,4,1500,20\n")
+	if think := *f.At(0).Turns[1].Think; think != 2500*time.Millisecond {
+		t.Errorf("the think time is %v, want 2.5s", think)
+	}
+}
+
+func TestAnonymousLogsHoldOnlyParleysWords(t *testing.T) {
+	own := strings.Fields(`session_id s timestamp delay think output_length parley messages reply reset true spawn await
+		role system user assistant parts tokens key`)
+	for _, name := range []string{"claude_code.jsonl", "codex.jsonl", "tracelab.jsonl", "table.csv", "requests.jsonl", "langfuse.jsonl", "otel.jsonl"} {
+		f, err := Open("../examples/"+name, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var out strings.Builder
+		if err := WriteAnonymous(&out, f, func(text string) int { return len(text) }); err != nil || out.Len() == 0 {
+			t.Fatal(name, err)
+		}
+		for word := range strings.FieldsFuncSeq(out.String(), func(r rune) bool { return strings.ContainsRune("{}[]\":,.\n0123456789", r) }) {
+			if !slices.Contains(own, word) {
+				t.Errorf("%s: the output has %q", name, word)
+			}
 		}
 	}
 }

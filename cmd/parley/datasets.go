@@ -39,6 +39,9 @@ func (c *convertCmd) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
+	if file.Logged != nil && file.Logged.Input > 0 {
+		call.notef("The output replays prompts of the same lengths. For it, inspect's input tokens sum only what each turn adds; for the log, they sum whole prompts.")
+	}
 	if c.Anonymize {
 		return dataset.WriteAnonymous(call.stdout, file, tokens.Count)
 	}

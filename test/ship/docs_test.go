@@ -61,6 +61,8 @@ func exampleScript(t *testing.T, path string) string {
 	switch {
 	case path == "examples/delay-ratio.sh": // in full, each takes 40 s
 		return "for load in concurrency rate; do " + path + " $load --duration 1s --warmup-duration 0s; done"
+	case path == "examples/server.json":
+		return "parley profile --simulate --num-sessions 4 --artifact-dir runs; parley fit --check " + path + " runs/*"
 	case strings.HasSuffix(path, ".yaml"):
 		return "parley config -f " + path
 	case strings.HasSuffix(path, ".csv"), strings.HasSuffix(path, ".json"), strings.HasSuffix(path, ".jsonl"):

@@ -39,7 +39,6 @@ var Formats = []Format{
 	{"otel", "OpenTelemetry spans of requests", matchesOTel, newOTelDecoder},
 	{"langfuse", "Langfuse traces", matchesLangfuse, newLangfuseDecoder},
 	{"litellm", "LiteLLM log", matchesLiteLLM, newLiteLLMDecoder},
-	{"requests", "a line for each request", matchesRequests, newRequestsDecoder},
 }
 
 // Time reads a date, or a Unix time in any unit from seconds to nanoseconds.

@@ -33,7 +33,7 @@ func isLangfuseTrace(r rows.Record) bool {
 var langfuseKinds = map[string]spanKind{"GENERATION": modelSpan, "EMBEDDING": embeddingSpan, "AGENT": agentSpan, "TOOL": toolSpan}
 
 func (d *langfuseDecoder) Decode(r rows.Record, log *Log) error {
-	text := func(keys ...string) string { return firstField(r, keys...).Plain() }
+	text := func(keys ...string) string { return r.First(keys...).Plain() }
 	if !isObservation(r) {
 		if strings.EqualFold(text("type"), "GENERATION") {
 			return fmt.Errorf("the generation lacks its id, trace id or start time (keys found: %s); export those too", r.KeyList())
@@ -71,7 +71,7 @@ func readLangfuseUsage(r rows.Record, c *calllog.Call) error {
 		usage = nested(r, "usage")
 	}
 	if len(usage.Fields) == 0 {
-		usage.Fields = []rows.Field{firstField(r, "inputusage", "prompttokens"), firstField(r, "outputusage", "completiontokens")}
+		usage.Fields = []rows.Field{r.First("inputusage", "prompttokens"), r.First("outputusage", "completiontokens")}
 	}
 	var input, output, moreInput, moreOutput, total int
 	for _, f := range usage.Fields {
@@ -112,7 +112,7 @@ func readLangfuseUsage(r rows.Record, c *calllog.Call) error {
 
 // readLangfuseMessages reads an input that is a list of messages or a request. Any other input is a program's own summary.
 func readLangfuseMessages(r rows.Record, c *calllog.Call) {
-	request, reply := embeddedJSON(firstField(r, "input").Value), embeddedJSON(firstField(r, "output").Value)
+	request, reply := rows.Embedded(r.First("input").Value), rows.Embedded(r.First("output").Value)
 	if isMessageList(request) {
 		var messages, tools [][]byte
 		for m := range request.Children() {

@@ -19,33 +19,37 @@ func matchesLiteLLM(r rows.Record) bool {
 }
 
 func (liteLLMDecoder) Decode(r rows.Record, log *Log) error {
-	c := calllog.Call{ID: field(r, "request_id", "id").Plain(), Model: field(r, "model").Plain()}
+	c := calllog.Call{ID: r.First("request_id", "id").Plain(), Model: r.First("model").Plain(), Traced: true}
 	if reason := liteLLMSkips(r); reason != "" {
 		log.Skip(c, reason)
 		return nil
 	}
-	c.Session = cmp.Or(field(r, "session_id").Plain(), field(r, "trace_id").Plain())
-	c.Failed = strings.HasPrefix(field(r, "status").Plain(), "fail")
-	if err := log.readTimes(r, &c); err != nil {
+	c.Session = cmp.Or(r.First("session_id").Plain(), r.First("trace_id").Plain())
+	c.Failed = strings.HasPrefix(r.First("status").Plain(), "fail")
+	var err error
+	if c.Start, err = optionalTime(r, "starttime", "start_time"); err != nil {
 		return err
 	}
-	metadata := embedded(field(r, "metadata"))
+	if c.End, err = optionalTime(r, "endtime", "end_time"); err != nil {
+		return err
+	}
+	metadata := rows.Embedded(r.First("metadata").Value)
 	c.SetUsage(metadata.Member("additional_usage_values"))
 	c.SetUsage(metadata.Member("usage_object"))
-	request := embedded(field(r, "proxy_server_request"))
+	request := rows.Embedded(r.First("proxy_server_request").Value)
 	if len(request) <= len("{}") {
-		request = embedded(metadata.Member("proxy_server_request"))
+		request = rows.Embedded(metadata.Member("proxy_server_request"))
 	}
-	if messages := embedded(field(r, "messages")); len(messages) > len("{}") && len(request) <= len("{}") {
-		parameters := embedded(field(r, "model_parameters"))
+	if messages := rows.Embedded(r.First("messages").Value); len(messages) > len("{}") && len(request) <= len("{}") {
+		parameters := rows.Embedded(r.First("model_parameters").Value)
 		fields := []rows.Field{rows.NewField([]byte("messages"), messages)}
 		if tools := parameters.Member("tools"); tools != nil {
 			fields = append(fields, rows.NewField([]byte("tools"), tools))
 		}
 		request = rows.Value(rows.Object(fields))
 	}
-	response := embedded(field(r, "response"))
-	readBodies(&c, request, response)
+	response := rows.Embedded(r.First("response").Value)
+	ReadBodies(&c, request, response)
 	// Messages that are all redacted alike would make one conversation of all. Long ones are cut the same way each time.
 	switch {
 	case bytes.Contains(request, []byte("redacted-by-litellm")):
@@ -58,22 +62,28 @@ func (liteLLMDecoder) Decode(r rows.Record, log *Log) error {
 	if bytes.Contains(response, []byte("redacted-by-litellm")) {
 		c.Reply = nil
 	}
-	if err := readCounts(r, &c); err != nil {
-		return err
+	for key, count := range map[string]*int{"prompt_tokens": &c.PromptTokens, "completion_tokens": &c.OutputTokens} {
+		if v, ok := r.Get(key); ok {
+			tokens, err := v.Tokens(key)
+			if err != nil {
+				return err
+			}
+			*count = cmp.Or(int(tokens), *count)
+		}
 	}
-	log.AddTraced(c)
+	log.Add(c)
 	return nil
 }
 
 // liteLLMSkips returns why r is not a call to a model that generates text, or "".
 func liteLLMSkips(r rows.Record) string {
-	if strings.EqualFold(field(r, "cache_hit").Plain(), "true") {
+	if strings.EqualFold(r.First("cache_hit").Plain(), "true") {
 		return "the gateway answered them from its own cache"
 	}
-	kind := field(r, "call_type").Plain()
+	kind := r.First("call_type").Plain()
 	for _, other := range []string{"embedding", "image", "speech", "transcription", "moderation", "rerank", "batch", "file", "mcp", "search", "ocr"} {
 		if strings.Contains(kind, other) {
-			return notGeneration
+			return NotGeneration
 		}
 	}
 	return ""

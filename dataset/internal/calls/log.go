@@ -7,7 +7,6 @@ import (
 	"time"
 	"unsafe"
 
-	"example.com/parley/dataset/internal/rows"
 	"example.com/parley/internal/calllog"
 	"example.com/parley/internal/words"
 )
@@ -15,8 +14,6 @@ import (
 // Log collects calls, in any order. The zero value is an empty log.
 // Each request repeats its history, so the prompts are kept as one tree, and a call holds only its last node.
 type Log struct {
-	TimeUnit rows.TimeUnit // of times that are numbers, if the user has given it
-
 	calls    []*call
 	root     node
 	messages map[string]*message // by hash
@@ -28,6 +25,7 @@ type Log struct {
 
 // message is a distinct message of the log.
 type message struct {
+	hash  string
 	role  string
 	key   uint64 // picks the words that stand for it
 	bytes int
@@ -73,12 +71,6 @@ type call struct {
 // agentID names a session by the log's own ids.
 type agentID struct{ session, agent string }
 
-// Add takes a call, and keeps no reference to its memory. It leaves out one that failed, and one whose ID it has seen.
-func (l *Log) Add(c calllog.Call) { l.add(c, false) }
-
-// AddTraced is Add for a call whose Session may be a trace id. That names a session only if another call has it too.
-func (l *Log) AddTraced(c calllog.Call) { l.add(c, true) }
-
 // Skip counts a call that is not replayed. The reason completes "left out 3 of 20 calls: ".
 func (l *Log) Skip(_ calllog.Call, reason string) {
 	if l.skipped == nil {
@@ -90,9 +82,10 @@ func (l *Log) Skip(_ calllog.Call, reason string) {
 // Bytes returns about how much memory the log holds.
 func (l *Log) Bytes() int64 { return l.bytes }
 
-func (l *Log) add(c calllog.Call, traced bool) {
+// Add takes a call, and keeps no reference to its memory. It leaves out one that failed, and one whose ID it has seen.
+func (l *Log) Add(c calllog.Call) {
 	if l.byID == nil {
-		l.messages, l.nodes, l.byID = map[string]*message{}, map[edge]*node{}, map[string]*call{}
+		l.nodes, l.byID = map[edge]*node{}, map[string]*call{}
 	}
 	switch {
 	case c.Failed:
@@ -104,7 +97,7 @@ func (l *Log) add(c calllog.Call, traced bool) {
 	}
 	added := &call{
 		agent: agentID{c.Session, c.Agent}, parent: c.Parent, previous: c.Previous, model: c.Model,
-		traced: traced, estimated: c.Estimated, start: c.Start, end: c.End,
+		traced: c.Traced, estimated: c.Estimated, start: c.Start, end: c.End,
 		tokens: max(c.PromptTokens, 0), output: max(c.OutputTokens, 0), cached: -1, prompt: l.path(c.Prompt),
 	}
 	if added.start.IsZero() {
@@ -161,10 +154,13 @@ func (l *Log) path(prompt []calllog.Message) *node {
 }
 
 func (l *Log) intern(m calllog.Message) *message {
+	if l.messages == nil {
+		l.messages = map[string]*message{}
+	}
 	kept := l.messages[m.Hash]
 	if kept == nil {
-		kept = &message{role: m.Role, key: words.Key(m.Hash), bytes: max(m.Bytes, 0)}
-		l.messages[strings.Clone(m.Hash)] = kept
+		kept = &message{hash: strings.Clone(m.Hash), role: m.Role, key: words.Key(m.Hash), bytes: max(m.Bytes, 0)}
+		l.messages[kept.hash] = kept
 		l.bytes += int64(unsafe.Sizeof(message{})) + mapEntryBytes
 	}
 	if kept.json == nil && len(m.JSON) > 0 {

@@ -48,7 +48,7 @@ func spanIDs(r rows.Record) (traceID, id string) {
 
 // spanID returns an id in hex without leading zeros, since exporters write one id in several ways.
 func spanID(r rows.Record, keys ...string) string {
-	id := firstField(r, keys...).Plain()
+	id := r.First(keys...).Plain()
 	if strings.HasSuffix(id, "=") {
 		if b, err := base64.StdEncoding.DecodeString(id); err == nil {
 			id = hex.EncodeToString(b)
@@ -84,7 +84,7 @@ func (d *otelDecoder) Decode(r rows.Record, log *Log) error {
 		return err
 	}
 	if s.kind == modelSpan {
-		status := firstField(r, "status_code", "statuscode").Plain() + firstField(nested(r, "status"), "code", "status_code").Plain() +
+		status := r.First("status_code", "statuscode").Plain() + nested(r, "status").First("code", "status_code").Plain() +
 			a.text("otel.status_code")
 		c.Failed = status == "2" || strings.Contains(strings.ToUpper(status), "ERROR") || a.text("error") == "true" || a.text("error.type") != ""
 		c.ID = a.text("gen_ai.response.id")

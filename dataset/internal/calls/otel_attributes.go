@@ -17,7 +17,7 @@ func readAttributes(r rows.Record) attributes {
 	for _, f := range r.Fields {
 		if key := string(f.Folded); key == "attributes" || key == "tags" || key == "fields" || strings.HasPrefix(key, "attributes.") {
 			_, name, _ := strings.Cut(key, ".")
-			a.add(name, embeddedJSON(f.Value))
+			a.add(name, rows.Embedded(f.Value))
 		}
 	}
 	return a
@@ -44,7 +44,7 @@ func (a attributes) add(name string, v rows.Value) {
 
 func keyAndValue(pair rows.Value) (string, rows.Value) {
 	r := rows.Record{Fields: pair.Members()}
-	return firstField(r, "key").Plain(), plainValue(firstField(r, "value").Value)
+	return r.First("key").Plain(), plainValue(r.First("value").Value)
 }
 
 // plainValue unwraps one of OTLP's typed values, such as {"intValue": "7"}.

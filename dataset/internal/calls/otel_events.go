@@ -32,7 +32,7 @@ func isLogRecord(r rows.Record) bool { return r.Has("body", "severity_number", "
 // addEvent takes the messages of an event, if it has any.
 func (d *otelDecoder) addEvent(spanKey string, r rows.Record) {
 	a := readAttributes(r)
-	name := cmp.Or(firstField(r, "eventname", "event_name", "name").Plain(), a.text("event.name", "event"))
+	name := cmp.Or(r.First("eventname", "event_name", "name").Plain(), a.text("event.name", "event"))
 	name, ok := strings.CutPrefix(name, "gen_ai.")
 	if !ok {
 		return
@@ -41,14 +41,14 @@ func (d *otelDecoder) addEvent(spanKey string, r rows.Record) {
 		d.events[spanKey] = &loggedMessages{}
 	}
 	logged := d.events[spanKey]
-	body := firstField(r, "body").Value
+	body := r.First("body").Value
 	if body.Member("kvlistValue") != nil || body.Member("stringValue") != nil {
 		body = plainValue(body)
 	}
-	a.add("", embeddedJSON(body))
+	a.add("", rows.Embedded(body))
 	switch role, isMessage := strings.CutSuffix(name, ".message"); {
 	case isMessage:
-		at := firstField(r, "timeunixnano", "observedtimeunixnano", "timestamp", "observed_timestamp").Plain()
+		at := r.First("timeunixnano", "observedtimeunixnano", "timestamp", "observed_timestamp").Plain()
 		for _, m := range eventMessages(role, a) {
 			logged.last, logged.seen = d.hold(logged.last, m), append(logged.seen, at+m.Hash)
 		}

@@ -18,7 +18,7 @@ func (a attributes) readMessages(c *calllog.Call) {
 	}
 	request := []rows.Field{rows.NewField([]byte("messages"), list)}
 	if system := a.first("gen_ai.system_instructions"); system != nil {
-		request = append(request, rows.NewField([]byte("system"), embeddedJSON(system)))
+		request = append(request, rows.NewField([]byte("system"), rows.Embedded(system)))
 	}
 	if tools := a.list("gen_ai.tool.definitions", "llm.request.functions", "llm.tools"); tools != nil {
 		request = append(request, rows.NewField([]byte("tools"), tools))
@@ -67,7 +67,7 @@ func (a attributes) list(names ...string) rows.Value {
 		if root.children["0"] != nil {
 			return root.json("")
 		}
-		if v := embeddedJSON(a.first(name)); v != nil && (v[0] == '[' || v[0] == '{') {
+		if v := rows.Embedded(a.first(name)); v != nil && (v[0] == '[' || v[0] == '{') {
 			return v
 		}
 	}
@@ -103,7 +103,7 @@ func (t *attributeTree) set(path string, v rows.Value) {
 func (t *attributeTree) json(key string) rows.Value {
 	if t.children == nil {
 		if _, err := strconv.Atoi(key); err == nil || key == "parameters" || key == "input_schema" || key == "tool_calls" {
-			return embeddedJSON(t.value)
+			return rows.Embedded(t.value)
 		}
 		return contentParts(key, t.value)
 	}
@@ -136,7 +136,7 @@ func contentParts(key string, v rows.Value) rows.Value {
 	if key != "content" {
 		return v
 	}
-	if parts := embeddedJSON(v); isMessageList(parts) {
+	if parts := rows.Embedded(v); isMessageList(parts) {
 		if first := parts.Items()[0]; slices.Contains([]string{"text", "image", "image_url", "tool_use", "tool_result", "thinking"}, first.Member("type").Plain()) {
 			return parts
 		}

@@ -9,36 +9,16 @@ import (
 
 // optionalTime reads the first of the keys that r has. Exporters write an unknown time as 0 or as nothing.
 func optionalTime(r rows.Record, keys ...string) (time.Time, error) {
-	f := firstField(r, keys...)
+	f := r.First(keys...)
 	if f.Value == nil || f.Plain() == "0" {
 		return time.Time{}, nil
 	}
 	return Time(f.Value, string(f.Name))
 }
 
-// firstField returns the field of the first of the keys whose value is neither null nor empty, or the zero Field.
-func firstField(r rows.Record, keys ...string) rows.Field {
-	for _, key := range keys {
-		if f := r.Find(key); f != nil && !f.IsNull() && string(f.Value) != `""` {
-			return *f
-		}
-	}
-	return rows.Field{}
-}
-
 // nested returns the members of the object under the first of the keys. It may be written in a string.
 func nested(r rows.Record, keys ...string) rows.Record {
-	return rows.Record{Fields: embeddedJSON(firstField(r, keys...).Value).Members()}
-}
-
-// embeddedJSON returns the list or object that the string v holds, or else v.
-func embeddedJSON(v rows.Value) rows.Value {
-	if len(v) > 2 && v.IsString() && (v[1] == '[' || v[1] == '{') {
-		if inner := rows.ParseJSON(v.Plain()); inner != nil {
-			return inner
-		}
-	}
-	return v
+	return rows.Record{Fields: rows.Embedded(r.First(keys...).Value).Members()}
 }
 
 // firstItem returns the members of the first element of the list under key.

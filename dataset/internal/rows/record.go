@@ -146,3 +146,13 @@ func (r Record) HasValue(key string) bool {
 	_, ok := r.Get(key)
 	return ok
 }
+
+// First returns the field of the first of keys whose value is neither null nor empty, or the zero Field.
+func (r Record) First(keys ...string) Field {
+	for _, key := range keys {
+		if f := r.Find(key); f != nil && !f.IsNull() && string(f.Value) != `""` {
+			return *f
+		}
+	}
+	return Field{}
+}

@@ -241,3 +241,13 @@ func ParseJSON(text string) Value {
 	}
 	return nil
 }
+
+// Embedded returns the object or list that the string v holds, as a warehouse's JSON column does, or else v.
+func Embedded(v Value) Value {
+	if len(v) > 2 && v.IsString() && (v[1] == '{' || v[1] == '[') {
+		if inner := ParseJSON(v.Plain()); inner != nil {
+			return inner
+		}
+	}
+	return v
+}
