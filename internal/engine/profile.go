@@ -29,7 +29,7 @@ type Profile struct {
 	Notes   []string  `json:"notes,omitempty"` // what the data could not tell, in whole sentences
 }
 
-// AtLeast marks the limits that were never reached. In Params each of them is the most that was seen to fit.
+// AtLeast marks the limits that were never reached. In Params each is the most that was seen to fit, or 0 if nothing is known.
 type AtLeast struct {
 	MaxBatch    bool `json:"max_batch"`
 	StepTokens  bool `json:"step_tokens"`

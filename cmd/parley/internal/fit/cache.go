@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"sort"
 
 	"example.com/parley/internal/engine"
@@ -17,7 +18,7 @@ func sizeCache(p *engine.Profile, data []Series) {
 	turns, measured, _ := historyHits(data, unlimited)
 	switch {
 	case turns < leastRequests:
-		p.Params.CacheTokens, p.AtLeast.CacheTokens = p.Params.KVTokens, p.AtLeast.KVTokens
+		p.Params.CacheTokens, p.AtLeast.CacheTokens = cmp.Or(p.Params.KVTokens, p.Seen.PromptTokens), p.AtLeast.KVTokens
 		p.Notes = append(p.Notes, "The data does not show the size of the prefix cache, so it is taken to be the KV memory, as in vLLM.")
 		return
 	case measured == 0:

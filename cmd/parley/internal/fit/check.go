@@ -12,11 +12,12 @@ import (
 
 // Comparison puts predictions beside measurements.
 type Comparison struct {
-	Requests int     `json:"requests"`
-	Rejected int     `json:"rejected"` // of those, how many exceed the profile's KV memory, and so are left out
-	TTFT     *Metric `json:"ttft_ms"`
-	ITL      *Metric `json:"itl_ms"`
-	Latency  *Metric `json:"latency_ms"`
+	Requests     int     `json:"requests"`
+	Rejected     int     `json:"rejected"`     // of those, how many exceed the profile's KV memory, and so are left out
+	Extrapolated bool    `json:"extrapolated"` // the load or the lengths exceed those that the profile was fitted to
+	TTFT         *Metric `json:"ttft_ms"`
+	ITL          *Metric `json:"itl_ms"`
+	Latency      *Metric `json:"latency_ms"`
 }
 
 // Metric is one metric over the requests that have it, in milliseconds.
@@ -33,18 +34,12 @@ type Figures struct {
 	P90  float64 `json:"p90"`
 }
 
-// Check replays measured requests against a profile. Limits that are only lower bounds do not apply.
+// Check replays measured requests against a profile.
 func Check(p engine.Profile, data []Series) Comparison {
-	if p.AtLeast.MaxBatch {
-		p.Params.MaxBatch = 0
-	}
-	if p.AtLeast.StepTokens {
-		p.Params.StepTokens = 0
-	}
-	if p.AtLeast.KVTokens {
-		p.Params.KVTokens = 0
-	}
-	return compare(p.Params, data, func(*Observation) bool { return true })
+	c, x := compare(p.Params, data, func(*Observation) bool { return true }), measure(data).Seen
+	c.Extrapolated = x.InFlight > p.Seen.InFlight || x.InFlightTokens > p.Seen.InFlightTokens ||
+		x.PromptTokens > p.Seen.PromptTokens || x.OutputTokens > p.Seen.OutputTokens
+	return c
 }
 
 func compare(p engine.Params, data []Series, counts func(*Observation) bool) (c Comparison) {

@@ -38,7 +38,7 @@ const (
 func Fit(ctx context.Context, data []Series, known Limits) (engine.Profile, error) {
 	x := measure(data)
 	data = holdOut(data, x.Requests)
-	f := fitter{data: sample(data), known: known, extent: x, leastStep: x.uncached}
+	f := fitter{data: sample(data), known: known, extent: x}
 	if x.Requests < leastRequests || f.stepMs() == 0 {
 		return engine.Profile{}, fmt.Errorf("%w: a fit needs %d with a latency, and the data has %d", ErrTooFew, leastRequests, x.Requests)
 	}
@@ -53,7 +53,9 @@ func Fit(ctx context.Context, data []Series, known Limits) (engine.Profile, erro
 	}
 
 	p := engine.Profile{Format: engine.Format, Params: calibrate.Round(best), Seen: x.Seen}
-	p.Error = compare(p.Params, f.data, func(o *Observation) bool { return o.HeldOut }).fitError()
+	if !f.streamed() { // Then nothing shows how many requests ran at once.
+		x.running, x.runningTokens = 0, 0
+	}
 	atLeast := func(limit *int, bounds ...int) bool {
 		unreached := *limit == 0
 		if unreached {
@@ -62,8 +64,9 @@ func Fit(ctx context.Context, data []Series, known Limits) (engine.Profile, erro
 		return unreached
 	}
 	p.AtLeast.MaxBatch = atLeast(&p.Params.MaxBatch, known.MaxBatch, x.running)
-	p.AtLeast.StepTokens = atLeast(&p.Params.StepTokens, known.StepTokens, f.leastStep, p.Params.MaxBatch)
+	p.AtLeast.StepTokens = atLeast(&p.Params.StepTokens, known.StepTokens) // Timings give no bound on it.
 	p.AtLeast.KVTokens = atLeast(&p.Params.KVTokens, known.KVTokens, x.runningTokens)
+	p.Error = compare(p.Params, f.data, func(o *Observation) bool { return o.HeldOut }).fitError()
 	if known.CacheTokens != nil {
 		p.Params.CacheTokens, p.AtLeast.CacheTokens = *known.CacheTokens, known.AtLeast.CacheTokens
 	} else {
@@ -80,10 +83,9 @@ func Fit(ctx context.Context, data []Series, known Limits) (engine.Profile, erro
 }
 
 type fitter struct {
-	data      []Series
-	known     Limits
-	extent    extent
-	leastStep int // the data rules out a smaller limit on a step's tokens
+	data   []Series
+	known  Limits
+	extent extent
 }
 
 // A candidate is one form of the model, with the best costs found for it.
@@ -136,9 +138,6 @@ func (f *fitter) search(ctx context.Context) engine.Params {
 			}
 		}
 		best = slices.MinFunc(budgets, byScore)
-		if i := slices.IndexFunc(budgets[1:], func(c candidate) bool { return c.loss < best.loss*limitGain }); i >= 0 {
-			f.leastStep = min(f.leastStep, budgets[1+i].params.StepTokens)
-		}
 	}
 	best.params, _ = best.search.Polish(ctx, best.params, 400)
 	return best.params
@@ -164,8 +163,7 @@ func (f *fitter) forms() []candidate {
 		}
 	}
 	vary(func(c *candidate) { c.search.Prior.SerialPrefill, c.search.Prior.FreeTokens = true, 0 })
-	streamed := slices.ContainsFunc(f.data, func(s Series) bool { return slices.ContainsFunc(s, func(o Observation) bool { return o.TTFT > 0 }) })
-	if queued := streamed && f.extent.InFlight > f.extent.running; queued {
+	if queued := f.streamed() && f.extent.InFlight > f.extent.running; queued {
 		if f.known.MaxBatch == 0 {
 			vary(func(c *candidate) { c.search.Prior.MaxBatch, c.limits = f.extent.running, c.limits+1 })
 		}
@@ -187,6 +185,15 @@ func (f *fitter) fitted(yield func(*Observation) bool) {
 			}
 		}
 	}
+}
+
+func (f *fitter) streamed() bool {
+	for o := range f.fitted {
+		if o.TTFT > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // stepMs guesses the time of a decode step from the fastest replies. It returns 0 if there are none.

@@ -3,10 +3,12 @@ package fit
 import (
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
 	"example.com/parley/internal/engine"
+	"example.com/parley/report"
 )
 
 // traffic returns Poisson arrivals at each rate in turn, timed by a server with these parameters.
@@ -59,4 +61,86 @@ func TestFitFindsCostsAndOnlyTheLimitsThatWereReached(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestHeldOutTimingsDoNotShapeTheFit(t *testing.T) {
+	s := traffic(gpu, 60, 0.5)
+	for i := 40; i < 60; i++ {
+		s[i].HeldOut, s[i].TTFT, s[i].Latency = true, 2*s[i].TTFT, 2*s[i].Latency
+	}
+	p, err := Fit(t.Context(), []Series{s}, Limits{MaxBatch: 64, StepTokens: 4096, KVTokens: 100_000})
+	if err != nil {
+		t.Fatal(err)
+	}
+	near(t, "the error of the mean latency", *p.Error.Latency.Mean, -0.5, 0.05)
+	if p.AtLeast != (engine.AtLeast{}) || p.Params.MaxBatch != 64 || p.Params.StepTokens != 4096 || p.Params.CacheTokens != 100_000 {
+		t.Errorf("the given limits became %+v, at least %+v", p.Params, p.AtLeast)
+	}
+	if again, _ := Fit(t.Context(), []Series{s}, Limits{MaxBatch: 64, StepTokens: 4096, KVTokens: 100_000}); again.Params != p.Params {
+		t.Errorf("a second fit gives %+v, not %+v", again.Params, p.Params)
+	}
+}
+
+func TestRepliesThatWereNotStreamedShowNoLimit(t *testing.T) {
+	s := traffic(gpu, 30, 0.5, 4)
+	for i := range s {
+		s[i].TTFT = 0
+	}
+	p, err := Fit(t.Context(), []Series{s}, Limits{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if p.Params.MaxBatch != 0 || !p.AtLeast.MaxBatch || p.Error.TTFT.Mean != nil || !strings.Contains(Describe(p), "No request has a time to first token") {
+		t.Error(Describe(p))
+	}
+}
+
+func TestALargeInputIsCutToItsLightestAndHeaviestParts(t *testing.T) {
+	data := sample([]Series{traffic(gpu, 10_000, 3, 0.2, 8)})
+	if n := requests(data); n > wholeUpTo {
+		t.Errorf("the sample has %d requests", n)
+	}
+	rate := func(s Series) float64 { return float64(len(s)) / (s[len(s)-1].Sent - s[0].Sent).Seconds() }
+	near(t, "the first window's rate", rate(data[0]), 0.2, 0.2)
+	near(t, "the last window's rate", rate(data[len(data)-1]), 8, 0.2)
+	if c := Check(engine.Profile{Params: gpu}, data); c.Latency.MedianError > 0.01 {
+		t.Errorf("the true parameters are off by %v in the windows", c.Latency.MedianError)
+	}
+}
+
+func TestCacheSize(t *testing.T) {
+	// Ten sessions take turns. A second turn finds half of its history only if that and all that came since are cached.
+	sessions := func(hits func(i int) bool) (s Series) {
+		for i := range 10 {
+			s = append(s, Observation{Sent: time.Duration(i) * time.Second, Prompt: 1000, session: i + 1, cacheCounted: true})
+		}
+		for i := range 10 {
+			o := Observation{Sent: time.Duration(10+i) * time.Second, Prompt: 1001, session: 10 - i, cacheCounted: true}
+			if hits(i) {
+				o.Cached = 1000
+			}
+			s = append(s, o)
+		}
+		return s
+	}
+	for hits, want := range map[int]struct {
+		low, high int
+		atLeast   bool
+	}{0: {0, 0, false}, 4: {3500, 4000, false}, 10: {9500, 10_000, true}} {
+		var p engine.Profile
+		sizeCache(&p, []Series{sessions(func(i int) bool { return i < hits })})
+		if got := p.Params.CacheTokens; got < want.low || got > want.high || p.AtLeast.CacheTokens != want.atLeast {
+			t.Errorf("%d hits give %d tokens (at least: %v), want %+v", hits, got, p.AtLeast.CacheTokens, want)
+		}
+	}
+}
+
+func TestCheckKeepsAClosedLoopClosed(t *testing.T) {
+	var s Series
+	for i := range 100 {
+		s = append(s, Observation{Sent: time.Duration(i) * 100 * time.Millisecond, Output: 10, Latency: 100 * time.Millisecond, session: 1 + i/2})
+	}
+	s.link(report.Load{Concurrency: 1})
+	c := Check(engine.Profile{Params: engine.Params{StepMs: 11, MaxBatch: 1}}, []Series{s})
+	near(t, "the mean latency", c.Latency.Predicted.Mean, 110, 1e-9)
 }

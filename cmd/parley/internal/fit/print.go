@@ -11,6 +11,9 @@ import (
 // Describe shows people a profile: its limits and speed, its error, and what its data could not tell.
 func Describe(p engine.Profile) string {
 	limit := func(n int, atLeast bool) string {
+		if atLeast && n == 0 {
+			return "not reached"
+		}
 		if atLeast {
 			return "at least " + display.Integer(n)
 		}
@@ -62,6 +65,9 @@ func (c Comparison) Describe(notes []string) string {
 	add("TTFT", c.TTFT)
 	add("ITL", c.ITL)
 	add("Latency", c.Latency)
+	if c.Extrapolated {
+		notes = append(notes, "The load or the lengths go beyond those that the profile was fitted to. Fit again with this data added.")
+	}
 	if c.Rejected > 0 {
 		notes = append(notes, fmt.Sprintf("Left out: %s too large for the profile's KV memory.", display.Count(c.Rejected, "request")))
 	}
