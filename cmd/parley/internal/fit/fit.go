@@ -30,6 +30,7 @@ const (
 	searchTimeout = 18 * time.Second
 	restartWork   = 40_000 // requests, summed over the restarts
 	mostRounds    = 12
+	closeEnough   = 0.03 // a loss that leaves nothing to find, since that of an exact fit is over 0.02
 	// A limit counts as reached only if it lowers the loss by this factor.
 	limitGain = 1.1
 )
@@ -114,10 +115,13 @@ func (f *fitter) search(ctx context.Context) engine.Params {
 	// One start often stalls, so each form starts again near the best costs so far, and near its prior.
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range min(max(restartWork/requests(f.data)/len(forms), 1), mostRounds) {
-		leader := slices.MinFunc(forms, byScore).params
+		leader := slices.MinFunc(forms, byScore)
+		if round > 0 && leader.loss < closeEnough {
+			break
+		}
 		for i, c := range forms {
 			spread := 0.3 * float64(min(round, 1))
-			if c.params = leader; round%2 == 1 {
+			if c.params = leader.params; round%2 == 1 {
 				c.params, spread = c.search.Prior, 0.7
 			}
 			c.params = calibrate.Perturb(c.params, spread, random)

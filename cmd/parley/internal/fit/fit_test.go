@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"example.com/parley/internal/engine"
@@ -27,6 +28,17 @@ func traffic(p engine.Params, each int, rates ...float64) (s Series) {
 	return s
 }
 
+// fitted fits with the clock stopped, so that a slow machine never cuts the search short.
+func fitted(t *testing.T, s Series, known Limits) (p engine.Profile) {
+	synctest.Test(t, func(t *testing.T) {
+		var err error
+		if p, err = Fit(t.Context(), []Series{s}, known); err != nil {
+			t.Fatal(err)
+		}
+	})
+	return p
+}
+
 func near(t *testing.T, name string, got, want, tolerance float64) {
 	t.Helper()
 	if !(math.Abs(got/want-1) <= tolerance) {
@@ -41,10 +53,7 @@ func TestFitFindsCostsAndOnlyTheLimitsThatWereReached(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			server := gpu
 			server.MaxBatch, server.KVTokens = limits.batch, limits.kv
-			p, err := Fit(t.Context(), []Series{traffic(server, 80, 0.5, 3, 9)}, Limits{})
-			if err != nil {
-				t.Fatal(err)
-			}
+			p := fitted(t, traffic(server, 80, 0.5, 3, 9), Limits{})
 			near(t, "step_ms", p.Params.StepMs, 12, 0.05)
 			near(t, "token_ms", p.Params.TokenMs, 0.04, 0.15)
 			if p.AtLeast.MaxBatch != (limits.batch == 0) || p.AtLeast.KVTokens != (limits.kv == 0) || !p.AtLeast.StepTokens {
@@ -68,15 +77,12 @@ func TestHeldOutTimingsDoNotShapeTheFit(t *testing.T) {
 	for i := 40; i < 60; i++ {
 		s[i].HeldOut, s[i].TTFT, s[i].Latency = true, 2*s[i].TTFT, 2*s[i].Latency
 	}
-	p, err := Fit(t.Context(), []Series{s}, Limits{MaxBatch: 64, StepTokens: 4096, KVTokens: 100_000})
-	if err != nil {
-		t.Fatal(err)
-	}
+	p := fitted(t, s, Limits{MaxBatch: 64, StepTokens: 4096, KVTokens: 100_000})
 	near(t, "the error of the mean latency", *p.Error.Latency.Mean, -0.5, 0.05)
 	if p.AtLeast != (engine.AtLeast{}) || p.Params.MaxBatch != 64 || p.Params.StepTokens != 4096 || p.Params.CacheTokens != 100_000 {
 		t.Errorf("the given limits became %+v, at least %+v", p.Params, p.AtLeast)
 	}
-	if again, _ := Fit(t.Context(), []Series{s}, Limits{MaxBatch: 64, StepTokens: 4096, KVTokens: 100_000}); again.Params != p.Params {
+	if again := fitted(t, s, Limits{MaxBatch: 64, StepTokens: 4096, KVTokens: 100_000}); again.Params != p.Params {
 		t.Errorf("a second fit gives %+v, not %+v", again.Params, p.Params)
 	}
 }
@@ -86,10 +92,7 @@ func TestRepliesThatWereNotStreamedShowNoLimit(t *testing.T) {
 	for i := range s {
 		s[i].TTFT = 0
 	}
-	p, err := Fit(t.Context(), []Series{s}, Limits{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	p := fitted(t, s, Limits{})
 	if p.Params.MaxBatch != 0 || !p.AtLeast.MaxBatch || p.Error.TTFT.Mean != nil || !strings.Contains(Describe(p), "No request has a time to first token") {
 		t.Error(Describe(p))
 	}
