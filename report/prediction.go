@@ -23,6 +23,7 @@ type Prediction struct {
 	Turns          int             `json:"turns"`
 	SaturatedTurns int             `json:"saturated_turns"` // queued at a full replica, or slowed fourfold
 	AssumedOutputs int             `json:"assumed_outputs"` // turns whose reply had no fixed length
+	DefaultOutput  int             `json:"default_output"`  // the tokens of a reply of which nothing was known
 	Extrapolated   []Extrapolation `json:"extrapolated,omitempty"`
 }
 
@@ -34,6 +35,13 @@ type Extrapolation struct {
 }
 
 const saturatedShare = 0.1 // of turns
+
+// Uncertain reports whether the run was extrapolated or saturated. p may be nil.
+func (p *Prediction) Uncertain() bool { return p != nil && (len(p.Extrapolated) > 0 || p.saturated()) }
+
+func (p *Prediction) saturated() bool {
+	return p.SaturatedTurns > 0 && float64(p.SaturatedTurns) >= saturatedShare*float64(p.Turns)
+}
 
 // SetPrediction sets Run.Predicted, which Close saves.
 func (w *Writer) SetPrediction(p *Prediction) {
@@ -53,7 +61,10 @@ func predicted(s *Summary, _ *evidence) string {
 	}
 	if p.AssumedOutputs > 0 {
 		message += fmt.Sprintf(" In %s the reply had no fixed length, so it was taken to be as long as the recorded reply, "+
-			"or else its limit, or else 256 tokens; --osl sets a length where there is none.", display.Count(p.AssumedOutputs, "turn"))
+			"or else its limit, or else %d tokens; --osl sets a length where there is none.", display.Count(p.AssumedOutputs, "turn"), p.DefaultOutput)
+	}
+	if p.Uncertain() {
+		message += " Timings marked ~ are rounded, since they are less sure for the reasons that follow."
 	}
 	return message + " Check it against a real run with `parley fit --check`."
 }
@@ -92,7 +103,7 @@ func (e Extrapolation) describe() string {
 
 func saturated(s *Summary, _ *evidence) string {
 	p := s.Run.Predicted
-	if p == nil || p.SaturatedTurns == 0 || float64(p.SaturatedTurns) < saturatedShare*float64(p.Turns) {
+	if p == nil || !p.saturated() {
 		return ""
 	}
 	return fmt.Sprintf("The predicted server is saturated: %s of %s queued at a full replica, or took over four times as long as on an idle one. "+

@@ -39,7 +39,7 @@ type commands struct {
 }
 
 const (
-	commonRunFlags = "model url simulate input-file preset session-turns-mean session-turn-delay-mean " +
+	commonRunFlags = "model url simulate predict input-file preset session-turns-mean session-turn-delay-mean " +
 		"synthetic-input-tokens-mean output-tokens-mean goodput artifact-dir json "
 	commonLoadFlags = "session-concurrency num-sessions duration "
 )

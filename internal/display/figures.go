@@ -22,6 +22,20 @@ func Percentile(value float64, percent, samples, decimals int) string {
 	return Number(value, decimals)
 }
 
+// Approximate writes v to two significant digits, with a mark, for a figure that more digits would overstate.
+func Approximate(v float64) string {
+	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'e', 1, 64), 64)
+	switch {
+	case v >= 1e6:
+		return "~" + strconv.FormatFloat(v/1e6, 'f', -1, 64) + "M"
+	case v >= 10 || v == 0:
+		return "~" + Fixed(v, 0)
+	case v >= 1:
+		return "~" + Fixed(v, 1)
+	}
+	return "~" + Fixed(v, 2)
+}
+
 // TurnName writes a turn's number, or a range if last is not 0, in four columns.
 func TurnName(first, last int) string {
 	if last != 0 {

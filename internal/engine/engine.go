@@ -81,9 +81,13 @@ func (j *Job) context() int { return j.request.Prompt + j.generated }
 
 // Engine is one server. It serves first come, first served, and the times that it is given must never go back.
 type Engine struct {
-	params  Params
+	params Params
+	cache  kvcache.Cache
+
+	fleet   *Fleet // or nil
 	replica int
-	cache   kvcache.Cache
+	index   int           // in Fleet.due
+	due     time.Duration // what Next last told the fleet
 
 	waiting  []*Job // may hold cancelled jobs
 	reading  []*Job // in order of admission
@@ -158,6 +162,9 @@ func (e *Engine) complete(r Request) []kvcache.Segment {
 // Cancel hangs up at the given time, and returns how many tokens had been generated. No later event follows.
 func (j *Job) Cancel(at time.Duration) (generated int) {
 	e := j.engine
+	if e.fleet != nil {
+		defer e.fleet.reorder(e)
+	}
 	e.play(at)
 	if j.state == ended {
 		return j.generated

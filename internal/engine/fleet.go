@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"container/heap"
 	"math/rand/v2"
 	"time"
 )
@@ -27,6 +28,7 @@ const (
 // Fleet is identical engines behind a router. Its methods are those of an [Engine].
 type Fleet struct {
 	engines []*Engine
+	due     byNext
 	routing Routing
 	turn    int // where the next search for a replica starts, so that ties go round
 }
@@ -36,8 +38,8 @@ func NewFleet(p Params, replicas int, routing Routing) *Fleet {
 	f := &Fleet{routing: routing}
 	for i := range max(replicas, 1) {
 		e := New(p)
-		e.replica = i
-		f.engines = append(f.engines, e)
+		e.fleet, e.replica, e.index, e.due = f, i, i, Never
+		f.engines, f.due = append(f.engines, e), append(f.due, e)
 	}
 	return f
 }
@@ -46,6 +48,7 @@ func NewFleet(p Params, replicas int, routing Routing) *Fleet {
 func (f *Fleet) Submit(at time.Duration, r Request) *Job {
 	e := f.route(r)
 	f.turn = (e.replica + 1) % len(f.engines)
+	defer f.reorder(e)
 	return e.Submit(at, r)
 }
 
@@ -88,25 +91,30 @@ func (f *Fleet) bestCached(r Request) *Engine {
 }
 
 // Next returns when Advance next has work to do, which may yield no event, or [Never].
-func (f *Fleet) Next() time.Duration {
-	_, t := f.earliest()
-	return t
-}
-
-func (f *Fleet) earliest() (first *Engine, at time.Duration) {
-	at = Never
-	for _, e := range f.engines {
-		if t := e.Next(); t < at {
-			first, at = e, t
-		}
-	}
-	return first, at
-}
+func (f *Fleet) Next() time.Duration { return f.due[0].due }
 
 // Advance plays up to and including the given time, and appends what happened to events, in order of time.
 func (f *Fleet) Advance(to time.Duration, events []Event) []Event {
-	for e, t := f.earliest(); e != nil && t <= to; e, t = f.earliest() {
-		events = e.Advance(t, events)
+	for e := f.due[0]; e.due <= to && e.due != Never; e = f.due[0] {
+		events = e.Advance(e.due, events)
+		f.reorder(e)
 	}
 	return events
+}
+
+// reorder must follow every change to an engine.
+func (f *Fleet) reorder(e *Engine) {
+	e.due = e.Next()
+	heap.Fix(&f.due, e.index)
+}
+
+// byNext is a heap of a fixed set of engines, so that an event costs little more in a large fleet.
+type byNext []*Engine
+
+func (h byNext) Len() int      { return len(h) }
+func (h byNext) Swap(a, b int) { h[a], h[b] = h[b], h[a]; h[a].index, h[b].index = a, b }
+func (h byNext) Push(any)      {}
+func (h byNext) Pop() any      { return nil }
+func (h byNext) Less(a, b int) bool {
+	return h[a].due < h[b].due || h[a].due == h[b].due && h[a].replica < h[b].replica
 }

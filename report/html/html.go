@@ -113,8 +113,10 @@ func commandSection(run report.Run) *page.Section {
 	case strings.ContainsFunc(section.Code, hidden): // what is pasted into a shell must be what was read
 		section.Code, section.Text = "", `The command has invisible characters. It is "command" in run.json.`
 	}
-	section.Note = "With the same --salt the words are the same, so a server that still caches this run will answer sooner. " +
-		"Leave it out for a cold cache."
+	if run.Predicted == nil {
+		section.Note = "With the same --salt the words are the same, so a server that still caches this run will answer sooner. " +
+			"Leave it out for a cold cache."
+	}
 	if slices.ContainsFunc(run.Command, func(arg string) bool { return strings.Contains(arg, "REDACTED") }) {
 		section.Note += " Put your secrets back where it says REDACTED."
 	}

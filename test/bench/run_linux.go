@@ -31,6 +31,7 @@ var benchmarks = []benchmark{
 	{"scale", (*driver).scale},
 	{"starved", (*driver).starved},
 	{"record", (*driver).record},
+	{"predict", (*driver).predict},
 }
 
 func run(args []string) error {

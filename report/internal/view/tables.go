@@ -20,13 +20,14 @@ func Statistics(s *report.Summary) display.Table {
 		if !has || !wanted || m.Streamed && !s.Run.Streaming {
 			continue
 		}
-		row := []string{m.Label + " (" + m.Unit + ")", display.Number(stat.Avg, 2)}
+		rounded := s.Run.Predicted.Uncertain() && m.Unit != "tokens"
+		row := []string{m.Label + " (" + m.Unit + ")", number(rounded, stat.Avg, 2)}
 		if m.Key == report.RequestCount {
 			row = []string{m.Label, display.Fixed(stat.Avg, 0)}
 		}
 		if d := stat.Distribution; d != nil {
-			row = append(row, display.Number(d.Min, 2), display.Number(d.Max, 2))
-			row = append(row, percentiles(d, 2, 99, 90, 75, 50)...)
+			row = append(row, number(rounded, d.Min, 2), number(rounded, d.Max, 2))
+			row = append(row, percentiles(rounded, d, 2, 99, 90, 75, 50)...)
 		}
 		t = append(t, row)
 	}
@@ -62,7 +63,7 @@ func turnTable(s *report.Summary, title string, turns, ranges []report.Turn) dis
 	if ranges != nil {
 		turns = ranges
 	}
-	t := display.Table{header}
+	t, rounded := display.Table{header}, s.Run.Predicted.Uncertain()
 	for _, turn := range turns {
 		row := []string{
 			display.TurnName(turn.Turn, turn.LastTurn), display.Integer(turn.Count), display.Integer(turn.Failed), display.Optional(turn.InFlight, 1),
@@ -73,28 +74,34 @@ func turnTable(s *report.Summary, title string, turns, ranges []report.Turn) dis
 			row = slices.Insert(row, goodColumn, display.Attainment(g.Good, g.Judged, 0))
 		}
 		if s.Run.Streaming {
-			row = append(row, percentiles(turn.Metrics[report.TimeToFirstToken].Distribution, 1, 50, 90, 99)...)
+			row = append(row, percentiles(rounded, turn.Metrics[report.TimeToFirstToken].Distribution, 1, 50, 90, 99)...)
 		}
-		t = append(t, append(row, percentiles(turn.Metrics[report.RequestLatency].Distribution, 1, latencyPercents...)...))
+		t = append(t, append(row, percentiles(rounded, turn.Metrics[report.RequestLatency].Distribution, 1, latencyPercents...)...))
 	}
 	return t
 }
 
-// PerURL has a row for each server.
+// PerURL has a row for each server, unless they are a large predicted fleet.
 func PerURL(s *report.Summary) display.Table {
-	const maxNameWidth = 34
+	const maxNameWidth, maxReplicas = 34, 16
+	rounded := s.Run.Predicted.Uncertain()
 	t := display.Table{{"URL", "Sessions", "Ok", "Failed", "Cached"}}
 	if s.Run.Streaming {
 		t[0] = append(t[0], "TTFT p50", "p90")
 	}
 	t[0] = append(t[0], "Latency p50", "p90")
+	if s.Run.Predicted != nil {
+		if t[0][0] = "Replica"; len(s.URLs) > maxReplicas {
+			return t
+		}
+	}
 	for _, u := range s.URLs {
 		name := display.Elide(display.Plain(strings.TrimPrefix(u.URL, "http://")), maxNameWidth)
 		row := []string{name, display.Integer(u.Sessions), display.Integer(u.Counts.OK), display.Integer(u.Counts.Failed), display.Share(u.CachedShare)}
 		if s.Run.Streaming {
-			row = append(row, percentiles(u.Metrics[report.TimeToFirstToken].Distribution, 1, 50, 90)...)
+			row = append(row, percentiles(rounded, u.Metrics[report.TimeToFirstToken].Distribution, 1, 50, 90)...)
 		}
-		t = append(t, append(row, percentiles(u.Metrics[report.RequestLatency].Distribution, 1, 50, 90)...))
+		t = append(t, append(row, percentiles(rounded, u.Metrics[report.RequestLatency].Distribution, 1, 50, 90)...))
 	}
 	return t
 }
@@ -110,6 +117,9 @@ func PerIdleGap(s *report.Summary) display.Table {
 	}
 	for _, gap := range s.Cache.ByIdle {
 		row := []string{IdleName(gap), display.Integer(gap.Count), display.Number(gap.ReusableTokens, 0), display.Share(gap.HitShare), display.Optional(gap.TTFTP50, 1)}
+		if gap.TTFTP50 != nil && s.Run.Predicted.Uncertain() {
+			row[len(row)-1] = display.Approximate(*gap.TTFTP50)
+		}
 		t = append(t, row[:len(t[0])])
 	}
 	return t
@@ -141,14 +151,25 @@ func hasFinding(s *report.Summary, code string) bool {
 	return slices.ContainsFunc(s.Findings, func(f report.Finding) bool { return f.Code == code })
 }
 
+func number(rounded bool, v float64, decimals int) string {
+	if rounded {
+		return display.Approximate(v)
+	}
+	return display.Number(v, decimals)
+}
+
 // percentiles returns a cell for each of percents, which are among 50, 75, 90 and 99. d may be nil.
-func percentiles(d *report.Distribution, decimals int, percents ...int) (cells []string) {
+func percentiles(rounded bool, d *report.Distribution, decimals int, percents ...int) (cells []string) {
 	if d == nil {
 		return slices.Repeat([]string{display.Unknown}, len(percents))
 	}
 	values := map[int]float64{50: d.P50, 75: d.P75, 90: d.P90, 99: d.P99}
 	for _, percent := range percents {
-		cells = append(cells, display.Percentile(values[percent], percent, d.Count, decimals))
+		if rounded {
+			cells = append(cells, display.Approximate(values[percent]))
+		} else {
+			cells = append(cells, display.Percentile(values[percent], percent, d.Count, decimals))
+		}
 	}
 	return cells
 }

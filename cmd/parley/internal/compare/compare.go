@@ -156,5 +156,11 @@ func (s Scenario) hasCutRun() bool {
 	return len(s.summaries) < len(s.Dirs) || study.CutShort(s.summaries[0])
 }
 
+func (s Scenario) predicted() bool { return s.firstRun().Predicted != nil }
+
+func (s Scenario) uncertain() bool {
+	return slices.ContainsFunc(s.summaries, func(run *report.Summary) bool { return run.Run.Predicted.Uncertain() })
+}
+
 // firstRun describes the scenario's first run.
 func (s Scenario) firstRun() report.Run { return s.summaries[0].Run }

@@ -56,7 +56,12 @@ func (r *Result) addFindings() {
 	}
 	r.warnOfNoEffect()
 	base := r.Scenarios[0]
-	otherWorkload := func(run *report.Summary) bool { return run.Run.Digest != base.firstRun().Digest }
+	otherWorkload := func(run *report.Summary) bool {
+		if base.predicted() { // Its repeats have seeds of their own.
+			return !slices.ContainsFunc(base.summaries, func(b *report.Summary) bool { return b.Run.Digest == run.Run.Digest })
+		}
+		return run.Run.Digest != base.firstRun().Digest
+	}
 	if names := r.namesWhere(func(s Scenario) bool { return slices.ContainsFunc(s.summaries, otherWorkload) }); names != "" {
 		r.add("workload_differs", fmt.Sprintf("The workloads differ: %s did not play the same sessions as %s, "+
 			"so a change may come from the sessions and not the server.", names, base.Name))

@@ -26,6 +26,17 @@ import (
 type Plan struct {
 	Name   string
 	Config runner.Config
+	// Reseed, if not nil, plans a later round with a seed that is so much higher. A prediction would else repeat itself exactly.
+	Reseed func(round int) (runner.Config, error)
+}
+
+func (p Plan) play(ctx context.Context, s *study.Study, round int) (_ *runner.Result, err error) {
+	if p.Reseed != nil && round > 0 {
+		if p.Config, err = p.Reseed(round); err != nil {
+			return nil, err
+		}
+	}
+	return s.Run(ctx, p.Config, p.Name, round+1)
 }
 
 // Play runs each plan repeats times, in rotating order so that a drifting server favours none.
@@ -46,7 +57,7 @@ func Play(ctx context.Context, s *study.Study, plans []Plan, repeats int) ([]Gro
 			continue
 		}
 		display.Note(s.Log, fmt.Sprintf("Run %d of %d: %s", n+1, repeats*len(plans), plans[i].Name))
-		result, err := s.Run(ctx, plans[i].Config, plans[i].Name, round+1)
+		result, err := plans[i].play(ctx, s, round)
 		if result != nil {
 			groups[i].Runs = append(groups[i].Runs, result)
 		}

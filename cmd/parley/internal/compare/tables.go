@@ -56,7 +56,7 @@ func (r *Result) overall() display.Table {
 	for _, key := range slices.Concat(timings, taskTimings) {
 		for _, percent := range []int{50, 90, 99} {
 			row(fmt.Sprintf("%s p%d (ms)", study.ShortNames[key], percent), func(s Scenario) string {
-				return percentileCell(s.Metrics[key], percent, 2)
+				return percentileCell(s.Metrics[key], percent, 2, s.uncertain())
 			})
 		}
 	}
@@ -90,13 +90,14 @@ func (r *Result) perTurn() []display.Table {
 // turnTable puts the scenarios' rows for each turn together.
 func (r *Result) turnTable(title string, turns func(Scenario) []report.Turn) display.Table {
 	type row struct {
-		label string
+		label   string
+		rounded bool
 		report.Turn
 	}
 	var rows []row
 	_, labels, _ := r.labels()
 	for i, s := range r.Scenarios {
-		rows = append(rows, mapSlice(turns(s), func(t report.Turn) row { return row{labels[i], t} })...)
+		rows = append(rows, mapSlice(turns(s), func(t report.Turn) row { return row{labels[i], s.uncertain(), t} })...)
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return a.Turn.Turn - b.Turn.Turn })
 	t := display.Table{{title, "Scenario", "Ok", "Failed", "In flight", "Cached", "TTFT p50", "p90", "ITL p50", "p90", "Latency p50", "p90"}}
@@ -111,7 +112,7 @@ func (r *Result) turnTable(title string, turns func(Scenario) []report.Turn) dis
 			cells[0] = ""
 		}
 		for _, key := range timings {
-			cells = append(cells, percentileCell(row.Metrics[key], 50, 1), percentileCell(row.Metrics[key], 90, 1))
+			cells = append(cells, percentileCell(row.Metrics[key], 50, 1, row.rounded), percentileCell(row.Metrics[key], 90, 1, row.rounded))
 		}
 		t, last = append(t, cells), name
 	}
@@ -158,9 +159,12 @@ func reportedPercentile(stat report.Stat, percent int) float64 {
 	return map[int]float64{50: stat.P50, 90: stat.P90, 99: stat.P99}[percent]
 }
 
-func percentileCell(stat report.Stat, percent, decimals int) string {
+func percentileCell(stat report.Stat, percent, decimals int, rounded bool) string {
 	if stat.Distribution == nil {
 		return display.Unknown
+	}
+	if rounded {
+		return display.Approximate(reportedPercentile(stat, percent))
 	}
 	return display.Percentile(reportedPercentile(stat, percent), percent, stat.Count, decimals)
 }

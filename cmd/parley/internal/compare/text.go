@@ -85,6 +85,9 @@ func (r *Result) answer(s Scenario) string {
 		}
 	}
 	opening := "Against " + base.Name + ", " + s.Name
+	if base.predicted() || s.predicted() {
+		opening = "By prediction, against " + base.Name + ", " + s.Name
+	}
 	switch {
 	case len(unjudged) > 0:
 		parts = append(parts, notComparable(unjudged)...)
@@ -133,10 +136,16 @@ func (r *Result) method() []string {
 	if slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return len(s.summaries) > 1 }) {
 		text += " Each is the mean over a scenario's runs."
 	}
-	if r.Experiment == "" {
-		return []string{text}
+	var paragraphs []string
+	if !slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return !s.predicted() }) {
+		paragraphs = append(paragraphs, "Prediction: no server was measured, and the intervals leave out the profile's own error.")
+	} else if names := r.namesWhere(Scenario.predicted); names != "" {
+		paragraphs = append(paragraphs, "Prediction: no server was measured for "+names+".")
 	}
-	return []string{experiments[r.Experiment], text}
+	if r.Experiment != "" {
+		paragraphs = append(paragraphs, experiments[r.Experiment])
+	}
+	return append(paragraphs, text)
 }
 
 func (r *Result) rules() string {

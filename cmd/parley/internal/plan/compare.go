@@ -16,7 +16,7 @@ import (
 type Compare struct {
 	Dirs        []string `arg:"" optional:"" name:"dir" help:"Saved runs to compare with the first: run folders, or the folders of a study or its scenarios."`
 	Vary        []string `study:"" group:"Comparison" sep:"none" redact:"all" placeholder:"FLAG=A,B" help:"Run a scenario for each value of a profile flag; the first is the baseline. Repeat it for every combination."`
-	Repeats     int      `study:"" group:"Comparison" default:"1" help:"Runs of each scenario, in rotating order. With more than one, the intervals cover run-to-run spread."`
+	Repeats     int      `study:"" group:"Comparison" default:"1" help:"Runs of each scenario, in rotating order. With more than one, the intervals cover run-to-run spread. With --predict, each has the next seed."`
 	MinChange   string   `study:"" group:"Comparison" default:"2%" help:"The least change that counts as better or worse, as 2% or 0.02."`
 	FailIfWorse bool     `study:"" group:"Comparison" help:"Exit with 1 if any verdict is worse, or if a timing was not measured, as when a run was cut short."`
 	NoIsolate   bool     `study:"" group:"Comparison" help:"Send the same text in every run, so that one may hit the cache of another."`
@@ -78,7 +78,17 @@ func (c Compare) Plan(env Env) ([]compare.Plan, error) {
 			return nil, fmt.Errorf("%s: %w", s.name, err)
 		}
 		needsDelays = needsDelays && !measure(p, cmp.Or(cfg.Sample, cfg.Source)).Thinks
-		plans = append(plans, compare.Plan{Name: s.name, Config: cfg})
+		plan := compare.Plan{Name: s.name, Config: cfg}
+		if cfg.Predict != nil {
+			plan.Reseed = func(round int) (runner.Config, error) {
+				spec, seed := s.spec, s.spec.Workload.Synth.RandomSeed+uint64(round)
+				if err := Set(&spec, "random-seed", strconv.FormatUint(seed, 10)); err != nil {
+					return runner.Config{}, err
+				}
+				return spec.planScenario(env, variesRatio)
+			}
+		}
+		plans = append(plans, plan)
 	}
 	if needsDelays {
 		return nil, usagef("--vary session-delay-ratio would change nothing: the workload has no delays. Give --session-turns-mean " +

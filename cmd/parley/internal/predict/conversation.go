@@ -19,8 +19,8 @@ import (
 	"example.com/parley/session"
 )
 
-// DefaultOutput is the length of a reply of which nothing is known, in tokens.
-const DefaultOutput = 256
+// defaultOutput is the length of a reply of which nothing is known, in tokens.
+const defaultOutput = 256
 
 // conversation is a session's history, by the rules of a live one but with no text and no chat template.
 type conversation struct {
@@ -105,7 +105,7 @@ func (c *conversation) Prepare(next dataset.Turn) error {
 	t.prompt, t.pictures = max(c.tokens(), 1), slices.ContainsFunc(c.messages, func(m message) bool { return m.pictures })
 
 	t.limit = cmp.Or(c.fields.limit, next.Output, c.fields.bodyLimit)
-	t.assumed, t.output = t.limit == 0 || next.Cap || t.limit != next.Output, cmp.Or(t.limit, DefaultOutput)
+	t.assumed, t.output = t.limit == 0 || next.Cap || t.limit != next.Output, cmp.Or(t.limit, defaultOutput)
 	if t.hasRecorded = next.Reply != nil; t.hasRecorded {
 		reply := *next.Reply
 		reply.Role = cmp.Or(reply.Role, "assistant")

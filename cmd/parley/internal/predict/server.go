@@ -20,6 +20,9 @@ import (
 	"example.com/parley/session/endpoint"
 )
 
+// keptPieces is how many of the latest distinct pieces of prompts count as reusable by other sessions, as in a live run.
+const keptPieces = 800_000
+
 // Config is the fleet to predict.
 type Config struct {
 	Path     string // of the profile
@@ -70,7 +73,7 @@ func New(config Config, requests endpoint.Config, start time.Time) *Server {
 	requests.Timeout = cmp.Or(requests.Timeout, 10*time.Minute)
 	profile := config.Limits()
 	s := &Server{
-		config: config, requests: requests, start: start, index: prefix.Index{Keep: 1 << 18},
+		config: config, requests: requests, start: start, index: prefix.Index{Keep: keptPieces},
 		fleet: engine.NewFleet(profile.Params, config.Replicas, config.Routing), trust: newTrust(profile, config.Replicas),
 	}
 	for i := range config.Replicas {
@@ -87,6 +90,7 @@ func (s *Server) Prediction() *report.Prediction {
 	c, fit := s.config, s.config.Profile.Error
 	p := &report.Prediction{
 		Profile: c.Path, Source: c.Profile.Source, Replicas: c.Replicas, Routing: string(c.Routing), KVTokens: c.KVTokens,
+		DefaultOutput: defaultOutput,
 	}
 	if fit != nil {
 		p.TTFTError, p.LatencyError = fit.TTFT.Median, fit.Latency.Median
