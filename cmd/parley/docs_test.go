@@ -14,7 +14,7 @@ import (
 
 // foreignFlags are other programs' flags that the docs name on their own, by whose they are.
 var foreignFlags = map[string]string{
-	"servers": "--enable-cache-report --enable-metrics --enable-prompt-tokens-details --metrics",
+	"servers": "--enable-cache-report --enable-metrics --enable-prompt-tokens-details --max-num-batched-tokens --max-num-seqs --metrics",
 	"AIPerf": `--conversation-num --num-conversations --conversation-turn-mean --conversation-turn-stddev
 		--conversation-turn-delay-mean --conversation-turn-delay-stddev --conversation-turn-delay-ratio`,
 	"Perf Analyzer": "--max-threads --request-distribution",
