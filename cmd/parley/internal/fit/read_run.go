@@ -66,6 +66,9 @@ func (r *reader) readRun(dir string) error {
 	if run.Shard != nil && len(dirs) < run.Shard.Count {
 		return fmt.Errorf("%s holds %d of its run's %d shards, so part of the load is missing; name the folder that holds them all", dir, len(dirs), run.Shard.Count)
 	}
+	if run.Predicted != nil {
+		r.note("%s is itself a prediction, and says nothing of a real server.", filepath.Base(dir))
+	}
 	for _, model := range run.Models {
 		r.model(model)
 	}
