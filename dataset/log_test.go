@@ -129,7 +129,7 @@ func TestLogInference(t *testing.T) {
 		{"counts grow, then shrink to what is cached", []string{counts(0, "x", 1007, 0, 50), counts(2, "x", 1265, 1056, 50), counts(4, "x", 707, 607, 50)},
 			"u:A1000, u:B200, ! u:A600C100"},
 		{"sessions share what the second found cached", []string{counts(0, "x", 1007, 0, 50), counts(2, "y", 907, 800, 50)}, "u:A800B200 | u:A800C100"},
-		{"a system prompt that the log lacks", []string{call(0, 1, "u1 a1", hidden(0)), call(2, 3, "u2 a2", hidden(500))}, "u:A500B100 | u:A500C100"},
+		{"a system prompt that the log lacks", []string{call(0, 1, "u1 a1", hidden(0)), call(2, 3, "u2 a2", hidden(500))}, "s:A493 u:B103 | s:A493 u:C103"},
 		{"a reply that was not cached", []string{counts(0, "x", 1007, 0, 500), counts(2, "x", 3015, 1000, 50)}, "u:A1000 > a:B499, u:C1501"},
 		{"the server held the history", []string{call(0, 1, "u1 a1", func(c *calllog.Call) { c.ID = "r1" }),
 			call(2, 3, "?", func(c *calllog.Call) { c.Previous, c.PromptTokens = "r1", 265 })}, "u:A100, u:B50"},

@@ -15,8 +15,8 @@ import (
 
 const recordedLog = "calls.jsonl"
 
-// By default llama-server picks a slot by the likeness of prompts, so its cache hits depend on the order of requests,
-// and so on the machine's speed. This one saves and searches its prompt cache for every request.
+// By default llama-server picks a slot by the likeness of prompts, so its cache hits depend on which slots are busy.
+// This one saves and searches its prompt cache for every request.
 var cachingServer = llamaServer.with("--parallel", "1", "--slot-prompt-similarity", "0")
 
 func TestRoundTrip(t *testing.T) {
@@ -70,9 +70,10 @@ func (s server) awaitLog(t *testing.T, name string, lines int) string {
 	return s.Path(name)
 }
 
-// checkReplay replays log on a fresh server, on the log's own clock.
+// checkReplay replays log on a fresh server. Every turn keeps its logged time, and so its place in the order,
+// because in llama-server's cache a session can take over the entry of another that opens alike.
 func checkReplay(t *testing.T, original []replaytest.Usage, log string) {
 	t.Helper()
-	r := cachingServer.start(t, fullVocabulary(t)).profile(t, len(original), "--input-file "+log)
+	r := cachingServer.start(t, fullVocabulary(t)).profile(t, len(original), "--timestamps all --input-file "+log)
 	replaytest.Check(t, original, r.folder)
 }

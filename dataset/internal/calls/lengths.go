@@ -171,7 +171,7 @@ func (t template) baseOf(earlier []*call, c *call) (base *call, grows bool) {
 
 // shareOpenings gives a common start to first messages that no two sessions have alike, as far as the cached counts imply one.
 // It stands for a system prompt that the log omits, or for a template that each message begins with.
-func shareOpenings(threads []*thread) {
+func (t template) shareOpenings(threads []*thread) {
 	tops, uses := map[*thread]*node{}, map[*node]int{}
 	for _, t := range threads {
 		if prompt := t.calls[0].prompt; prompt != nil {
@@ -181,8 +181,16 @@ func shareOpenings(threads []*thread) {
 		}
 	}
 	alone := slices.DeleteFunc(slices.Clone(threads), func(t *thread) bool { return uses[tops[t]] != 1 })
-	for t, tokens := range openings(alone) {
-		tops[t].parts = openingParts(t.calls[0], tokens)
+	for s, tokens := range openings(alone) {
+		first, top := s.calls[0], tops[s]
+		if top.sentRole() == "system" || tokens < cacheBlock || tokens+3*t.perMessage > first.tokens {
+			top.parts = openingParts(first, tokens)
+			continue
+		}
+		// A long one is a system prompt of its own, since a chat template lets only messages of one role share.
+		system := &node{parent: top.parent, lacking: true, message: &message{role: "system"}, parts: openingParts(first, tokens)}
+		t.size(system, tokens-t.around(system))
+		top.parent = system
 	}
 }
 

@@ -30,11 +30,13 @@ func TestOmittedSystemPromptIsMadeUpAndShared(t *testing.T) {
 	if len(sessions) != 2 {
 		t.Fatalf("got %d sessions, want 2", len(sessions))
 	}
-	a, b := sessions[0].Turns[0].Input[0].Parts, sessions[1].Turns[0].Input[0].Parts
-	if len(a) != 2 || len(b) != 2 || a[0] != b[0] || a[0].Tokens != system || a[1].Key == b[1].Key {
-		t.Errorf("the sessions open with %v and %v, want %d shared tokens and then their own", a, b, system)
+	a, b := sessions[0].Turns[0].Input, sessions[1].Turns[0].Input
+	if len(a) != 2 || len(b) != 2 || a[0].Role != "system" || a[0].Parts[0] != b[0].Parts[0] || a[1].Parts[0].Key == b[1].Parts[0].Key {
+		t.Fatalf("the sessions open with %v and %v, want a shared system prompt and then their own messages", a, b)
 	}
-	if got := tokensOf(a); got < system+perMessage-10 || got > system+perMessage {
-		t.Errorf("the first prompt has %d tokens, want %d less the template", got, system+perMessage)
+	for i, want := range []int{system, perMessage} {
+		if got := tokensOf(a[i].Parts); got < want-10 || got > want {
+			t.Errorf("message %d has %d tokens, want %d less the template", i, got, want)
+		}
 	}
 }

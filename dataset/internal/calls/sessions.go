@@ -62,12 +62,7 @@ func (l *Log) Traffic() Traffic {
 		}
 		n.add(c)
 	}
-	var madeUp []*thread
-	for _, t := range g.threads {
-		if t.hasText = hasWholeText(t); !t.hasText {
-			madeUp = append(madeUp, t)
-		}
-	}
+	madeUp := chooseMadeUp(g.threads)
 	for _, c := range l.calls {
 		c.estimateCounts(out.Output > 0)
 	}
@@ -97,6 +92,23 @@ func (l *Log) Traffic() Traffic {
 	}
 	out.Notes = append(out.Notes, n.notes(g)...)
 	return out
+}
+
+// chooseMadeUp returns the sessions that send made-up text, which are those whose text the log lacks. If the first of them
+// on a model found its opening cached, the session before it put that there, and must be made up too in order to share it.
+func chooseMadeUp(threads []*thread) []*thread {
+	latest, seen := map[string]*thread{}, map[string]bool{}
+	for _, t := range threads {
+		first := t.calls[0]
+		if t.hasText = hasWholeText(t); !t.hasText && !seen[first.model] {
+			if before := latest[first.model]; before != nil && first.cached >= cacheBlock && before.calls[0].tokens > first.cached {
+				before.hasText = false
+			}
+			seen[first.model] = true
+		}
+		latest[first.model] = t
+	}
+	return slices.DeleteFunc(slices.Clone(threads), func(t *thread) bool { return t.hasText })
 }
 
 // hasWholeText reports whether the log has every message of t. Counts far above the text show that it lacks some,
@@ -157,7 +169,7 @@ func makeUpText(threads []*thread) (t template, invented int) {
 		calls = append(calls, s.calls...)
 	}
 	t = fitTemplate(threads)
-	shareOpenings(threads)
+	t.shareOpenings(threads)
 	t.sizeMessages(calls)
 	shared := openings(threads)
 	for _, s := range threads {
