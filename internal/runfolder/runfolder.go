@@ -19,9 +19,10 @@ const (
 
 // The files that are worked out from those.
 const (
-	SummaryFile = "summary.json"
-	CSVFile     = "summary.csv"
-	PageFile    = "report.html"
+	SummaryFile  = "summary.json"
+	CSVFile      = "summary.csv"
+	PageFile     = "report.html"
+	MarkdownFile = "summary.md"
 )
 
 // ShardPrefix begins the name of a shard's folder.
