@@ -78,7 +78,7 @@ func Fit(ctx context.Context, data []Series, known Limits) (engine.Profile, erro
 	}
 	p.Notes = append(p.Notes, gaps(data, x)...)
 	if searchCtx.Err() != nil {
-		p.Notes = append(p.Notes, "The search ran out of time, so another fit may give other figures.")
+		p.Notes = append(p.Notes, "The search ran out of time, so these costs and limits may be wrong. Fit again on a less busy machine.")
 	}
 	return p, p.Params.Check()
 }

@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -15,9 +17,14 @@ import (
 // columns are those of a CSV file. The first three need a value in every row, and the last may be missing.
 var columns = [...]string{"sent_s", "prompt_tokens", "output_tokens", "ttft_ms", "latency_ms", "cached_tokens"}
 
-func (r *reader) readCSV(path string, in io.Reader) error {
+func (r *reader) readCSV(path string, in *bufio.Reader) error {
 	rows := csv.NewReader(in)
-	rows.FieldsPerRecord, rows.TrimLeadingSpace = -1, true
+	rows.FieldsPerRecord = -1
+	start, _ := in.Peek(512)
+	if i := bytes.IndexAny(start, ",;\t"); i >= 0 {
+		rows.Comma = rune(start[i])
+	}
+	rows.TrimLeadingSpace = rows.Comma != '\t' // It would swallow an empty cell.
 	header, _ := rows.Read()
 	var places [len(columns)]int
 	for i, name := range columns {
@@ -35,6 +42,9 @@ func (r *reader) readCSV(path string, in io.Reader) error {
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
+		}
+		if strings.TrimSpace(strings.Join(row, "")) == "" {
+			continue
 		}
 		o, err := parseRow(row, places)
 		if len(row) > len(header) {
