@@ -9,7 +9,7 @@ PKGS ?= ./...
 -include test/bench/bench.mk
 .DEFAULT_GOAL := build
 
-.PHONY: build demo dist docs test test-browser test-dist test-docs test-cluster test-real lint
+.PHONY: build demo dist docs test test-browser test-dist test-docs test-cluster test-real validate lint
 
 build:
 	CGO_ENABLED=0 go build -o parley ./cmd/parley
@@ -60,6 +60,12 @@ test-real:
 		PYTHON=$$(scripts/tool python) && \
 		export LLAMA_SERVER LLAMA_CPP_PYTHON OLLAMA PYTHON && \
 		go test -tags real -count=1 -timeout 30m -v ./test/real $(ARGS)
+
+# Compares predictions with live runs. It is timed, so it wants two idle cores. The runs mostly wait, so they go side by side.
+validate:
+	LLAMA_SERVER=$$(scripts/tool llama-server) && SGLANG_ROUTER=$$(scripts/tool sglang-router) && \
+		export LLAMA_SERVER SGLANG_ROUTER && \
+		go test -tags real -count=1 -timeout 15m -parallel 16 -run '^TestPrediction' -v ./test/real -validate $(ARGS)
 
 lint:
 	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l $$(go list -e -tags real,browser,cluster,ship -f '{{.Dir}}/*.go' $(PKGS))) && \

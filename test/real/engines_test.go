@@ -21,6 +21,7 @@ type engine struct {
 	args      func(modelFile, port string) []string // that start the server
 	load      func(t *testing.T, s server)          // if set, gives the running server its model
 	readyPath string                                // answers 200 once the server is up
+	model     shape                                 // tiny, unless it is set
 
 	streamsUsage, reportsCache bool
 }

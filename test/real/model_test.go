@@ -15,8 +15,6 @@ import (
 
 const (
 	contextLength = 8192
-	width         = 64  // of an embedding
-	hiddenWidth   = 128 // of the feed-forward layer
 	space         = "▁" // as the vocabulary spells it
 
 	chatTemplate = `{% for m in messages %}{{ '<|im_start|>' + m['role'] + '\n' + m['content'] + '<|im_end|>\n' }}{% endfor %}` +
@@ -92,19 +90,28 @@ func (v *vocabulary) addWord(word string) {
 	}
 }
 
-// tinyModel returns a one-layer Llama with seeded random weights, as a GGUF file.
-func tinyModel(v *vocabulary) []byte {
+// A shape is the size of a model.
+type shape struct {
+	layers, heads      int
+	width, hiddenWidth int // of an embedding, and of the feed-forward layer
+}
+
+// tiny is as quick as a model gets.
+var tiny = shape{layers: 1, heads: 2, width: 64, hiddenWidth: 128}
+
+// randomModel returns a Llama with seeded random weights, as a GGUF file.
+func randomModel(v *vocabulary, s shape) []byte {
 	var g gguf
 	g.stringKey("general.architecture", "llama")
 	g.uint32Key("llama.context_length", contextLength)
-	g.uint32Key("llama.embedding_length", width)
-	g.uint32Key("llama.block_count", 1)
-	g.uint32Key("llama.feed_forward_length", hiddenWidth)
-	g.uint32Key("llama.attention.head_count", 2)
-	g.uint32Key("llama.attention.head_count_kv", 2)
+	g.uint32Key("llama.embedding_length", uint32(s.width))
+	g.uint32Key("llama.block_count", uint32(s.layers))
+	g.uint32Key("llama.feed_forward_length", uint32(s.hiddenWidth))
+	g.uint32Key("llama.attention.head_count", uint32(s.heads))
+	g.uint32Key("llama.attention.head_count_kv", uint32(s.heads))
 	g.key("llama.attention.layer_norm_rms_epsilon", typeFloat32, appendFloat32(nil, 1e-5))
 	addTokenizer(&g, v)
-	addWeights(&g, v)
+	addWeights(&g, v, s)
 	return g.bytes()
 }
 
@@ -125,12 +132,13 @@ func addTokenizer(g *gguf, v *vocabulary) {
 	g.stringKey("tokenizer.chat_template", chatTemplate)
 }
 
-func addWeights(g *gguf, v *vocabulary) {
+func addWeights(g *gguf, v *vocabulary, s shape) {
+	width, hiddenWidth := s.width, s.hiddenWidth
 	random := rand.New(rand.NewPCG(1, 2))
 	noise := func(n int) []float32 {
 		weights := make([]float32, n)
 		for i := range weights {
-			weights[i] = float32(0.02 * random.NormFloat64())
+			weights[i] = float32(0.02 * float64(tiny.width) / float64(width) * random.NormFloat64()) // A wide model's layers must not drown the bias below.
 		}
 		return weights
 	}
@@ -149,13 +157,17 @@ func addWeights(g *gguf, v *vocabulary) {
 	g.tensor("token_embd", embeddings, width, size)
 	g.tensor("output", output, width, size)
 
-	for _, name := range []string{"output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"} {
-		g.tensor(name, slices.Repeat([]float32{1}, width), width)
+	ones := slices.Repeat([]float32{1}, width)
+	g.tensor("output_norm", ones, width)
+	for layer := range s.layers {
+		block := fmt.Sprintf("blk.%d.", layer)
+		g.tensor(block+"attn_norm", ones, width)
+		g.tensor(block+"ffn_norm", ones, width)
+		for _, name := range []string{"attn_q", "attn_k", "attn_v", "attn_output"} {
+			g.tensor(block+name, noise(width*width), width, width)
+		}
+		g.tensor(block+"ffn_gate", noise(width*hiddenWidth), width, hiddenWidth)
+		g.tensor(block+"ffn_up", noise(width*hiddenWidth), width, hiddenWidth)
+		g.tensor(block+"ffn_down", noise(width*hiddenWidth), hiddenWidth, width)
 	}
-	for _, name := range []string{"attn_q", "attn_k", "attn_v", "attn_output"} {
-		g.tensor("blk.0."+name, noise(width*width), width, width)
-	}
-	g.tensor("blk.0.ffn_gate", noise(width*hiddenWidth), width, hiddenWidth)
-	g.tensor("blk.0.ffn_up", noise(width*hiddenWidth), width, hiddenWidth)
-	g.tensor("blk.0.ffn_down", noise(width*hiddenWidth), hiddenWidth, width)
 }

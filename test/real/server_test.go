@@ -3,6 +3,7 @@
 package real
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"os"
@@ -44,7 +45,7 @@ func (e engine) start(t *testing.T, v *vocabulary) server {
 	s := server{Sandbox: harness.NewSandbox(t), engine: e, url: "http://127.0.0.1:" + port}
 	s.Env = append(s.Env, "TMPDIR="+s.Dir, "OMP_NUM_THREADS=1", "MKL_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
 		"OLLAMA_HOST="+s.url, "OLLAMA_NO_CLOUD=1", "OLLAMA_CONTEXT_LENGTH="+strconv.Itoa(window))
-	modelFile := s.Write(t, modelFileName, string(tinyModel(v)))
+	modelFile := s.Write(t, modelFileName, string(randomModel(v, cmp.Or(e.model, tiny))))
 	s.Daemon(t, os.Getenv(e.variable), e.args(modelFile, port)...)
 	s.await(t, e.name, e.readyPath)
 	if e.load != nil {

@@ -83,6 +83,10 @@ func (p *prober) probeCache(ctx context.Context) {
 	}
 	// If all of them hit, the miss that ended the filling was no eviction.
 	p.Limits.CacheTokens, p.Limits.AtLeast.CacheTokens = &total, total == len(sent)*each
+	// In vLLM and SGLang one pool is both the cache and the KV memory, and counts measure it more finely than a burst does.
+	if kv := p.Limits.KVTokens; counted && !p.Limits.AtLeast.KVTokens && total > kv*95/100 && total < kv*110/100 {
+		p.Limits.KVTokens = total
+	}
 }
 
 // answered reports whether the calls can be timed, and notes why not.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"example.com/parley/internal/millis"
 )
 
 const (
@@ -64,6 +66,7 @@ func (p *prober) burst(ctx context.Context, n, prompt, output int) (running int,
 		calls[i].Request = p.request(prompt, output)
 	}
 	calls = p.sendGroup(ctx, calls, linger)
+	putInServersOrder(calls)
 	p.keep(calls, burstsScored, false)
 
 	var firstEnd time.Time
@@ -96,4 +99,30 @@ func (p *prober) burst(ctx context.Context, n, prompt, output int) (running int,
 		return (c.TTFTMS == nil || !c.firstToken().Before(firstEnd)) && firstEnd.Sub(c.Sent) > duration(p.baseMs)+2*usualGap
 	})
 	return running, waited && firstEnd.Sub(lastAdmitted) > 2*usualGap
+}
+
+// putInServersOrder swaps the send times of a burst's calls, so that the first to be answered is the first sent.
+// They race to the server, while the model serves in order of sending. As they are all alike, the swap changes nothing else.
+func putInServersOrder(calls []call) {
+	var sent []time.Time
+	for _, c := range calls {
+		sent = append(sent, c.Sent)
+	}
+	slices.SortFunc(sent, time.Time.Compare)
+	answered := func(c call) time.Time {
+		if c.TTFTMS == nil {
+			return c.Ended
+		}
+		return c.firstToken()
+	}
+	slices.SortFunc(calls, func(a, b call) int { return answered(a).Compare(answered(b)) })
+	for i := range calls {
+		c := &calls[i]
+		for _, ms := range []*float64{c.TTFTMS, c.LatencyMS} {
+			if ms != nil {
+				*ms += millis.Of(c.Sent.Sub(sent[i]))
+			}
+		}
+		c.Sent = sent[i]
+	}
 }
