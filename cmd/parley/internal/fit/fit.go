@@ -132,11 +132,13 @@ func (f *fitter) search(ctx context.Context) engine.Params {
 	}
 	best := slices.MinFunc(forms, byScore)
 
-	if f.known.StepTokens == 0 && !best.params.SerialPrefill {
+	if f.known.StepTokens == 0 {
+		// Until it has its budget, a server with small steps may look more like one that reads prompts serially.
+		chunked := slices.MinFunc(slices.DeleteFunc(forms, func(c candidate) bool { return c.params.SerialPrefill }), byScore)
 		budgets := []candidate{best}
 		for tokens := 256; tokens <= 16384; tokens *= 2 {
 			if tokens > f.extent.running {
-				c := best
+				c := chunked
 				c.search.Prior.StepTokens, c.limits = tokens, c.limits+1
 				budgets = append(budgets, c.descend(ctx, 3))
 			}
@@ -238,14 +240,14 @@ func (f *fitter) residuals(p engine.Params) (all []calibrate.Residual) {
 			if !o.timed() || o.HeldOut {
 				continue
 			}
-			ttft := cmp.Or(t.TTFT, o.CancelAfter)
+			ttft, weight := cmp.Or(t.TTFT, o.CancelAfter), cmp.Or(o.Weight, 1)
 			if o.TTFT > 0 {
-				add(ttft, o.TTFT, 0.5)
+				add(ttft, o.TTFT, 0.5*weight)
 			}
 			if o.TTFT == 0 {
-				add(t.Latency, o.Latency, 1)
+				add(t.Latency, o.Latency, weight)
 			} else if itl(o.TTFT, o.Latency, o.Output) > 0 {
-				add(t.Latency-ttft, o.Latency-o.TTFT, 1)
+				add(t.Latency-ttft, o.Latency-o.TTFT, weight)
 			}
 		}
 	}

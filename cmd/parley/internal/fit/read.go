@@ -100,7 +100,7 @@ func (r *reader) add(s Series) {
 	// A server's first request is often slow from warm-up, and delays those behind it.
 	if cold := slices.IndexFunc(s, func(o Observation) bool { return o.Sent > s[0].Sent+s[0].TTFT }); cold*20 <= len(s) {
 		for i := range cold {
-			s[i].Unscored = true
+			s[i].unscored = true
 		}
 	}
 	// What a session's first request finds cached, it shares with other sessions.

@@ -103,7 +103,7 @@ func (r *reader) observe(turn *session.Record) (Observation, error) {
 	count := func(counts ...*int) int { return *cmp.Or(append(counts, new(0))...) }
 	o := Observation{
 		Sent: time.Duration(sent.UnixNano()), Prompt: *turn.PromptTokens, Output: count(turn.OutputTokens),
-		cacheCounted: turn.CachedTokens != nil, Unscored: turn.Warmup,
+		cacheCounted: turn.CachedTokens != nil, unscored: turn.Warmup,
 	}
 	o.Cached = min(count(turn.CachedTokens, turn.ReusableTokens), o.Prompt)
 	if turn.Status != session.OK {

@@ -98,7 +98,7 @@ func (s Series) cut(from, to int) Series {
 	}
 	window := slices.Clone(s[first:last])
 	for i := range window {
-		window[i].Unscored = window[i].Unscored || first+i < from || first+i >= to
+		window[i].unscored = window[i].unscored || first+i < from || first+i >= to
 	}
 	return window
 }

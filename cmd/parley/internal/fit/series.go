@@ -16,18 +16,19 @@ type Observation struct {
 	TTFT, Latency  time.Duration // 0 if unknown
 	CancelAfter    time.Duration // if not 0, the client hung up this long after Sent, and Output is what it asked for
 	HeldOut        bool          // its timings only score the fit; if none is marked, Fit picks a quarter
-	Unscored       bool          // its timings are known, but do not count
+	Weight         float64       // how much its timings count in the fit; 0 counts as 1
 
 	session      int  // from 1, or 0 if unknown
 	shared       int  // prompt tokens that it has in common with other sessions
 	follows      int  // how many places before it is the request whose end it waited for, or 0
 	cacheCounted bool // the server reported Cached
+	unscored     bool // its timings are known, but do not count
 }
 
 // Series is all the requests that one server got from a time when it was idle, in order of sending.
 type Series []Observation
 
-func (o *Observation) timed() bool { return !o.Unscored && (o.TTFT > 0 || o.Latency > 0) }
+func (o *Observation) timed() bool { return !o.unscored && (o.TTFT > 0 || o.Latency > 0) }
 
 // end returns the last time at which o is known to have been in flight.
 func (o *Observation) end() time.Duration { return o.Sent + max(o.TTFT, o.Latency, o.CancelAfter) }

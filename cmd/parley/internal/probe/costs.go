@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -45,7 +46,10 @@ func (p *prober) probeAlone(ctx context.Context) {
 			calls = append(calls, c)
 		}
 	}
-	p.keep(calls, len(calls), false)
+	// Only the long prompts tell the cost of a token from that of its position, so they make a series of their own.
+	isLong := func(c call) bool { return c.Prompt > p.longest/8 }
+	p.keep(slices.DeleteFunc(slices.Clone(calls), isLong), false)
+	p.keep(slices.DeleteFunc(calls, func(c call) bool { return !isLong(c) }), false)
 }
 
 // warmUp returns the second of two short requests, since a server's first is often slow.
@@ -89,6 +93,6 @@ func (p *prober) probeMixed(ctx context.Context) {
 			calls = append(calls, call{Request: r, offset: offset})
 			offset += time.Duration(random.ExpFloat64() * float64(gap))
 		}
-		p.keep(p.sendGroup(ctx, calls, 0), most, heldOut)
+		p.keep(p.sendGroup(ctx, calls, 0), heldOut)
 	}
 }

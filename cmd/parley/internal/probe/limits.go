@@ -8,10 +8,8 @@ import (
 	"example.com/parley/internal/millis"
 )
 
-const (
-	linger       = 2 * time.Second // how long a burst goes on after its first reply has ended
-	burstsScored = 12              // requests of each burst
-)
+// linger is how long a burst goes on after its first reply has ended.
+const linger = 2 * time.Second
 
 // probeBatch sends ever larger bursts of short prompts, until some have to wait for a reply to end.
 func (p *prober) probeBatch(ctx context.Context) {
@@ -35,6 +33,7 @@ func (p *prober) probeBatch(ctx context.Context) {
 
 // probeMemory sends no more long prompts than the batch has places for, so that only memory can make one wait.
 func (p *prober) probeMemory(ctx context.Context) {
+	p.Limits.KVTokens, p.Limits.AtLeast.KVTokens = max(p.longest, p.server.Window), true // A server must hold one whole window.
 	n := min(p.Limits.MaxBatch, 160)
 	tokens := min(p.promptTokens(min(30*time.Second, timeLeft(ctx)/2)), p.allowance(), n*p.longest)
 	// A step that reads prompts also gives each reply a token, and reads at least about a thousand on most servers.
@@ -42,17 +41,16 @@ func (p *prober) probeMemory(ctx context.Context) {
 	affordable := int(float64(p.allowance()/n-p.cost(Request{Output: output})) / lengthMargin)
 	r := p.request(min(tokens/n, affordable), output)
 	if r.Prompt < 2*shortPrompt {
-		p.Limits.KVTokens, p.Limits.AtLeast.KVTokens = p.longest, true
 		return
 	}
 	running, full := p.burst(ctx, n, r.Prompt, r.Output)
 	each := r.Prompt + p.template
 	if !full {
-		p.Limits.KVTokens, p.Limits.AtLeast.KVTokens = max(running*each, p.longest), true
+		p.Limits.KVTokens = max(p.Limits.KVTokens, running*each)
 		return
 	}
 	// The next prompt did not fit, so on average half of one was free.
-	p.Limits.KVTokens = max(running*each+each/2, p.longest+p.template+r.Output)
+	p.Limits.KVTokens, p.Limits.AtLeast.KVTokens = max(running*each+each/2, p.longest+p.template+r.Output), false
 	if p.Limits.MaxBatch*(shortPrompt+p.template) > p.Limits.KVTokens*3/4 {
 		p.Limits.AtLeast.MaxBatch = true // It may have been memory that held the short prompts back.
 	}
@@ -67,7 +65,7 @@ func (p *prober) burst(ctx context.Context, n, prompt, output int) (running int,
 	}
 	calls = p.sendGroup(ctx, calls, linger)
 	putInServersOrder(calls)
-	p.keep(calls, burstsScored, false)
+	p.keep(calls, false)
 
 	var firstEnd time.Time
 	var firstTokens []time.Time

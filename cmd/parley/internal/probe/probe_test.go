@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -132,7 +133,7 @@ func near(t *testing.T, name string, got, want, tolerance float64) {
 var (
 	gpu = engine.Params{
 		OverheadMs: 8, LagSteps: 0.4, StepMs: 7, TokenMs: 0.03, FreeTokens: 140, SequenceMs: 0.03, ContextMs: 4e-5, PositionMs: 1e-6,
-		MaxBatch: 128, StepTokens: 2048, KVTokens: 200_000, CacheTokens: 200_000,
+		MaxBatch: 128, StepTokens: 512, KVTokens: 200_000, CacheTokens: 200_000,
 	}
 	cpu = engine.Params{OverheadMs: 5, StepMs: 90, TokenMs: 12, FreeTokens: 1, SequenceMs: 5, MaxBatch: 4, StepTokens: 2048}
 )
@@ -156,6 +157,9 @@ func TestProbeFindsCostsAndLimits(t *testing.T) {
 			p, err := fit.Fit(t.Context(), result.Data, l)
 			if err != nil {
 				t.Fatal(err)
+			}
+			if p.Params.SerialPrefill || p.Params.StepTokens != 512 {
+				t.Errorf("params: %+v, want steps of 512 tokens", p.Params)
 			}
 			near(t, "step_ms", p.Params.StepMs, 7, 0.05)
 			near(t, "token_ms", p.Params.TokenMs, 0.03, 0.1)
@@ -222,6 +226,19 @@ func TestServerThatFailsOrGoesAway(t *testing.T) {
 		if _, err := m.probe(t, gpu, 0, 200_000, 0); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error: %v, want %q", err, want)
 		}
+	}
+}
+
+func TestBurstIsPutInTheServersOrder(t *testing.T) {
+	start := time.Unix(0, 0)
+	sentAt := func(ms, ttft, latency float64) call {
+		return call{Result: session.Result{Sent: start.Add(duration(ms)), TTFTMS: &ttft, LatencyMS: &latency}}
+	}
+	// The second call overtook the first. The first tokens came at 52 and 100 ms, and the last at 202 and 300.
+	calls := []call{sentAt(0, 100, 300), sentAt(2, 50, 200)}
+	putInServersOrder(calls)
+	if want := []call{sentAt(0, 52, 202), sentAt(2, 98, 298)}; !reflect.DeepEqual(calls, want) {
+		t.Errorf("got %+v, want %+v", calls, want)
 	}
 }
 

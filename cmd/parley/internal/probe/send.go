@@ -137,15 +137,15 @@ func (p *prober) noteFailure(c call) {
 	p.notef("Requests failed while %s (%s), so the probe went no further there.", p.step, c.failure())
 }
 
-// keep adds calls to the data as one series, of which about so many are scored, so that a large burst does not outweigh the rest.
-func (p *prober) keep(calls []call, scored int, heldOut bool) {
+// keep adds calls to the data as one series. Every series has the same weight, so that a large burst does not drown the rest.
+func (p *prober) keep(calls []call, heldOut bool) {
 	if len(calls) == 0 {
 		return
 	}
 	slices.SortStableFunc(calls, func(a, b call) int { return a.Sent.Compare(b.Sent) })
-	series, stride := make(fit.Series, len(calls)), (len(calls)+scored-1)/scored
+	series := make(fit.Series, len(calls))
 	for i, c := range calls {
-		o := fit.Observation{Sent: c.Sent.Sub(calls[0].Sent), Prompt: c.Prompt + p.template, Output: c.Output, HeldOut: heldOut, Unscored: i%stride != 0}
+		o := fit.Observation{Sent: c.Sent.Sub(calls[0].Sent), Prompt: c.Prompt + p.template, Output: c.Output, HeldOut: heldOut, Weight: 1 / float64(len(calls))}
 		if c.TTFTMS != nil && !c.Buffered {
 			o.TTFT = duration(*c.TTFTMS)
 		}
