@@ -2,7 +2,6 @@ package report
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"example.com/parley/session"
@@ -102,10 +101,13 @@ func (c *Collector) Summary() *Summary {
 	setInFlight(rows)
 	setUnqueued(rows)
 	fillUnreportedMisses(rows)
-	rows = slices.DeleteFunc(rows, func(r row) bool { return r.warmup })
-	scratch := make(workspace, len(rows))
+	rows = withoutWarmup(rows)
+	scratch := make(workspace, len(c.rows))
 	s.measured, c.evidence.stalledS = extent(rows), stalledSeconds(rows)
 	s.Cache, c.evidence.cache = scratch.cache(rows), assessCache(rows, run.Streaming)
+	if c.evidence.cache.evicted != "" {
+		c.evidence.cache.evicted += " " + scratch.enoughCache(c.rows)
+	}
 	s.ModelsSent = c.models.unlessEqual(run.Models)
 	for _, g := range c.urls.summarize(rows, scratch, func(r row) uint16 { return r.url }) {
 		s.URLs = append(s.URLs, URL{g.name, g.sessions, g.counts, g.cachedShare, g.metrics})

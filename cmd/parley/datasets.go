@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"example.com/parley/cmd/parley/internal/heap"
 	"example.com/parley/cmd/parley/internal/plan"
 	"example.com/parley/cmd/parley/internal/render"
@@ -49,13 +51,22 @@ func (c *convertCmd) Run(call *invocation) error {
 }
 
 type inspectCmd struct {
-	Path string         `arg:"" name:"file" help:"A file of sessions, a folder of traces, or - for standard input."`
-	JSON bool           `help:"Print only the description, as JSON."`
-	File plan.FileFlags `embed:""`
+	Path    string         `arg:"" name:"file" help:"A file of sessions, a folder of traces, or - for standard input."`
+	JSON    bool           `help:"Print only the description, as JSON."`
+	KVBytes *int           `name:"kv-bytes-per-token" placeholder:"N" help:"Bytes of KV cache that your model takes for each token, to give cache sizes in GB too."`
+	File    plan.FileFlags `embed:""`
 }
 
 func (*inspectCmd) Help() string {
 	return "Example:\n\n  parley inspect examples/mooncake.jsonl"
+}
+
+// Validate runs when the flags are parsed.
+func (c *inspectCmd) Validate() error {
+	if c.KVBytes != nil && *c.KVBytes <= 0 {
+		return fmt.Errorf("--kv-bytes-per-token is %d; give a number above 0, such as 131072 for Llama 3.1 8B", *c.KVBytes)
+	}
+	return nil
 }
 
 func (c *inspectCmd) Run(call *invocation) error {
@@ -64,9 +75,12 @@ func (c *inspectCmd) Run(call *invocation) error {
 		return err
 	}
 	if heap.IsLarge() {
-		defer heap.LimitGarbage(10)()
+		defer heap.LimitGarbage(4)()
 	}
 	inspection := workload.Inspect(file, tokens.Count)
+	if c.KVBytes != nil {
+		inspection.SetKVBytes(*c.KVBytes)
+	}
 	if c.JSON {
 		return render.JSON(call.stdout, inspection)
 	}

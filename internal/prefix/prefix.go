@@ -48,6 +48,15 @@ func (p *Path) Add(pieces Pieces) {
 	}
 }
 
+// Steps yields a key and the length of each piece. Pieces with one key follow the same text, and start alike.
+func (p *Path) Steps(yield func(key uint64, tokens int) bool) {
+	for _, s := range p.steps {
+		if !yield(s.node, s.tokens) {
+			return
+		}
+	}
+}
+
 // Index is a set of prompts, at one map entry for each distinct piece.
 // The zero Index is empty, and it is safe for concurrent use.
 type Index struct {

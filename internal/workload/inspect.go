@@ -29,6 +29,10 @@ type Inspection struct {
 	HitRatio       *float64 `json:"ideal_cache_hit_ratio"` // nil if the file does not say what prompts share
 	HitTokens      *int     `json:"ideal_cache_hit_tokens"`
 
+	CacheCurve   []CachePoint `json:"cache_curve"`   // nil without timestamps or HitRatio
+	CacheSizes   []CacheSize  `json:"cache_sizes"`   // nil too if nothing is reused
+	UntimedTurns int          `json:"untimed_turns"` // that have no timestamp, so that the curve goes by their think times
+
 	Distributions Distributions `json:"distributions"`
 }
 
@@ -84,6 +88,7 @@ type inspector struct {
 	Inspection
 	count func(string) int
 	cache idealCache
+	uses  useLog
 
 	turns, newInput, prompt, output, think frequencies
 	starts                                 []time.Duration
@@ -93,17 +98,19 @@ type inspector struct {
 
 // Inspect describes file, counting the tokens of its text with count.
 func Inspect(file *dataset.File, count func(string) int) *Inspection {
-	in := &inspector{count: count, cache: newIdealCache(file), Inspection: Inspection{
+	in := &inspector{count: count, Inspection: Inspection{
 		Format:      file.Format,
 		SkippedRows: file.Skipped.Rows, Input: file.Skipped.Input, Output: file.Skipped.Output,
 	}}
+	in.cache = newIdealCache(file, &in.uses)
 	in.turns, in.newInput, in.prompt, in.output, in.think = frequencies{}, frequencies{}, frequencies{}, frequencies{}, frequencies{}
 	for i := range file.Len() {
-		root := file.At(i)
+		root, start := file.At(i), sessionState{}
 		if at := root.Turns[0].At; at != nil {
-			in.starts = append(in.starts, *at)
+			in.starts = slices.Grow(in.starts, file.Len()-i) // This allocates once.
+			in.starts, start.at = append(in.starts, *at), *at
 		}
-		in.addSession(root, sessionState{})
+		in.addSession(root, start)
 	}
 	if logged := file.Logged; logged != nil && logged.Input > 0 {
 		in.Input, in.Output = logged.Input, logged.Output
@@ -111,6 +118,10 @@ func Inspect(file *dataset.File, count func(string) int) *Inspection {
 	in.SubAgents = in.Sessions - file.Len()
 	if hits, total := in.cache.result(); total > 0 {
 		in.HitTokens, in.HitRatio = &hits, new(float64(hits)/float64(total))
+		if in.UntimedTurns < in.Turns {
+			in.cache = nil // Its memory serves the curve.
+			in.CacheCurve, in.CacheSizes = in.uses.curve(total)
+		}
 	}
 	in.Distributions = Distributions{
 		Turns: in.turns.spread(), NewInput: in.newInput.spread(), Prompt: in.prompt.spread(),
@@ -125,17 +136,30 @@ type sessionState struct {
 	history int // tokens of the messages so far, replies included
 	tools   string
 	added   prefix.NewTokens
+	cached  cachedHistory
 }
 
-func (in *inspector) addSession(s dataset.Session, state sessionState) {
+// addSession returns the time of the last turn of s. Replies take no time.
+func (in *inspector) addSession(s dataset.Session, state sessionState) time.Duration {
 	in.Sessions++
 	in.turns[float64(len(s.Turns))]++
-	if !s.Fork {
+	if s.Fork {
+		state.cached = state.cached.fork()
+	} else {
 		state = sessionState{at: state.at}
 	}
+	childEnds := map[string]time.Duration{}
 	for n, turn := range s.Turns {
+		for _, id := range turn.Await {
+			state.at = max(state.at, childEnds[id])
+		}
 		if turn.At != nil {
-			state.at = *turn.At
+			state.at = max(state.at, *turn.At)
+		} else {
+			in.UntimedTurns++
+			if turn.Think != nil {
+				state.at += *turn.Think
+			}
 		}
 		p := prompt{at: state.at, noHistory: isWholePrompt(s, n), tools: in.tools(turn.Extra), pieces: in.pieces(turn.Input...)}
 		p.sameTools, state.tools = p.tools.Text == state.tools, p.tools.Text
@@ -144,14 +168,16 @@ func (in *inspector) addSession(s dataset.Session, state sessionState) {
 			p.history = state.history
 		}
 		in.addTurn(turn, p, state.added.Count(p.pieces, p.noHistory), output)
-		state.history = p.history + input + output
-		if turn.Reply != nil {
-			state.history = p.history + input + in.pieces(*turn.Reply).Tokens()
+		if p.reply = output; turn.Reply != nil {
+			p.reply = in.pieces(*turn.Reply).Tokens()
 		}
+		in.cache.add(p, &state.cached)
+		state.history = p.history + input + p.reply
 		for _, child := range turn.Spawn {
-			in.addSession(child, state)
+			childEnds[child.ID] = in.addSession(child, state)
 		}
 	}
+	return state.at
 }
 
 func (in *inspector) addTurn(turn dataset.Turn, p prompt, added, output int) {
@@ -163,7 +189,6 @@ func (in *inspector) addTurn(turn dataset.Turn, p prompt, added, output int) {
 		output = 0 // An upper limit is not a length, since the server decides when to stop.
 	}
 	in.Output += output
-	in.cache.add(p)
 
 	open := hasOpenLength(p.pieces)
 	if open || output == 0 {

@@ -40,8 +40,35 @@ func Inspection(w io.Writer, in *workload.Inspection) error {
 	if in.OpenTurns > 0 {
 		facts += fmt.Sprintf("In %s a length is left to the flags or the server, and counts as 0 here.\n", display.Count(in.OpenTurns, "turn"))
 	}
+	facts += cacheCurve(in)
 	_, err := io.WriteString(w, strings.Join([]string{display.Join(heading, " · "), spreads(in.Distributions).String(), facts}, "\n"))
 	return err
+}
+
+// cacheCurve shows how much cache the file needs, if a cache could serve any of it.
+func cacheCurve(in *workload.Inspection) string {
+	switch {
+	case in.HitTokens == nil || *in.HitTokens == 0:
+		return ""
+	case in.CacheCurve == nil:
+		return "The cache size that this needs is unknown, as the file has no timestamps.\n"
+	}
+	t := display.Table{{"LRU cache (tokens)", "hit ratio"}}
+	for _, p := range in.CacheCurve {
+		t = append(t, []string{display.Integer(p.Tokens), display.Fixed(100*p.HitRatio, 1) + "%"})
+	}
+	text := "\n" + t.String() + "\n"
+	for _, size := range in.CacheSizes {
+		text += fmt.Sprintf("Cache for %d%% of the ideal: %s", size.Percent, display.Count(size.Tokens, "token"))
+		if size.GB != nil {
+			text += fmt.Sprintf(" (%s GB)", display.Number(*size.GB, 2))
+		}
+		text += "\n"
+	}
+	if in.UntimedTurns > 0 {
+		text += fmt.Sprintf("Think times place the %s without a timestamp, as if replies took no time.\n", display.Count(in.UntimedTurns, "turn"))
+	}
+	return text
 }
 
 func spreads(d workload.Distributions) display.Table {
