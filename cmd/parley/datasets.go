@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"runtime/debug"
 
 	"example.com/parley/cmd/parley/internal/heap"
 	"example.com/parley/cmd/parley/internal/plan"
@@ -75,7 +76,8 @@ func (c *inspectCmd) Run(call *invocation) error {
 		return err
 	}
 	if heap.IsLarge() {
-		defer heap.LimitGarbage(4)()
+		debug.FreeOSMemory() // What loading has freed would otherwise stay in the peak.
+		defer heap.LimitGarbage(2)()
 	}
 	inspection := workload.Inspect(file, tokens.Count)
 	if c.KVBytes != nil {

@@ -91,7 +91,7 @@ type inspector struct {
 	uses  useLog
 
 	turns, newInput, prompt, output, think frequencies
-	starts                                 []time.Duration
+	starts                                 varints // each as the difference from the one before
 
 	lastTools dataset.Part // turns often repeat their tools
 }
@@ -104,11 +104,12 @@ func Inspect(file *dataset.File, count func(string) int) *Inspection {
 	}}
 	in.cache = newIdealCache(file, &in.uses)
 	in.turns, in.newInput, in.prompt, in.output, in.think = frequencies{}, frequencies{}, frequencies{}, frequencies{}, frequencies{}
+	var lastStart time.Duration
 	for i := range file.Len() {
 		root, start := file.At(i), sessionState{}
 		if at := root.Turns[0].At; at != nil {
-			in.starts = slices.Grow(in.starts, file.Len()-i) // This allocates once.
-			in.starts, start.at = append(in.starts, *at), *at
+			in.starts.add(int64(*at - lastStart))
+			start.at, lastStart = *at, *at
 		}
 		in.addSession(root, start)
 	}
@@ -230,7 +231,12 @@ func (in *inspector) tokens(text string) int {
 }
 
 // gaps returns the seconds between one time and the next.
-func gaps(times []time.Duration) frequencies {
+func gaps(differences varints) frequencies {
+	var times []time.Duration
+	for at := time.Duration(0); len(differences) > 0; {
+		at += time.Duration(differences.next())
+		times = append(times, at)
+	}
 	slices.Sort(times)
 	seconds := frequencies{}
 	for i := 1; i < len(times); i++ {

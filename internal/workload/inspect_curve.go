@@ -2,7 +2,6 @@ package workload
 
 import (
 	"cmp"
-	"encoding/binary"
 	"math"
 	"runtime"
 	"slices"
@@ -42,10 +41,9 @@ type use struct {
 	kept int32 // tokens that the turn leaves in the cache, those included
 }
 
-// useLog collects uses in any order of time. It adds to the memory of the whole file,
-// so it holds varints, and grows by chunks rather than by copying.
+// useLog collects uses in any order of time.
 type useLog struct {
-	chunks      [][]byte
+	values      varints
 	count       int
 	at          time.Duration // of the last use; the next is stored as a difference
 	key         uint64        // likewise
@@ -60,35 +58,20 @@ func (l *useLog) newKey() uint64 {
 }
 
 func (l *useLog) add(at time.Duration, key uint64, read, kept int) {
-	const chunk, longestUse = 1 << 16, 4 * binary.MaxVarintLen64
-	if kept == 0 {
-		return
+	if kept > 0 {
+		l.values.add(int64(at-l.at), int64(key-l.key), int64(min(read, math.MaxInt32)), int64(min(kept, math.MaxInt32)))
+		l.at, l.key = at, key
+		l.count++
 	}
-	if n := len(l.chunks); n == 0 || len(l.chunks[n-1]) > chunk-longestUse {
-		l.chunks = append(l.chunks, make([]byte, 0, chunk))
-	}
-	last := &l.chunks[len(l.chunks)-1]
-	for _, v := range [...]int64{int64(at - l.at), int64(key - l.key), int64(read), int64(kept)} {
-		*last = binary.AppendVarint(*last, v)
-	}
-	l.at, l.key = at, key
-	l.count++
 }
 
-// sorted returns the uses in order of time.
+// sorted empties the log, and returns its uses in order of time.
 func (l *useLog) sorted() []use {
-	uses := make([]use, 0, l.count)
+	uses, next := make([]use, l.count), l.values.next
 	var u use
-	for _, chunk := range l.chunks {
-		next := func() int64 {
-			v, n := binary.Varint(chunk)
-			chunk = chunk[n:]
-			return v
-		}
-		for len(chunk) > 0 {
-			u = use{u.at + time.Duration(next()), u.key + uint64(next()), int32(min(next(), math.MaxInt32)), int32(min(next(), math.MaxInt32))}
-			uses = append(uses, u)
-		}
+	for i := range uses {
+		u = use{u.at + time.Duration(next()), u.key + uint64(next()), int32(next()), int32(next())}
+		uses[i] = u
 	}
 	slices.SortStableFunc(uses, func(a, b use) int { return cmp.Compare(a.at, b.at) })
 	return uses
