@@ -108,7 +108,7 @@ func Inspect(file *dataset.File, count func(string) int) *Inspection {
 	for i := range file.Len() {
 		root, start := file.At(i), sessionState{}
 		if at := root.Turns[0].At; at != nil {
-			in.starts.add(int64(*at - lastStart))
+			in.starts.addDuration(*at - lastStart)
 			start.at, lastStart = *at, *at
 		}
 		in.addSession(root, start)
@@ -234,7 +234,7 @@ func (in *inspector) tokens(text string) int {
 func gaps(differences varints) frequencies {
 	var times []time.Duration
 	for at := time.Duration(0); len(differences) > 0; {
-		at += time.Duration(differences.next())
+		at += differences.nextDuration()
 		times = append(times, at)
 	}
 	slices.Sort(times)

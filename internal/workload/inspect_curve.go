@@ -59,7 +59,8 @@ func (l *useLog) newKey() uint64 {
 
 func (l *useLog) add(at time.Duration, key uint64, read, kept int) {
 	if kept > 0 {
-		l.values.add(int64(at-l.at), int64(key-l.key), int64(min(read, math.MaxInt32)), int64(min(kept, math.MaxInt32)))
+		l.values.addDuration(at - l.at)
+		l.values.add(int64(key-l.key), int64(min(read, math.MaxInt32)), int64(min(kept, math.MaxInt32)))
 		l.at, l.key = at, key
 		l.count++
 	}
@@ -70,7 +71,7 @@ func (l *useLog) sorted() []use {
 	uses, next := make([]use, l.count), l.values.next
 	var u use
 	for i := range uses {
-		u = use{u.at + time.Duration(next()), u.key + uint64(next()), int32(next()), int32(next())}
+		u = use{u.at + l.values.nextDuration(), u.key + uint64(next()), int32(next()), int32(next())}
 		uses[i] = u
 	}
 	slices.SortStableFunc(uses, func(a, b use) int { return cmp.Compare(a.at, b.at) })

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // block is the unit of the plain cache. Every length in these tests is a whole number of blocks.
@@ -135,5 +136,18 @@ func TestNoCurveWithoutTimestamps(t *testing.T) {
 	row := `{"session_id":"a","delay":5,"input_length":9,"output_length":9}` + "\n"
 	if in := Inspect(openText(t, []byte(row+row)), countWords); in.HitRatio == nil || in.CacheCurve != nil || in.CacheSizes != nil {
 		t.Errorf("got %+v", in)
+	}
+}
+
+func TestVarintsKeepDurations(t *testing.T) {
+	want := slices.Repeat([]time.Duration{0, 1, -1, time.Second, -time.Second, 1_500_001, -1_500_001, 1 << 62}, 1000)
+	var list varints
+	for _, d := range want {
+		list.addDuration(d)
+	}
+	for _, d := range want {
+		if got := list.nextDuration(); got != d {
+			t.Fatalf("got %v, want %v", got, d)
+		}
 	}
 }

@@ -1,6 +1,9 @@
 package workload
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"time"
+)
 
 // varints is a compact list of numbers, for what is kept of every row while a whole file is in memory.
 // It grows by chunks, since a copy would raise the peak.
@@ -25,4 +28,22 @@ func (l *varints) next() int64 {
 		*l = (*l)[1:]
 	}
 	return v
+}
+
+// addDuration stores whole milliseconds, which most files have, in fewer bytes. The lowest bit says that a remainder follows.
+func (l *varints) addDuration(d time.Duration) {
+	if d%time.Millisecond == 0 {
+		l.add(d.Milliseconds() << 1)
+	} else {
+		l.add(d.Milliseconds()<<1|1, int64(d%time.Millisecond))
+	}
+}
+
+func (l *varints) nextDuration() time.Duration {
+	v := l.next()
+	d := time.Duration(v>>1) * time.Millisecond
+	if v&1 != 0 {
+		d += time.Duration(l.next())
+	}
+	return d
 }
