@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"sort"
@@ -19,7 +20,16 @@ type URL struct {
 	Metrics     Metrics  `json:"metrics"`      // throughputs are over the whole run's time, so they add up
 }
 
-// A breakdown groups turns by a name, such as their URL. It numbers the names from 1, so that a row need hold no pointer.
+// Model holds the figures of the turns that asked for one model, such as a LoRA adapter. Its fields are those of URL.
+type Model struct {
+	Model       string   `json:"model"`
+	Sessions    int      `json:"sessions"`
+	Counts      Counts   `json:"counts"`
+	CachedShare *float64 `json:"cached_share"`
+	Metrics     Metrics  `json:"metrics"`
+}
+
+// A breakdown groups turns by a name: their URL or their model. It numbers the names from 1, so that a row need hold no pointer.
 type breakdown struct {
 	groups  []group
 	numbers map[string]uint16
@@ -76,27 +86,13 @@ func (b *breakdown) summarize(rows []row, scratch workspace, numberOf func(row) 
 	return b.groups
 }
 
-// maxModels bounds the models that a summary names.
-const maxModels = 16
-
-// modelsSent gathers the models that requests named. A turn's body fields can override the run's.
-type modelsSent []string
-
-func (m *modelsSent) add(model string) {
-	if i, found := slices.BinarySearch(*m, model); !found && model != "" {
-		*m = slices.Insert(*m, i, model)
-		*m = (*m)[:min(len(*m), maxModels)]
-	}
-}
-
-// unlessEqual returns the models, or nil if they are just those of the run.
-func (m modelsSent) unlessEqual(run []string) []string {
-	var planned modelsSent
-	for _, model := range run {
-		planned.add(model)
-	}
-	if slices.Equal(m, planned) {
+// namesUnless returns the first names in sorted order, or nil if they are just the planned ones.
+// A turn's body fields can override the run's model.
+func (b *breakdown) namesUnless(planned []string) []string {
+	const most = 16
+	names := slices.Sorted(maps.Keys(b.numbers))
+	if slices.Equal(names, slices.Compact(slices.Sorted(slices.Values(planned)))) {
 		return nil
 	}
-	return m
+	return names[:min(len(names), most)]
 }

@@ -32,6 +32,22 @@ func TestBreakdownByURL(t *testing.T) {
 	}
 }
 
+func TestBreakdownByModel(t *testing.T) {
+	of := func(model string, r session.Record) session.Record { r.Model = model; return r }
+	run := Run{Models: []string{"sql-lora", "base"}}
+	s := summarize(t, run, of("sql-lora", okTurn(1, 0, 1000)), of("base", okTurn(1, 0, 100)), of("base", okTurn(2, 1700, 300)))
+	if len(s.Models) != 2 || s.Models[0].Model != "base" || s.Models[0].Sessions != 1 || s.Models[0].Counts.OK != 2 || s.ModelsSent != nil {
+		t.Fatalf("got %+v, and %v as sent", s.Models, s.ModelsSent)
+	}
+	near(t, "latency of base", s.Models[0].Metrics[RequestLatency].Avg, 200)
+	near(t, "latency of the adapter", s.Models[1].Metrics[RequestLatency].Avg, 1000)
+	near(t, "throughput of the adapter", s.Models[1].Metrics[RequestThroughput].Avg, 0.5)
+
+	if one := summarize(t, run, of("base", okTurn(1, 0, 100))); one.Models != nil {
+		t.Errorf("a breakdown of one model: %+v", one.Models)
+	}
+}
+
 func TestRowStaysSmall(t *testing.T) {
 	if size := unsafe.Sizeof(row{}); size > 128 {
 		t.Errorf("a row takes %d bytes", size)

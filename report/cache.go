@@ -32,7 +32,7 @@ var idleEdges = []float64{0, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 60, 120, 300,
 
 // reuses reports whether a cache had something to keep for this turn since the one before.
 func (r *row) reuses() bool {
-	return r.ok && r.idle >= 0 && r.reusable > 0 && r.prompt > 0 && !r.truncated
+	return r.ok && r.idle >= 0 && r.reusable > 0 && r.prompt > 0 && !r.has(truncatedPrompt)
 }
 
 func (r *row) idleFor(seconds float64) bool { return r.idle >= float32(seconds) }
@@ -49,7 +49,7 @@ func fillUnreportedMisses(rows []row) {
 		reportsZero[r.url] = reportsZero[r.url] || r.cached == 0
 	}
 	for r := range okRows(rows) {
-		if r.cached < 0 && r.counted && reportsHit[r.url] && !reportsZero[r.url] {
+		if r.cached < 0 && r.has(countedByServer) && reportsHit[r.url] && !reportsZero[r.url] {
 			r.cached = 0
 		}
 	}

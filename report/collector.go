@@ -2,6 +2,8 @@ package report
 
 import (
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"example.com/parley/session"
@@ -19,8 +21,7 @@ type Collector struct {
 	subAgents        int
 	delaysCapped     int
 	tasks            taskCollector
-	models           modelsSent
-	urls             breakdown
+	urls, models     breakdown
 	evidence         evidence
 	incomplete       bool
 	shards           *Shards // nil unless shards are merged
@@ -59,18 +60,18 @@ func (c *Collector) add(r *session.Record) {
 		}
 	}
 	c.tasks.add(r)
-	url := c.urls.add(r.URL, r)
+	url, model := c.urls.add(r.URL, r), c.models.add(r.Model, r)
 	if r.Status == session.Skipped || r.Sent.IsZero() {
 		return
 	}
-	c.models.add(r.Model)
 	if r.Warmup {
 		c.warmup++
 	}
 	if r.DelayCapped {
 		c.delaysCapped++
 	}
-	row := newRow(r, url)
+	row := newRow(r)
+	row.url, row.model = url, model
 	row.verdict = checkGoodput(c.Run.Goodput, r, row)
 	c.rows = append(c.rows, row)
 }
@@ -108,7 +109,11 @@ func (c *Collector) Summary() *Summary {
 	if c.evidence.cache.evicted != "" {
 		c.evidence.cache.evicted += " " + scratch.enoughCache(c.rows)
 	}
-	s.ModelsSent = c.models.unlessEqual(run.Models)
+	s.ModelsSent = c.models.namesUnless(run.Models)
+	for _, g := range c.models.summarize(rows, scratch, func(r row) uint16 { return r.model }) {
+		s.Models = append(s.Models, Model{g.name, g.sessions, g.counts, g.cachedShare, g.metrics})
+	}
+	slices.SortFunc(s.Models, func(a, b Model) int { return strings.Compare(a.Model, b.Model) })
 	for _, g := range c.urls.summarize(rows, scratch, func(r row) uint16 { return r.url }) {
 		s.URLs = append(s.URLs, URL{g.name, g.sessions, g.counts, g.cachedShare, g.metrics})
 	}

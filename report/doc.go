@@ -7,7 +7,7 @@
 //
 // The Collector (collector.go) reduces each record to a small row (row.go), and then works out every figure from the rows:
 //   - metric.go defines the metrics, stat.go their percentiles, and window.go the throughputs;
-//   - turns.go, breakdown.go, steady.go and sessions.go give them by turn, by URL, in the steady state and by session;
+//   - turns.go, breakdown.go, steady.go and sessions.go give them by turn, by URL and model, in the steady state and by session;
 //   - tasks.go adds the figures of whole tasks;
 //   - goodput.go, cache.go and inflight.go add goodput, cache hits and the requests in flight.
 //

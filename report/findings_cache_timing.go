@@ -54,7 +54,7 @@ func prefillTimes(rows []row, timer prefillTimer) iter.Seq2[*row, float64] {
 				before = nil
 			}
 			ms := timer(r, before)
-			if !r.truncated && r.reusable >= 0 && r.prompt > 0 && !math.IsNaN(ms) && !yield(r, ms) {
+			if !r.has(truncatedPrompt) && r.reusable >= 0 && r.prompt > 0 && !math.IsNaN(ms) && !yield(r, ms) {
 				return
 			}
 			before = r

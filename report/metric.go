@@ -88,7 +88,7 @@ func Definitions() []Metric { return slices.Clone(definitions) }
 
 // Of returns a metric's value in one turn, if its distribution covers such a turn. Warm-up is for the caller to leave out.
 func (m Metric) Of(r *session.Record) (value float64, known bool) {
-	row := newRow(r, 0)
+	row := newRow(r)
 	if m.ofTurn == nil || !row.ok || row.empty() {
 		return 0, false
 	}

@@ -26,16 +26,38 @@ type row struct {
 	inFlight float32 // the mean over this turn's lifetime, itself included
 	idle     float32 // seconds since the last reply of its session, NaN if there was none
 
-	url     uint16 // its number in Collector.urls; 0 is none
-	verdict verdict
-	role    role
+	url, model uint16 // its numbers in the Collector's breakdowns; 0 is none
+	verdict    verdict
+	role       role
+	flags      rowFlags
 
 	ok, failed, warmup bool // a turn that is neither ok nor failed was cancelled
-	truncated          bool
-	textless           bool // tokens with no text fill most of the time between its last token chunk and its end
-	counted            bool // by the server
 	unqueued           bool // see setUnqueued
 }
+
+// rowFlags packs the rarely read facts of a row into one byte.
+type rowFlags uint8
+
+const (
+	truncatedPrompt rowFlags = 1 << iota
+	countedByServer
+	textlessTail // Tokens with no text fill most of the time between the last token chunk and the end.
+)
+
+func flagsOf(r *session.Record) (flags rowFlags) {
+	if r.Truncated {
+		flags |= truncatedPrompt
+	}
+	if r.TokenSource == session.CountedByServer {
+		flags |= countedByServer
+	}
+	if unknown := math.NaN(); 2*valueOr(r.TextlessMS, unknown) > valueOr(r.EndMS, unknown)-valueOr(r.LatencyMS, unknown) {
+		flags |= textlessTail
+	}
+	return flags
+}
+
+func (r *row) has(flag rowFlags) bool { return r.flags&flag != 0 }
 
 // tokens is a count of tokens, negative if unknown.
 type tokens int32
@@ -79,7 +101,7 @@ func inFlight(r *session.Record) window {
 	return window{sent, sent + micros(valueOr(cmp.Or(r.EndMS, r.LatencyMS), 0))}
 }
 
-func newRow(r *session.Record, url uint16) row {
+func newRow(r *session.Record) row {
 	unknown := math.NaN()
 	flight := inFlight(r)
 	ttft := valueOr(r.TTFTMS, unknown)
@@ -101,15 +123,12 @@ func newRow(r *session.Record, url uint16) row {
 		turn:        int32(r.Turn),
 		task:        int32(r.Session),
 		taskTurns:   int32(r.TaskTurns),
-		url:         url,
 		ok:          r.Status == session.OK,
 		failed:      r.Status == session.Failed,
 		warmup:      r.Warmup,
 		role:        roleOf(r),
 		idle:        float32(valueOr(r.IdleMS, unknown) / 1000),
-		textless:    2*valueOr(r.TextlessMS, unknown) > valueOr(r.EndMS, unknown)-valueOr(r.LatencyMS, unknown),
-		truncated:   r.Truncated,
-		counted:     r.TokenSource == session.CountedByServer,
+		flags:       flagsOf(r),
 	}
 }
 
@@ -127,7 +146,7 @@ func (r *row) after(ms float64) int64 {
 func (r *row) firstToken() int64 { return r.after(r.ttft) }
 
 func (r *row) lastToken() int64 {
-	if r.textless {
+	if r.has(textlessTail) {
 		return r.ended
 	}
 	return r.after(r.latency)

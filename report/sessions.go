@@ -74,7 +74,7 @@ func (s *Summary) sessionRows() (map[sessionKey]int, []sessionRow, error) {
 			key.id, number = strings.Clone(key.id), len(numbers) // The parser's string may keep its whole line alive.
 			numbers[key] = number
 		}
-		if r := newRow(record, 0); r.ok && !r.warmup {
+		if r := newRow(record); r.ok && !r.warmup {
 			rows = append(rows, sessionRow{
 				session: number, sent: r.sent, ended: r.ended, prompt: r.prompt, output: r.output,
 				ttft: r.ttft, secondToken: r.secondToken, latency: r.latency, itl: r.itl,

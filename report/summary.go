@@ -42,6 +42,7 @@ type Summary struct {
 	Turns    []Turn       `json:"turns"`
 	Ranges   []Turn       `json:"turn_ranges,omitempty"` // Turns with the deep ones pooled; nil if they are few
 	URLs     []URL        `json:"urls,omitempty"`        // nil unless there are several
+	Models   []Model      `json:"models,omitempty"`      // by name; nil unless there are several
 	Steady   *Steady      `json:"steady"`                // nil if the full load lasted too briefly
 	Cache    *Cache       `json:"cache,omitempty"`       // nil if no later turn had reusable tokens
 	Servers  []ServerLoad `json:"server_metrics,omitempty"`

@@ -98,7 +98,7 @@ func statisticsSection(s *report.Summary) *page.Section {
 	for i, row := range t {
 		t[i] = append(row, make([]string, len(t[0])-len(row))...)
 	}
-	return withTables(section, t, view.PerURL(s))
+	return withTables(section, t, view.PerURL(s), view.PerModel(s))
 }
 
 func commandSection(run report.Run) *page.Section {

@@ -15,7 +15,7 @@ import (
 func Write(w io.Writer, s *report.Summary) error {
 	blocks := []string{heading(s)}
 	rough := false
-	for _, t := range []display.Table{view.Statistics(s), view.PerTurn(s), view.PerSubAgentTurn(s), view.PerURL(s)} {
+	for _, t := range []display.Table{view.Statistics(s), view.PerTurn(s), view.PerSubAgentTurn(s), view.PerURL(s), view.PerModel(s)} {
 		if len(t) > 1 {
 			blocks = append(blocks, t.String())
 			rough = rough || t.HasRoughMark()

@@ -83,19 +83,34 @@ func turnTable(s *report.Summary, title string, turns, ranges []report.Turn) dis
 
 // PerURL has a row for each server, unless they are a large predicted fleet.
 func PerURL(s *report.Summary) display.Table {
-	const maxNameWidth, maxReplicas = 34, 16
+	const maxReplicas = 16
+	switch {
+	case s.Run.Predicted == nil:
+		return breakdown(s, "URL", s.URLs)
+	case len(s.URLs) > maxReplicas:
+		return breakdown(s, "Replica", nil)
+	}
+	return breakdown(s, "Replica", s.URLs)
+}
+
+// PerModel has a row for each model.
+func PerModel(s *report.Summary) display.Table {
+	groups := make([]report.URL, len(s.Models))
+	for i, m := range s.Models {
+		groups[i] = report.URL{URL: m.Model, Sessions: m.Sessions, Counts: m.Counts, CachedShare: m.CachedShare, Metrics: m.Metrics}
+	}
+	return breakdown(s, "Model", groups)
+}
+
+func breakdown(s *report.Summary, title string, groups []report.URL) display.Table {
+	const maxNameWidth = 34
 	rounded := s.Run.Predicted.Uncertain()
-	t := display.Table{{"URL", "Sessions", "Ok", "Failed", "Cached"}}
+	t := display.Table{{title, "Sessions", "Ok", "Failed", "Cached"}}
 	if s.Run.Streaming {
 		t[0] = append(t[0], "TTFT p50", "p90")
 	}
 	t[0] = append(t[0], "Latency p50", "p90")
-	if s.Run.Predicted != nil {
-		if t[0][0] = "Replica"; len(s.URLs) > maxReplicas {
-			return t
-		}
-	}
-	for _, u := range s.URLs {
+	for _, u := range groups {
 		name := display.Elide(display.Plain(strings.TrimPrefix(u.URL, "http://")), maxNameWidth)
 		row := []string{name, display.Integer(u.Sessions), display.Integer(u.Counts.OK), display.Integer(u.Counts.Failed), display.Share(u.CachedShare)}
 		if s.Run.Streaming {
