@@ -17,6 +17,8 @@ func (*capacityCmd) Help() string {
 	return `Examples:
 
   parley capacity --url localhost:8000 --preset chat --goodput time_to_first_token:500 inter_token_latency:50
+  parley capacity --url localhost:8000 --preset chat --find rate --goodput ttft:500
+  parley capacity --predict server.json --preset chat --find replicas --session-concurrency 10000 --goodput ttft:500
   parley capacity --simulate --sim-max-batch 24 --isl 20 --osl 10 --step-duration 1s --goodput time_to_first_token:80`
 }
 

@@ -22,7 +22,7 @@ type commands struct {
 	Profile  profileCmd  `cmd:"" help:"Run sessions against a server and report percentiles turn by turn."`
 	Config   configCmd   `cmd:"" help:"Run profile with the settings in a GenAI-Perf YAML file."`
 	Diagnose diagnoseCmd `cmd:"" help:"Explain a slow first token, with a few dozen requests."`
-	Capacity capacityCmd `cmd:"" help:"Find the most concurrent sessions that a server holds within latency limits."`
+	Capacity capacityCmd `cmd:"" help:"Find the load that a server holds within latency limits, or the replicas that a load needs."`
 	Compare  compareCmd  `cmd:"" help:"Run the same sessions under several settings, or read saved runs, and say what differs."`
 	Fit      fitCmd      `cmd:"" help:"Fit a model to a server, for predictions with --predict."`
 	Report   reportCmd   `cmd:"" help:"Rebuild the report of a saved run."`
@@ -49,7 +49,7 @@ var commonFlags = cli.CommonFlags{
 	"profile":  commonRunFlags + commonLoadFlags + "session-rate concurrency request-count endpoint-type api-key warmup-duration",
 	"config":   commonRunFlags + commonLoadFlags + "file override-config",
 	"compare":  commonRunFlags + commonLoadFlags + "vary repeats fail-if-worse",
-	"capacity": commonRunFlags + "attainment max-concurrency step-duration endpoint-type api-key",
+	"capacity": commonRunFlags + "find attainment max-concurrency step-duration endpoint-type api-key",
 	"fit":      "output check budget max-batch step-tokens kv-tokens json model url endpoint-type api-key header simulate",
 	"diagnose": "max-time model url endpoint-type api-key header extra-inputs request-timeout tokenizer simulate artifact-dir json",
 }

@@ -1,128 +1,230 @@
 package capacity
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"example.com/parley/cmd/parley/internal/runner"
 	"example.com/parley/cmd/parley/internal/study"
-	"example.com/parley/dataset"
 	"example.com/parley/internal/display"
 	"example.com/parley/internal/workload"
 	"example.com/parley/session"
 )
 
-// minTurns is the fewest turns on which a step is judged.
-const minTurns = 100
-
 // Config is one search.
 type Config struct {
-	// Run has the server, an endless Source with its Sample, and the limits. Its load is set for each step.
-	Run runner.Config
-	// Describe lets the caller record a step's load in its run folder.
-	Describe func(*runner.Config) error
+	// Run has the server and the limits, and an endless Source with its Sample, or else a trace. Its load is set for each step.
+	Run       runner.Config
+	Predicted bool
+	// KeepsCaches says that the router of a prediction sends a session back to the replica that has its history.
+	KeepsCaches bool
+	// Describe lets the caller give a step its replicas, and record its load in its run folder.
+	Describe func(*runner.Config, Point) error
 
-	Start, Top   int     // sessions
+	Find Quantity
+	// Start is the first step. Find fills in a load that is missing, and a search over replicas keeps the load.
+	Start        Point
+	Top          int     // sessions at once
 	Attainment   float64 // the share of turns that must be good
 	StepDuration time.Duration
 }
 
+// firstSessions is the default load of the first step, on each replica.
+const firstSessions = 16
+
+// guessedReply stands for the time of a request until a step has measured it.
+const guessedReply = 2 * time.Second
+
+// errHopeless ends a search when further steps would miss like the last.
+var errHopeless = errors.New("no further step can hold")
+
+// finder plays the steps of one command.
+type finder struct {
+	Config
+	log    io.Writer
+	survey workload.Survey
+	load   session.Load
+	// run plays a step into a folder, and returns it if it started.
+	run func(cfg runner.Config, folder string, repeat int) (*Step, error)
+
+	played int
+	reply  time.Duration // the mean time of a request in the last step that held
+}
+
 // Find searches. Once a step has started it returns a Result, together with an error if it was cut short.
 func Find(ctx context.Context, s *study.Study, cfg Config) (*Result, error) {
-	survey := workload.Measure(ctx, cfg.Run.Sample, cfg.Run.Load.Delay)
-	load := cfg.stepLoad(survey)
-	warmup := "with its first requests"
-	if load.Warmup > 0 {
-		warmup = fmt.Sprintf("for at least %v", load.Warmup)
+	f := newFinder(ctx, cfg, s.Log)
+	f.run = func(run runner.Config, folder string, repeat int) (*Step, error) {
+		played, err := s.Run(ctx, run, folder, repeat)
+		if cfg.Predicted {
+			s.Log = io.Discard // The later steps are quick, and would only repeat the notes of the first.
+		}
+		if played == nil {
+			return nil, err
+		}
+		step, readErr := newStep(played.Dir, played.Summary, cfg.Attainment)
+		return step, errors.Join(err, readErr)
 	}
-	display.Note(s.Log, fmt.Sprintf("Up to %d steps. Each warms up %s, then measures for at least %v and %d turns. "+
-		"A busy server adds the time that it takes to answer the first requests and the last.",
-		maxSteps, warmup, load.Duration-load.Warmup, minTurns))
-	var steps []Step
-	err := search(cfg.Start, cfg.Top, func(sessions int) (bool, error) {
-		display.Note(s.Log, fmt.Sprintf("Step %d: %s%s.", len(steps)+1, display.Count(sessions, "session"), expectedTime(survey, load, sessions, steps)))
-		step, err := cfg.play(ctx, s, load, sessions)
-		if step != nil {
-			steps = append(steps, *step)
-			display.Note(s.Log, fmt.Sprintf("Step %d: %s.", len(steps), step.progress()))
-		}
-		if err == nil && !step.conclusive() {
-			err = step.inconclusiveError()
-		}
-		return err == nil && step.Verdict == holds, err
-	})
-	if len(steps) == 0 {
+	result, err := f.find()
+	if result == nil {
 		return nil, err
 	}
 	if errors.As(err, new(runner.InputError)) {
 		err = errors.New(err.Error()) // Turns were sent, so this is no longer a usage error.
 	}
-	result := newResult(cfg, steps, err != nil)
 	result.Dir = s.Dir()
-	if survey.SubAgents > 0 {
-		result.add("counts_tasks", "Each session counted here is a task: a root session together with its sub-agents.")
-	}
-	result.warnOfThinking(cfg.Run.Sample, load)
 	return result, errors.Join(err, result.save())
 }
 
-// stepLoad is the load of every step, but for the number of sessions. It has one think time of warm-up, in
-// which the only turns that are not cold are first turns. It then measures for at least another, so that most users are seen.
-func (c Config) stepLoad(survey workload.Survey) session.Load {
-	load := c.Run.Load
-	think := (survey.Thinking / time.Duration(max(survey.Delays, 1))).Round(time.Millisecond)
-	if think > 10*time.Second {
-		think = think.Round(time.Second)
+func newFinder(ctx context.Context, cfg Config, log io.Writer) *finder {
+	f := &finder{Config: cfg, log: log, load: cfg.Run.Load}
+	if cfg.Start.load() != Speedup {
+		f.survey = workload.Measure(ctx, cfg.Run.Sample, cfg.Run.Load.Delay)
+		f.load = cfg.stepLoad(f.survey)
 	}
-	load.Warmup = max(load.Warmup, think)
-	load.Duration, load.MinTurns = load.Warmup+max(c.StepDuration, think), minTurns
-	return load
+	return f
 }
 
-// stepWorkload returns the sessions and the load of a step.
-func (c Config) stepWorkload(load session.Load, sessions int) (dataset.Source, session.Load) {
-	load.Concurrency, load.WarmupSessions = sessions, sessions
-	steady := workload.Steady{
-		Source: c.Run.Source, Sample: c.Run.Sample, Seed: load.Seed,
-		MaxDelay: load.MaxDelay, Ratio: 1, Trim: c.Run.Endpoint.TrimHistory,
-	}
-	if load.DelayRatio != nil {
-		steady.Ratio = *load.DelayRatio
-	}
-	return steady.Resume(sessions), load
-}
-
-// play returns a Step if the run started.
-func (c Config) play(ctx context.Context, s *study.Study, load session.Load, sessions int) (*Step, error) {
-	run := c.Run
-	run.Source, run.Load = c.stepWorkload(load, sessions)
-	if err := c.Describe(&run); err != nil {
+func (f *finder) find() (*Result, error) {
+	f.notePlan()
+	steps, err := f.explore(f.Find, f.mainSearch())
+	if len(steps) == 0 {
 		return nil, err
 	}
-	played, err := s.Run(ctx, run, fmt.Sprintf("session_concurrency%d", sessions), 1)
-	if played == nil {
-		return nil, err
+	result := newResult(f.Config, steps, err != nil)
+	if result.FleetAnswer != nil && result.Outcome == found {
+		err = f.findHeadroom(result)
 	}
-	step, readErr := newStep(played.Dir, played.Summary, c.Attainment)
-	return step, errors.Join(err, readErr)
+	if f.survey.SubAgents > 0 {
+		result.add("counts_tasks", "Each session counted here is a task: a root session together with its sub-agents.")
+	}
+	if f.Start.load() != Speedup {
+		result.warnOfThinking(f.Run.Sample, f.load)
+	}
+	return result, err
 }
 
-// expectedTime says how long a step will take, if that is well beyond the plan. Few sessions need long for their turns.
-// Many keep a server busy with their first requests and their last, for a time that is scaled from the step before.
-func expectedTime(survey workload.Survey, load session.Load, sessions int, before []Step) string {
-	const noticeable = 10 * time.Second
-	forTurns := survey.TaskThinking / time.Duration(max(survey.Turns, 1)) * minTurns / time.Duration(sessions)
-	total := max(load.Duration, load.Warmup+forTurns)
-	if len(before) > 0 {
-		last := before[len(before)-1]
-		if waited := last.duration - load.Warmup - last.measured; waited > 0 && last.Verdict != unfinished {
-			total += time.Duration(float64(waited) * float64(sessions) / float64(last.Sessions))
+func (f *finder) notePlan() {
+	if f.Start.load() == Speedup {
+		display.Note(f.log, "Each step plays the whole trace, in virtual time.")
+		return
+	}
+	warmup := "with its first requests"
+	if f.load.Warmup > 0 {
+		warmup = fmt.Sprintf("for at least %v", f.load.Warmup)
+	}
+	each := fmt.Sprintf("warms up %s, then measures for at least %v and %s", warmup, f.load.Duration-f.load.Warmup, display.Count(f.load.MinTurns, "turn"))
+	if f.Predicted {
+		display.Note(f.log, "Each step "+each+", in virtual time.")
+		return
+	}
+	display.Note(f.log, fmt.Sprintf("Up to %d steps. Each %s. A busy server adds the time that it takes to answer the first requests and the last.", maxSteps, each))
+}
+
+// mainSearch returns the search over f.Find, and completes f.Start.
+func (f *finder) mainSearch() search {
+	sessions := min(firstSessions*max(f.Start.Replicas, 1), f.Top)
+	switch f.Find {
+	case Replicas:
+		return search{start: f.Start.Replicas, top: max(maxReplicas, f.Start.Replicas), exact: true}
+	case Rate:
+		life := meanLife(f.survey, guessedReply)
+		f.Start.Rate = cmp.Or(f.Start.Rate, threeDigits(float64(sessions)/life))
+		return search{start: startLevel, top: max(startLevel, int(startLevel*float64(f.Top)/life/f.Start.Rate))}
+	}
+	f.Start.Sessions = cmp.Or(f.Start.Sessions, sessions)
+	return search{start: f.Start.Sessions, top: f.Top}
+}
+
+// explore runs a search that varies q from f.Start, and returns its steps.
+func (f *finder) explore(q Quantity, s search) (steps []Step, err error) {
+	anyHeld := s.low > 0
+	err = s.run(func(level int) (bool, error) {
+		step, err := f.step(q, f.Start.at(q, level), steps)
+		if step != nil {
+			step.atTop = level == s.top
+			steps = append(steps, *step)
+		}
+		switch {
+		case err != nil:
+			return false, err
+		case !step.conclusive():
+			return false, step.inconclusiveError()
+		}
+		if anyHeld = anyHeld || step.Verdict == holds; !anyHeld && f.hopeless(steps) {
+			return false, errHopeless
+		}
+		return (step.Verdict == holds) != (q == Replicas), nil // Replicas are the one quantity of which more is easier.
+	})
+	if errors.Is(err, errHopeless) {
+		err = nil
+	}
+	return steps, err
+}
+
+// hopeless reports whether to give up after these steps, which all missed. A lower rate makes each step longer, without end.
+func (f *finder) hopeless(steps []Step) bool {
+	switch last := &steps[len(steps)-1]; last.varied {
+	case Rate:
+		return last.missesWhenIdle(f.Attainment)
+	case Replicas:
+		return f.replicasDoNotHelp(steps)
+	}
+	return false
+}
+
+// step plays and judges one Point. It returns a Step if the run started.
+func (f *finder) step(q Quantity, at Point, before []Step) (*Step, error) {
+	f.played++
+	load := f.load
+	load.Rate, load.Speedup = at.Rate, cmp.Or(at.Speedup, load.Speedup)
+	if !f.Predicted {
+		display.Note(f.log, fmt.Sprintf("Step %d: %s%s.", f.played, at.name(q), expectedTime(f.survey, load, at.Sessions, before)))
+	}
+	step, err := f.play(q, at, load, 1)
+	// Arrivals do not slow down with the server, so a step can meet the limits on its way to breaking them.
+	unsettled := func() bool { return err == nil && at.Rate > 0 && step.Verdict == holds && step.growing }
+	if unsettled() {
+		display.Note(f.log, fmt.Sprintf("Step %d: the requests in flight were still growing, so it is played again, three times as long.", f.played))
+		load.Warmup, load.Duration, load.MinTurns = 3*load.Warmup, 3*load.Duration, 3*load.MinTurns
+		if step, err = f.play(q, at, load, 2); unsettled() {
+			step.Verdict, step.QueueGrew = misses, true
 		}
 	}
-	if total < load.Duration+noticeable {
-		return ""
+	if step == nil {
+		return nil, err
 	}
-	return fmt.Sprintf("; at the pace so far, it will take about %s", display.Span(total))
+	if step.Verdict == holds {
+		f.reply = step.reply
+	}
+	if f.Predicted {
+		display.Note(f.log, fmt.Sprintf("Step %d: with %s, %s.", f.played, step.name(), step.progress()))
+	} else {
+		display.Note(f.log, fmt.Sprintf("Step %d: %s.", f.played, step.progress()))
+	}
+	return step, err
+}
+
+func (f *finder) play(q Quantity, at Point, load session.Load, repeat int) (*Step, error) {
+	run := f.Run
+	switch at.load() {
+	case Concurrency:
+		run.Source, run.Load = f.stepWorkload(load, at.Sessions)
+	case Rate:
+		run.Source, run.Load = f.stepWorkload(load, liveSessions(f.survey, at.Rate, f.reply))
+	default:
+		run.Load = load
+	}
+	if err := f.Describe(&run, at); err != nil {
+		return nil, err
+	}
+	step, err := f.run(run, at.folder(q), repeat)
+	if step != nil {
+		step.Point, step.varied = at, q
+	}
+	return step, err
 }

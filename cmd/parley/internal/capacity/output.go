@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -30,15 +31,19 @@ func (r *Result) goal() string {
 	for _, l := range r.Limits {
 		limits = append(limits, limitText(l))
 	}
-	return fmt.Sprintf("Goal: %s of turns with %s", percent(r.Attainment), strings.Join(limits, " and "))
+	goal := fmt.Sprintf("Goal: %s of turns with %s", percent(r.Attainment), strings.Join(limits, " and "))
+	if r.FleetAnswer != nil {
+		goal += ", for " + r.Target.name(r.Target.load())
+	}
+	return goal
 }
 
-func (r *Result) sortedSteps() []Step {
-	return slices.SortedFunc(slices.Values(r.Steps), func(a, b Step) int { return a.Sessions - b.Sessions })
+func sorted(steps []Step) []Step {
+	return slices.SortedFunc(slices.Values(steps), func(a, b Step) int { return cmp.Compare(a.value(a.varied), b.value(b.varied)) })
 }
 
 // table has a row for each step, with the tails of at most so many limits, among them the one that broke first.
-func (r *Result) table(limits int) [][]string {
+func (r *Result) table(steps []Step, limits int) [][]string {
 	var shown []int
 	for i, l := range r.Limits {
 		if i < limits {
@@ -47,15 +52,19 @@ func (r *Result) table(limits int) [][]string {
 			shown[limits-1] = i
 		}
 	}
-	header := []string{"Sessions", "Turns", "Failed", "Turns/s"}
+	header := []string{quantities[steps[0].varied].column, "Turns", "Failed", "Turns/s"}
 	for _, i := range shown {
 		header = append(header, tailName(r.Limits[i]))
 	}
 	rows := [][]string{append(header, "Good", "Verdict")}
-	for _, s := range r.sortedSteps() {
-		row := []string{formatInt(s.Sessions), formatInt(s.Turns), formatInt(s.Failed), display.Optional(s.TurnsPerS, 1)}
+	for _, s := range sorted(steps) {
+		row := []string{s.figure(s.varied), formatInt(s.Turns), formatInt(s.Failed), display.Optional(s.TurnsPerS, 1)}
 		for _, i := range shown {
-			row = append(row, display.Optional(s.Limits[i].Tail, 1))
+			if tail := s.Limits[i].Tail; tail != nil && s.uncertain {
+				row = append(row, display.Approximate(*tail))
+			} else {
+				row = append(row, display.Optional(tail, 1))
+			}
 		}
 		rows = append(rows, append(row, s.share(), s.Verdict))
 	}
@@ -64,19 +73,28 @@ func (r *Result) table(limits int) [][]string {
 
 func formatInt(n int) string { return display.Number(float64(n), 0) }
 
-// Terminal writes the curve and the answer for people.
-func (r *Result) Terminal(w io.Writer) error {
+// curve is the table of some steps for the terminal, with a bar for the good turns of each.
+func (r *Result) curve(steps []Step) string {
 	const limitsThatFit, barWidth = 2, 20
-	table := display.Table(r.table(limitsThatFit))
+	table := display.Table(r.table(steps, limitsThatFit))
 	table[0] = append(table[0], fmt.Sprintf("%-*s100%%", barWidth-len("100%"), "0%"))
-	for i, s := range r.sortedSteps() {
+	for i, s := range sorted(steps) {
 		full := 0
 		if s.Turns > 0 {
 			full = barWidth * s.Good / s.Turns
 		}
 		table[i+1] = append(table[i+1], strings.Repeat("█", full)+strings.Repeat("·", barWidth-full))
 	}
-	text := display.Wrap(r.goal()) + "\n" + table.String() + "\n" + display.Wrap(r.Answer) + "\n"
+	return table.String() + "\n"
+}
+
+// Terminal writes the curve and the answer for people.
+func (r *Result) Terminal(w io.Writer) error {
+	text := display.Wrap(r.goal()) + "\n" + r.curve(r.Steps)
+	if steps := r.headroomSteps(); len(steps) > 0 {
+		text += r.headroomTitle() + "\n" + r.curve(steps)
+	}
+	text += display.Wrap(r.Answer) + "\n"
 	for _, f := range r.Findings {
 		text += display.Paragraph(f.Message)
 	}
@@ -104,19 +122,25 @@ func (r *Result) page() *page.Page {
 	}
 	p := &page.Page{Title: "Capacity", Subtitle: r.goal(), Findings: []string{r.Answer}, Sections: []page.Section{
 		{Title: "The curve", Charts: charts},
-		{Title: "Steps", Tables: []page.Table{r.table(len(r.Limits))}, Note: "Times are in milliseconds. Each step has a run folder beside this page."},
+		{Title: "Steps", Tables: []page.Table{r.table(r.Steps, len(r.Limits))}, Note: "Times are in milliseconds. Each step has a run folder beside this page."},
 	}}
+	if r.Predicted {
+		p.Title = "Predicted capacity"
+	}
+	if steps := r.headroomSteps(); len(steps) > 0 {
+		p.Sections = append(p.Sections, page.Section{Title: r.headroomTitle(), Tables: []page.Table{r.table(steps, len(r.Limits))}})
+	}
 	for _, f := range r.Findings {
 		p.Findings = append(p.Findings, f.Message)
 	}
 	return p
 }
 
-// chart draws a value of each finished step, times scale, against its sessions.
+// chart draws a value of each finished step, times scale, against the quantity that was searched.
 func (r *Result) chart(title string, y page.Axis, scale float64, value func(Step) *float64) page.Chart {
 	series := page.Series{Name: y.Label}
-	for _, s := range r.sortedSteps() {
-		point := page.Point{X: float64(s.Sessions), Y: math.NaN(), Note: s.Verdict}
+	for _, s := range sorted(r.Steps) {
+		point := page.Point{X: s.value(r.find), Y: math.NaN(), Note: s.Verdict}
 		if v := value(s); v != nil {
 			point.Y = *v * scale
 		}
@@ -124,9 +148,10 @@ func (r *Result) chart(title string, y page.Axis, scale float64, value func(Step
 			series.Points = append(series.Points, point)
 		}
 	}
-	chart := page.Chart{Title: title, X: page.Axis{Label: "Sessions at once", Whole: true}, Y: y, Series: []page.Series{series}}
+	chart := page.Chart{Title: title, X: page.Axis{Label: quantities[r.find].axis, Whole: r.find != Rate}, Y: y, Series: []page.Series{series}}
 	if r.held != nil {
-		chart.Rules = []page.Rule{{Label: "Most that held", Value: float64(r.held.Sessions), Vertical: true}}
+		label := strings.ToUpper(r.best()[:1]) + r.best()[1:] + " that held"
+		chart.Rules = []page.Rule{{Label: label, Value: r.held.value(r.find), Vertical: true}}
 	}
 	return chart
 }

@@ -59,7 +59,7 @@ func TestVerdictAndCause(t *testing.T) {
 func TestAnswer(t *testing.T) {
 	held, missed := judged(t, 8, turns{n: 100, ttft: 50, latency: 500}), judged(t, 9, turns{n: 100, ttft: 200, latency: 500})
 	missed.Findings = []report.Finding{{Code: "client_overloaded", Message: "Late."}}
-	r := newResult(Config{Top: 64, Attainment: 0.95}, []Step{missed, held}, false)
+	r := newResult(Config{Attainment: 0.95}, []Step{missed, held}, false)
 	if r.Outcome != "found" || *r.MaxSessions != 8 || *r.BrokeFirst != "time_to_first_token" || !strings.HasPrefix(r.Answer, "The server holds 8 sessions") {
 		t.Errorf("got %s: %s", r.Outcome, r.Answer)
 	}
@@ -67,8 +67,8 @@ func TestAnswer(t *testing.T) {
 		t.Errorf("got the findings %v, want one of an overloaded client", r.Findings)
 	}
 
-	cut := Step{Sessions: 16, Verdict: unfinished, Turns: 3, Good: 3}
-	r = newResult(Config{Top: 64, Attainment: 0.95}, []Step{held, cut}, true)
+	cut := Step{Point: Point{Sessions: 16}, Verdict: unfinished, Turns: 3, Good: 3}
+	r = newResult(Config{Attainment: 0.95}, []Step{held, cut}, true)
 	if r.Outcome != "stopped" || *r.MaxSessions != 8 || r.MissedAt != nil || !strings.Contains(r.Answer, "at least 8 sessions") {
 		t.Errorf("after an interrupt, got %s: %s", r.Outcome, r.Answer)
 	}
@@ -88,7 +88,7 @@ func TestWarnsOfFailuresInTheWarmUp(t *testing.T) {
 	for failed, want := range map[int]int{5: 0, 6: 1} {
 		step := judged(t, 8, turns{n: 100, ttft: 50, latency: 500}, turns{n: failed, failed: true, warmup: true})
 		step.Findings = nil
-		if r := newResult(Config{Top: 8, Attainment: 0.95}, []Step{step}, false); *r.MaxSessions != 8 || len(r.Findings) != want {
+		if r := newResult(Config{Attainment: 0.95}, []Step{step}, false); *r.MaxSessions != 8 || len(r.Findings) != want {
 			t.Errorf("with %d failures: got %d sessions and the findings %v, want 8 and %d", failed, *r.MaxSessions, r.Findings, want)
 		}
 	}
@@ -101,14 +101,14 @@ func TestShowsEveryCauseAndTheTailOfTheMainOne(t *testing.T) {
 	if !strings.HasSuffix(r.Answer, "98 of 100 turns missed Request Latency ≤ 1000 ms; 2 failed or timed out.") {
 		t.Errorf("got %q, want both causes", r.Answer)
 	}
-	if table := r.table(1); table[0][4] != "Latency p95" || table[1][4] != "2,000" {
+	if table := r.table(r.Steps, 1); table[0][4] != "Latency p95" || table[1][4] != "2,000" {
 		t.Errorf("got %v, want the latency", table)
 	}
 }
 
 func TestWarnsOfACloseCall(t *testing.T) {
 	good, slow := turns{n: 96, ttft: 50, latency: 500}, turns{n: 4, ttft: 200, latency: 500}
-	r := newResult(Config{Top: 64, Attainment: 0.95}, []Step{judged(t, 8, good), judged(t, 10, slow), judged(t, 9, good, slow)}, false)
+	r := newResult(Config{Attainment: 0.95}, []Step{judged(t, 8, good), judged(t, 10, slow), judged(t, 9, good, slow)}, false)
 	if *r.MaxSessions != 9 || len(r.Findings) != 1 || !strings.Contains(r.Findings[0].Message, "clear margin is 8.") {
 		t.Errorf("got %d sessions and the findings %v, want 9, with 8 as the safer figure", *r.MaxSessions, r.Findings)
 	}

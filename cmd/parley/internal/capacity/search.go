@@ -4,56 +4,66 @@ import "math"
 
 const (
 	maxSteps = 12
-	// The search ends when the fewest sessions that missed are within this factor of the most that held.
+	// The search ends when its bounds are within this factor.
 	targetRatio = 1.05
 	// It doubles or halves only while the steps left can still get this close.
 	worstRatio = 1.125
 )
 
-// search calls try with one number of sessions after another, until it has the answer or an error.
-func search(start, top int, try func(sessions int) (held bool, err error)) error {
-	var b bracket
-	for left := maxSteps; ; left-- {
-		sessions := b.next(start, top, left)
-		if sessions == 0 {
-			return nil
+// search looks for the level, from 1 to top, at which a verdict changes.
+type search struct {
+	start, top int
+	// exact makes it go on until low and high are neighbours, however many steps that takes.
+	exact bool
+	// The change lies above low, and at or below high. 0 is no bound so far.
+	low, high int
+}
+
+// run calls try with one level after another, until it has the answer or an error.
+func (s search) run(try func(level int) (changeIsAbove bool, err error)) error {
+	for left := maxSteps; left > 0 || s.exact; left-- {
+		level := s.next(left)
+		if level == 0 {
+			break
 		}
-		held, err := try(sessions)
+		above, err := try(level)
 		if err != nil {
 			return err
 		}
-		if held {
-			b.held = sessions
+		if above {
+			s.low = level
 		} else {
-			b.missed = sessions
+			s.high = level
 		}
 	}
+	return nil
 }
 
-// bracket is what the steps have shown: so many sessions held, and so many missed. 0 is none so far.
-type bracket struct{ held, missed int }
-
-// next returns the sessions of the next step, or 0 if the search is over.
-func (b bracket) next(start, top, stepsLeft int) int {
+// next returns the level of the next step, or 0 if the search is over.
+func (s search) next(stepsLeft int) int {
 	switch {
-	case stepsLeft == 0 || b.held == top || b.missed == 1:
+	case s.low == s.top || s.high == s.low+1:
 		return 0
-	case b.held == 0 && b.missed == 0:
-		return start
-	case b.missed == 0:
-		if double := min(2*b.held, top); canNarrow(b.held, double, stepsLeft-1) && canNarrow(double, top, stepsLeft-1) {
+	case s.high == 0 && s.low < s.start:
+		return s.start
+	case s.exact && s.high == 0:
+		return min(4*s.low, s.top)
+	case s.exact:
+		return geometricMean(max(s.low, 1), s.high)
+	case s.high == 0:
+		if double := min(2*s.low, s.top); canNarrow(s.low, double, stepsLeft-1) && canNarrow(double, s.top, stepsLeft-1) {
 			return double
 		}
-		return geometricMean(b.held, top)
-	case b.held == 0:
-		if half := b.missed / 2; canNarrow(1, half, stepsLeft-1) && canNarrow(half, b.missed, stepsLeft-1) {
+		return geometricMean(s.low, s.top)
+	case s.low == 0:
+		if half := s.high / 2; canNarrow(1, half, stepsLeft-1) && canNarrow(half, s.high, stepsLeft-1) {
 			return half
 		}
-		return geometricMean(1, b.missed)
-	case b.missed == b.held+1 || float64(b.missed) <= targetRatio*float64(b.held):
+		return geometricMean(1, s.high)
+	case float64(s.high) <= targetRatio*float64(s.low):
 		return 0
 	}
-	return geometricMean(b.held, b.missed)
+	return geometricMean(s.low, s.high)
 }
 
 // canNarrow reports whether so many bisections bring low and high within worstRatio.

@@ -7,7 +7,7 @@ import (
 
 // trace searches a server that holds exactly so many sessions.
 func trace(truth, start, top int) (tried []int, most int) {
-	_ = search(start, top, func(sessions int) (bool, error) {
+	_ = search{start: start, top: top}.run(func(sessions int) (bool, error) {
 		tried = append(tried, sessions)
 		if sessions <= truth {
 			most = sessions

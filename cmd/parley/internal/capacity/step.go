@@ -1,7 +1,6 @@
 package capacity
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,9 +8,7 @@ import (
 
 	"example.com/parley/cmd/parley/internal/study"
 	"example.com/parley/internal/display"
-	"example.com/parley/internal/millis"
 	"example.com/parley/report"
-	"example.com/parley/session"
 )
 
 // The verdicts of a Step.
@@ -22,9 +19,9 @@ const (
 	unmeasured = "unmeasured" // it would hold if the turns in which a limit could not be checked were good
 )
 
-// Step is one run at a fixed number of sessions.
+// Step is one run at a fixed Point.
 type Step struct {
-	Sessions   int              `json:"sessions"`
+	Point
 	Verdict    string           `json:"verdict"`
 	Attainment *float64         `json:"attainment"` // Good over Turns; nil if none could be judged
 	Turns      int              `json:"turns"`      // those measured
@@ -34,12 +31,19 @@ type Step struct {
 	Unmeasured int              `json:"unmeasured"`
 	Limits     []Limit          `json:"limits"`
 	TurnsPerS  *float64         `json:"turns_per_second"`
+	QueueGrew  bool             `json:"queue_grew,omitempty"` // it misses for that alone
 	Findings   []report.Finding `json:"findings"`
 	Dir        string           `json:"dir"`
 
-	sent     report.Counts // with the warm-up
-	duration time.Duration
-	measured time.Duration // the part of that under the whole load
+	uncertain bool // a prediction that is extrapolated or saturated
+	varied    Quantity
+	atTop     bool          // of its search
+	sent      report.Counts // with the warm-up
+	duration  time.Duration
+	measured  time.Duration // the part of that under the whole load
+	inFlight  float64       // requests, on average over that part
+	growing   bool          // they were clearly more in its second half
+	reply     time.Duration // the mean time of a request
 }
 
 // Limit is how a Step did against one limit.
@@ -51,14 +55,13 @@ type Limit struct {
 func newStep(dir string, s *report.Summary, attainment float64) (*Step, error) {
 	g := s.Goodput
 	step := &Step{
-		Sessions: s.Run.Load.Concurrency, Dir: dir, Findings: s.Findings,
+		Dir: dir, Findings: s.Findings,
 		Attainment: g.Attainment, Turns: max(g.Judged, g.Unmeasured), Good: g.Good, Failed: g.Failed, Empty: g.Empty, Unmeasured: g.Unmeasured,
-		sent: s.Counts, duration: time.Duration(s.DurationS * float64(time.Second)),
+		uncertain: s.Run.Predicted.Uncertain(), sent: s.Counts, duration: time.Duration(s.DurationS * float64(time.Second)),
 	}
 	w, err := measuredWindow(s)
-	if err == nil {
-		step.measured = w.length()
-		step.TurnsPerS, err = w.turnsPerSecond(s)
+	if step.measured = w.length(); err == nil && step.measured > 0 {
+		step.TurnsPerS, step.inFlight, step.growing, step.reply = new(w.turnsPerSecond()), w.inFlight(), w.growing(), w.meanReply()
 	}
 	for _, m := range g.Limits {
 		step.Limits = append(step.Limits, Limit{m, tail(s, m.Limit)})
@@ -91,12 +94,15 @@ func tail(s *report.Summary, l report.Limit) *float64 {
 	}
 }
 
-// conclusive reports whether the step is evidence for or against its number of sessions.
+// name says what sets the step apart from the others of its search.
+func (s *Step) name() string { return s.Point.name(s.varied) }
+
+// conclusive reports whether the step is evidence for or against its Point.
 func (s *Step) conclusive() bool { return s.Verdict == holds || s.Verdict == misses }
 
 func (s *Step) inconclusiveError() error {
 	if s.Verdict == unfinished {
-		return fmt.Errorf("the step with %s was %s, so the search cannot go on", display.Count(s.Sessions, "session"), s.progress())
+		return fmt.Errorf("the step with %s was %s, so the search cannot go on", s.name(), s.progress())
 	}
 	return errors.New("--goodput limits the time between tokens, which too many turns could not measure, as when a proxy buffers " +
 		"replies or the server does not stream; mend that, or limit request_latency instead")
@@ -117,7 +123,14 @@ func (s *Step) progress() string {
 	case unmeasured:
 		return fmt.Sprintf("a limit could not be checked in %s of %s", formatInt(s.Unmeasured), display.Count(s.Turns, "turn"))
 	}
-	return fmt.Sprintf("%s of %s were good, so it %s. It took %s", s.share(), display.Count(s.Turns, "turn"), s.Verdict, display.Span(s.duration))
+	text := fmt.Sprintf("%s of %s were good, ", s.share(), display.Count(s.Turns, "turn"))
+	if s.QueueGrew {
+		text += "but the queue kept growing, "
+	}
+	if text += "so it " + s.Verdict; s.Replicas == 0 { // A prediction takes no such time.
+		text += ". It took " + display.Span(s.duration)
+	}
+	return text
 }
 
 // cause is one way for turns to miss.
@@ -137,45 +150,26 @@ func (s *Step) causes() []cause {
 	return slices.DeleteFunc(all, func(c cause) bool { return c.turns == 0 })
 }
 
+// whyMissed returns the name of the main cause of a miss, and all of its causes in words.
+func (s *Step) whyMissed() (name, text string) {
+	if s.QueueGrew {
+		return "queue_growth", "the requests in flight kept growing, so the limits would not hold for long"
+	}
+	causes := s.causes()
+	text = fmt.Sprintf("%s of %s %s", formatInt(causes[0].turns), display.Count(s.Turns, "turn"), causes[0].what)
+	for _, c := range causes[1:] {
+		text += fmt.Sprintf("; %s %s", formatInt(c.turns), c.what)
+	}
+	return causes[0].name, text
+}
+
+// missesWhenIdle reports whether a step would miss even if every turn that overlapped another had been good.
+// With n requests in flight on average, about 2n of them overlap another.
+func (s *Step) missesWhenIdle(attainment float64) bool {
+	return s.Verdict == misses && !s.QueueGrew && s.measured > 0 && *s.Attainment+2*s.inFlight/float64(max(s.Replicas, 1)) < attainment
+}
+
 func limitText(l report.Limit) string {
 	m := report.Definition(l.Metric)
 	return display.Limit(m.Label, l.Lower(), l.Value, m.Unit)
-}
-
-// window is the part of a step under its whole load: from the first measured send to the last.
-// The replies that are awaited after it come under a falling load.
-type window struct{ from, to time.Time }
-
-func (w window) length() time.Duration { return w.to.Sub(w.from) }
-
-func measuredWindow(s *report.Summary) (w window, err error) {
-	err = s.EachRecord(func(r *session.Record) {
-		if r.Sent.IsZero() || r.Warmup {
-			return
-		}
-		if w.from.IsZero() || r.Sent.Before(w.from) {
-			w.from = r.Sent
-		}
-		if r.Sent.After(w.to) {
-			w.to = r.Sent
-		}
-	})
-	return w, err
-}
-
-// turnsPerSecond counts each ok turn by the share of it that lies in w. That includes warm-up turns, since a
-// session's first is one whenever it is sent, and is load all the same. It is nil if w has no length.
-func (w window) turnsPerSecond(s *report.Summary) (*float64, error) {
-	if w.length() <= 0 {
-		return nil, nil
-	}
-	var turns float64
-	err := s.EachRecord(func(r *session.Record) {
-		if r.Status == session.OK {
-			took := max(millis.Duration(*cmp.Or(r.EndMS, r.LatencyMS, new(0.0))), 1)
-			inside := min(took, w.to.Sub(r.Sent)) - max(0, w.from.Sub(r.Sent))
-			turns += float64(max(inside, 0)) / float64(took)
-		}
-	})
-	return new(turns / w.length().Seconds()), err
 }

@@ -55,7 +55,7 @@ func TestTurnsASecondLeaveOutTheDrainAndCountLateWarmUp(t *testing.T) {
 func TestExpectedTime(t *testing.T) {
 	survey := workload.Survey{Turns: 1, TaskThinking: 20 * time.Second}
 	load := session.Load{Warmup: 20 * time.Second, Duration: 80 * time.Second}
-	busy := []Step{{Sessions: 250, Verdict: misses, duration: 140 * time.Second, measured: time.Minute}}
+	busy := []Step{{Point: Point{Sessions: 250}, Verdict: misses, duration: 140 * time.Second, measured: time.Minute}}
 	for _, c := range []struct {
 		sessions int
 		before   []Step
@@ -86,7 +86,7 @@ func TestBufferedTurnsDecideNothing(t *testing.T) {
 		if step.Verdict != c.want {
 			t.Errorf("%+v: got %s", c, step.Verdict)
 		}
-		r := newResult(Config{Top: 64, Attainment: 0.95}, []Step{step}, !step.conclusive())
+		r := newResult(Config{Attainment: 0.95}, []Step{step}, !step.conclusive())
 		named := slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Code == "stream_buffered" })
 		if c.want == unmeasured && (r.MaxSessions != nil || r.MissedAt != nil || !named) {
 			t.Errorf("%+v: got %q, with the findings %v", c, r.Answer, r.Findings)

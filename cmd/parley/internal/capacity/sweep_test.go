@@ -128,7 +128,7 @@ func (s scenario) find(t *testing.T, seed uint64) (most int) {
 		Source: s.sessions(math.MaxInt32, seed), Sample: s.sessions(1000, seed), Load: session.Load{Seed: seed},
 	}}
 	load := cfg.stepLoad(workload.Measure(t.Context(), cfg.Run.Sample, cfg.Run.Load.Delay))
-	_ = search(16, 4096, func(sessions int) (bool, error) {
+	_ = search{start: 16, top: 4096}.run(func(sessions int) (bool, error) {
 		src, load := cfg.stepWorkload(load, sessions)
 		held := s.holds(t, src, load)
 		if held {

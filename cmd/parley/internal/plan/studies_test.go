@@ -27,7 +27,9 @@ func TestCapacityConflicts(t *testing.T) {
 	for flags, want := range map[string]string{
 		"":                       "needs the limits.*--goodput",
 		limit + "session-rate=2": "--session-rate does not go with capacity.*--session-concurrency",
-		limit + "duration=2s":    "--duration does not go with capacity.*--step-duration",
+		limit + "find=replicas":  "needs a prediction.*--predict",
+		limit + "find=rate session-concurrency=2":         "--session-concurrency does not go.*--session-rate",
+		limit + "duration=2s":                             "--duration does not go with capacity.*--step-duration",
 		limit + "session-concurrency=9 max-concurrency=8": "--session-concurrency 9.*--max-concurrency 8",
 		limit + "attainment=101%":                         `--attainment "101%" is not a share`,
 		limit + "step-duration=0s":                        "--step-duration must be above 0",
