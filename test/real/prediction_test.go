@@ -20,8 +20,8 @@ import (
 
 var (
 	validate   = flag.Bool("validate", false, "compare predictions with live runs, which takes minutes and two idle cores")
-	serveFlags = flag.String("serve", "--base-latency 35ms --prefill-per-token 150us --decode-per-token 25ms --batch-slowdown 0.02 "+
-		"--max-batch 24 --cache-tokens 20000 --jitter 0.1", "the simulated server that is probed")
+	serveFlags = flag.String("serve", "--base-latency 50ms --prefill-per-token 120us --decode-per-token 32ms --batch-slowdown 0.035 "+
+		"--max-batch 14 --cache-tokens 27000 --jitter 0.2", "the simulated server that is probed")
 	keep = flag.String("keep", "", "a folder in which to keep the profiles and runs of -validate")
 )
 
@@ -142,7 +142,7 @@ func TestPredictionOfTheSimulator(t *testing.T) {
 	// Sessions come at a fixed rate, so the longer they think, the more of them compete for the cache.
 	sessions := func(replicas int, delayRatio string) string {
 		return fmt.Sprintf("--session-rate %v --num-sessions %d --session-turns-mean 5 --session-turn-delay-mean 6s --session-turn-delay-stddev 3s "+
-			"--isl 400 --synthetic-input-tokens-stddev 150 --osl 40 --output-tokens-stddev 15 --session-delay-ratio %s", 0.6*float64(replicas), 60*replicas, delayRatio)
+			"--isl 400 --synthetic-input-tokens-stddev 150 --osl 40 --output-tokens-stddev 15 --random-seed 7 --session-delay-ratio %s", 0.6*float64(replicas), 60*replicas, delayRatio)
 	}
 	for _, ratio := range []string{"0.5", "1", "2"} {
 		t.Run("delay_ratio_"+ratio, func(t *testing.T) {
@@ -173,13 +173,13 @@ func TestPredictionOfLlamaServer(t *testing.T) {
 	startValidation(t)
 	// With the tiny model, the time would go on HTTP and on sampling rather than on steps.
 	e := llamaServer
-	e.model = shape{layers: 6, heads: 8, width: 512, hiddenWidth: 1536}
+	e.model = shape{layers: 4, heads: 6, width: 384, hiddenWidth: 1024}
 	s := e.start(t, fullVocabulary(t))
 	profile := s.probe(t)
 	// Two users leave slots free, and eight must share the four.
 	for _, users := range []int{2, 8} {
 		t.Run(strconv.Itoa(users)+"_users", func(t *testing.T) {
-			sessions := fmt.Sprintf("--session-concurrency %d --num-sessions %d --session-turns-mean 4 --session-turn-delay-mean 2s --session-turn-delay-stddev 1s "+
+			sessions := fmt.Sprintf("--session-concurrency %d --num-sessions %d --session-turns-mean 4 --session-turn-delay-mean 300 --session-turn-delay-stddev 150 "+
 				"--isl 150 --synthetic-input-tokens-stddev 50 --osl 40 --output-tokens-stddev 15", users, 8+2*users)
 			s.comparePrediction(t, sessions, profile, "", targets{latency: 20})
 		})
