@@ -31,7 +31,7 @@ type fitCmd struct {
 }
 
 func (*fitCmd) Help() string {
-	return `With --url, it probes one idle replica for about two minutes, and four at most.
+	return `With --url, which has no default here, it probes one idle replica for about two minutes.
 Or give it measurements of one replica, at a light load and at a heavy one.
 
 Examples:

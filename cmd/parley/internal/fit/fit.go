@@ -33,6 +33,8 @@ const (
 	closeEnough   = 0.03 // a loss that leaves nothing to find, since that of an exact fit is over 0.02
 	// A limit counts as reached only if it lowers the loss by this factor.
 	limitGain = 1.1
+	// A held-out error in latency above this gets a warning, as does twice as much in TTFT.
+	poorError = 0.2
 )
 
 // Fit returns the profile of the server that the data came from, but for its Source and Model. The same data gives the same profile.
@@ -77,10 +79,19 @@ func Fit(ctx context.Context, data []Series, known Limits) (engine.Profile, erro
 		p.Notes = append(p.Notes, "The tokens in a step are an estimate that may be off twofold. Give --step-tokens if you know them.")
 	}
 	p.Notes = append(p.Notes, gaps(data, x)...)
+	if e := p.Error; e != nil && (exceeds(e.Latency, poorError) || exceeds(e.TTFT, 2*poorError)) {
+		p.Notes = append(p.Notes, "The model fits this server poorly, so do not rely on its predictions. "+
+			"The server may have had other users, or shared its machine: measure it again when it is quiet.")
+	}
 	if searchCtx.Err() != nil {
 		p.Notes = append(p.Notes, "The search ran out of time, so these costs and limits may be wrong. Fit again on a less busy machine.")
 	}
 	return p, p.Params.Check()
+}
+
+// exceeds reports whether either measure of an error is beyond the limit.
+func exceeds(d engine.Deviation, limit float64) bool {
+	return d.Mean != nil && d.Median != nil && max(math.Abs(*d.Mean), *d.Median) > limit
 }
 
 type fitter struct {

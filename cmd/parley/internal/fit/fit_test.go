@@ -147,3 +147,15 @@ func TestCheckKeepsAClosedLoopClosed(t *testing.T) {
 	c := Check(engine.Profile{Params: engine.Params{StepMs: 11, MaxBatch: 1}}, []Series{s})
 	near(t, "the mean latency", c.Latency.Predicted.Mean, 110, 1e-9)
 }
+
+func TestPoorFitGetsAWarning(t *testing.T) {
+	// The server is twice as slow for the requests that are held out.
+	s := traffic(gpu, 24, 0.2)
+	for i := 16; i < len(s); i++ {
+		s[i].HeldOut, s[i].TTFT, s[i].Latency = true, 2*s[i].TTFT, 2*s[i].Latency
+	}
+	p, err := Fit(t.Context(), []Series{s}, Limits{})
+	if err != nil || !strings.Contains(strings.Join(p.Notes, " "), "fits this server poorly") {
+		t.Errorf("notes: %q, error: %v", p.Notes, err)
+	}
+}

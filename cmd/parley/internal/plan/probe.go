@@ -9,7 +9,7 @@ import (
 // Probe is the part of the fit command's spec that is about a live server.
 type Probe struct {
 	givenFlags
-	Budget int         `default:"2000000" placeholder:"TOKENS" help:"The most tokens that a probe of --url may use, prompts and replies together."`
+	Budget int         `default:"2000000" placeholder:"TOKENS" help:"The most tokens that a probe of --url may use, prompts and replies together. Default: 2000000."`
 	Server serverFlags `embed:"" group:"Server"`
 	Sim    simFlags    `embed:"" group:"Simulator"`
 }

@@ -70,6 +70,7 @@ func (p *prober) warmUp(ctx context.Context) (c call, ok bool) {
 		return c, false
 	}
 	p.longest, p.baseMs, p.tokenMs, p.decodeMs = c.Prompt, *c.TTFTMS, *c.TTFTMS/float64(*c.PromptTokens), *c.ITLMS
+	p.batchMs = p.decodeMs
 	return c, true
 }
 
@@ -79,9 +80,11 @@ func (p *prober) probeMixed(ctx context.Context) {
 	random, allowance := rand.New(rand.NewPCG(1, 2)), p.allowance()/2
 	prompt := clamp(min(p.promptTokens(time.Second), allowance/fewest), shortPrompt, min(p.longest, 2048))
 	output := clamp(p.replyTokens(1500*time.Millisecond), shortReply, 96)
-	// On average, prompts take a third of the server's time at most, and replies half of its batch.
+	// The load is at most half of what the server could take, since near saturation small errors would swamp the timings.
+	// On a GPU, whose batches cost little, it is also kept to about eight replies at once.
 	meanPrompt, meanOutput := 0.34*float64(prompt), 0.54*float64(output)
-	gap := duration(max(3*meanPrompt*p.tokenMs, meanOutput*p.decodeMs/(0.5*float64(clamp(p.Limits.MaxBatch, 1, 16)))))
+	workMs := meanPrompt*p.tokenMs + meanOutput*p.batchMs/float64(p.Limits.MaxBatch)
+	gap := duration(max(2*workMs, meanOutput*p.decodeMs/8))
 	for _, heldOut := range []bool{false, true} {
 		var calls []call
 		var offset time.Duration

@@ -37,7 +37,7 @@ func (p *prober) probeMemory(ctx context.Context) {
 	n := min(p.Limits.MaxBatch, 160)
 	tokens := min(p.promptTokens(min(30*time.Second, timeLeft(ctx)/2)), p.allowance(), n*p.longest)
 	// A step that reads prompts also gives each reply a token, and reads at least about a thousand on most servers.
-	output := clamp(min(max(tokens/1024+32, p.replyTokens(2*time.Second)), p.replyTokens(8*time.Second)), shortReply, 512)
+	output := clamp(min(max(tokens/1024+32, p.replyTokens(2*time.Second)), p.replyTokens(8*time.Second), tokensIn(15*time.Second, p.batchMs)), shortReply, 512)
 	affordable := int(float64(p.allowance()/n-p.cost(Request{Output: output})) / lengthMargin)
 	r := p.request(min(tokens/n, affordable), output)
 	if r.Prompt < 2*shortPrompt {
@@ -69,7 +69,11 @@ func (p *prober) burst(ctx context.Context, n, prompt, output int) (running int,
 
 	var firstEnd time.Time
 	var firstTokens []time.Time
+	var itls []float64
 	for _, c := range calls {
+		if c.ok() && c.ITLMS != nil {
+			itls = append(itls, *c.ITLMS)
+		}
 		if c.ok() {
 			if end := c.Sent.Add(duration(*c.LatencyMS)); firstEnd.IsZero() || end.Before(firstEnd) {
 				firstEnd = end
@@ -81,6 +85,9 @@ func (p *prober) burst(ctx context.Context, n, prompt, output int) (running int,
 	}
 	if firstEnd.IsZero() {
 		return len(firstTokens), false
+	}
+	if slices.Sort(itls); len(itls) > 0 {
+		p.batchMs = max(p.batchMs, itls[len(itls)/2])
 	}
 	slices.SortFunc(firstTokens, time.Time.Compare)
 	running, _ = slices.BinarySearchFunc(firstTokens, firstEnd, time.Time.Compare)

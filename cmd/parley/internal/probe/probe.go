@@ -62,6 +62,7 @@ type prober struct {
 	baseMs   float64 // the TTFT of a short prompt
 	tokenMs  float64 // what each further prompt token adds
 	decodeMs float64 // the time between the tokens of a request that runs alone
+	batchMs  float64 // the same, in the largest batch so far
 }
 
 // Run probes a server with at most budget tokens, the preflight's included. Result.Tokens is set even on an error.
