@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"example.com/parley/cmd/parley/internal/plan"
+	"example.com/parley/cmd/parley/internal/render"
 	"example.com/parley/internal/display"
 	"example.com/parley/session/endpoint"
 )
@@ -26,7 +27,7 @@ const (
 
 func main() {
 	log.SetOutput(io.Discard) // net/http would log what a server sends unasked, keys and all
-	os.Exit(run(catchSignals(), os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(run(catchSignals(), os.Args[1:], os.Stdout, render.Console(os.Stderr)))
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {

@@ -4,11 +4,15 @@ import (
 	"errors"
 	"path/filepath"
 
+	"example.com/parley/cmd/parley/internal/metrics"
 	"example.com/parley/cmd/parley/internal/plan"
 	"example.com/parley/cmd/parley/internal/runner"
 )
 
-type profileCmd struct{ plan.Profile }
+type profileCmd struct {
+	plan.Profile
+	Metrics metrics.Flags `embed:"" group:"Output"`
+}
 
 func (*profileCmd) Help() string {
 	return `Examples:
@@ -24,6 +28,14 @@ func (c *profileCmd) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
+	if cfg.Predict != nil && c.Metrics != (metrics.Flags{}) {
+		return usagef("--predict runs in virtual time, so it has no live metrics; drop --metrics-port and --metrics-host")
+	}
+	var stop func()
+	if cfg.Metrics, stop, err = c.Metrics.Serve(call.stderr); err != nil {
+		return usageError{err}
+	}
+	defer stop()
 	return runProfile(call, &c.Spec, cfg)
 }
 

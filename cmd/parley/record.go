@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/parley/cmd/parley/internal/metrics"
 	"example.com/parley/cmd/parley/internal/record"
 	"example.com/parley/internal/address"
 	"example.com/parley/internal/display"
@@ -19,6 +20,8 @@ type recordCmd struct {
 	Host     string `default:"127.0.0.1" help:"The address to listen on; 0.0.0.0 opens it to other machines."`
 	Port     int    `default:"9000" help:"The port to listen on; 0 picks a free one."`
 	KeepText bool   `help:"Keep the messages in the log. Without it, the log has only times, counts and hashes."`
+
+	Metrics metrics.Flags `embed:""`
 }
 
 func (*recordCmd) Help() string {
@@ -45,8 +48,13 @@ func (c *recordCmd) Run(call *invocation) error {
 	if isOwnAddress(upstream, listener.Addr().(*net.TCPAddr)) {
 		return usagef("--upstream is the proxy's own address; give the server's, or choose another --port")
 	}
+	served, stop, err := c.Metrics.Serve(call.stderr)
+	if err != nil {
+		return usageError{err}
+	}
+	defer stop()
 	recorder, err := record.New(record.Config{
-		Upstream: upstream, Output: c.Output, KeepText: c.KeepText,
+		Upstream: upstream, Output: c.Output, KeepText: c.KeepText, Metrics: served,
 		Warn: func(warning string) { display.Note(call.stderr, "parley: "+warning) },
 	})
 	if err != nil {

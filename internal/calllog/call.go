@@ -21,6 +21,7 @@ type Call struct {
 	Start      time.Time `json:"start,omitzero"`
 	FirstToken time.Time `json:"first_token,omitzero"`
 	End        time.Time `json:"end,omitzero"`
+	ITLMS      *float64  `json:"-"` // for the recorder's live metrics; no log keeps it
 
 	Model        string `json:"model,omitempty"`
 	PromptTokens int    `json:"prompt_tokens,omitempty"` // the whole prompt, cached tokens included

@@ -49,6 +49,9 @@ func TestDocsRun(t *testing.T) {
 		if entry.Name() == "kubernetes" || entry.Name() == "slurm" { // test/cluster runs them
 			continue
 		}
+		if entry.Name() == "grafana" { // test/real runs its queries
+			continue
+		}
 		path := "examples/" + entry.Name()
 		t.Run(path, func(t *testing.T) {
 			t.Parallel()

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// docs/guides/install.md promises no escape codes. Whoever adds colour must keep these cases free of it.
+// docs/guides/install.md promises no escape codes in these cases.
 func TestDocsPromiseOfPlainOutput(t *testing.T) {
 	t.Parallel()
 	binary := build(t)

@@ -102,6 +102,9 @@ func (x *exchange) read() (call calllog.Call, err error) {
 		output := reply.Count(tokens.Count)
 		call.PromptTokens, call.CachedTokens = reply.Usage.Prompt, reply.Usage.Cached
 		call.OutputTokens, call.Estimated = output.Total, output.Estimated
+		if x.tally.metrics != nil && !reply.Buffered(x.start, 0) {
+			call.ITLMS, _ = reply.ITL(output, tokens.Count)
+		}
 		call.Reply = new(x.parser.Streamed(string(reply.Content), string(reply.ToolCall)))
 	}
 	if x.readRequest(&call) != nil && x.answered { // An upstream that is down leaves the body unread.

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"example.com/parley/cmd/parley/internal/metrics"
 	"example.com/parley/internal/calllog"
 )
 
@@ -36,7 +37,8 @@ type Config struct {
 	Upstream *url.URL
 	Output   string
 	KeepText bool
-	Warn     func(string) // is told the first time that each kind of problem happens
+	Warn     func(string)     // is told the first time that each kind of problem happens
+	Metrics  *metrics.Metrics // may be nil
 }
 
 // Recorder is the proxy and its log.
@@ -73,8 +75,9 @@ func newRecorder(config Config, out lineWriter) *Recorder {
 		parser:    calllog.Parser{Key: []byte(rand.Text()), KeepText: config.KeepText},
 		memory:    semaphore.NewWeighted(maxMemory),
 		cores:     make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
-		tally:     tally{warn: config.Warn},
+		tally:     tally{warn: config.Warn, metrics: config.Metrics},
 	}
+	config.Metrics.TurnsInFlight(r.InFlight)
 	r.log = newAppender(out, &r.tally)
 	r.server = &http.Server{Handler: http.HandlerFunc(r.forward), DisableGeneralOptionsHandler: true}
 	return r

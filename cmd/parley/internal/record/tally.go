@@ -8,8 +8,11 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"example.com/parley/cmd/parley/internal/metrics"
 	"example.com/parley/internal/calllog"
 	"example.com/parley/internal/display"
+	"example.com/parley/internal/millis"
+	"example.com/parley/session"
 )
 
 // These are the reasons why a call is not logged, apart from the errors of the disk.
@@ -31,6 +34,7 @@ type Summary struct {
 // tally counts what the proxy saw.
 type tally struct {
 	warn            func(string)
+	metrics         *metrics.Metrics
 	begun, inFlight atomic.Int64
 	warned          sync.Map
 
@@ -40,6 +44,7 @@ type tally struct {
 
 // add takes every finished call, with the reason why it was not logged, or nil.
 func (t *tally) add(call calllog.Call, notLogged error) {
+	t.metrics.Add(asTurn(call, notLogged))
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	s := &t.sum
@@ -61,6 +66,24 @@ func (t *tally) add(call calllog.Call, notLogged error) {
 	if call.Estimated {
 		s.Estimated++
 	}
+}
+
+// asTurn describes a call for the metrics.
+func asTurn(call calllog.Call, notLogged error) session.Record {
+	switch {
+	case errors.Is(notLogged, errReply), errors.Is(notLogged, errMemory):
+		return session.Record{Status: "unread"}
+	case call.Failed:
+		return session.Record{Status: session.Failed}
+	}
+	r := session.Result{PromptTokens: &call.PromptTokens, CachedTokens: call.CachedTokens, OutputTokens: &call.OutputTokens, ITLMS: call.ITLMS}
+	if !call.FirstToken.IsZero() {
+		r.TTFTMS = new(millis.Of(call.FirstToken.Sub(call.Start)))
+	}
+	if call.OutputTokens > 0 {
+		r.LatencyMS = new(millis.Of(call.End.Sub(call.Start)))
+	}
+	return session.Record{Status: session.OK, Result: r}
 }
 
 // other counts a request that is no call, with a warning unless that is empty.

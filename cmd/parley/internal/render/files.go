@@ -1,5 +1,5 @@
 // Package render writes the command's own output: JSON and a run's result files (files.go), summary.csv (csv.go),
-// the progress line (progress.go) and the report of parley inspect (inspect.go).
+// progress (progress.go, panel.go and console.go) and the report of parley inspect (inspect.go).
 package render
 
 import (

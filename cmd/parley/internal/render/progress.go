@@ -3,20 +3,19 @@ package render
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/montanaflynn/stats"
-	"golang.org/x/term"
 
 	"example.com/parley/internal/display"
+	"example.com/parley/report"
 	"example.com/parley/session"
 )
 
 const (
-	redrawEvery = 250 * time.Millisecond
+	redrawEvery = 500 * time.Millisecond
 	logEvery    = 10 * time.Second
 	recentTurns = 100 // whose median TTFT is shown
 )
@@ -25,7 +24,10 @@ const (
 type Plan struct {
 	Turns int           // 0 if unknown
 	Least time.Duration // the shortest that the run can take
-	Live  func() int    // counts the live sessions, from another goroutine; may be nil
+
+	// Live counts the live sessions, from another goroutine. It is nil if the run is not a load on a real clock, and then there is no panel.
+	Live    func() int
+	Goodput []report.Limit
 }
 
 // Progress shows how a run is going.
@@ -38,22 +40,31 @@ type Progress struct {
 	done, failed int
 	ttfts        [recentTurns]float64 // a ring buffer
 	timed        int                  // how many TTFTs the ring has had
+	window       *window              // nil without a panel
 }
 
-// StartProgress redraws one line if w is a terminal, and elsewhere writes a line every ten seconds, until Stop.
+// StartProgress redraws a panel or one line if w is a terminal from Console, and elsewhere writes a line every ten seconds, until Stop.
 func StartProgress(w io.Writer, plan Plan) *Progress {
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		line := liveLine{w: w, columns: func() int {
-			columns, _, _ := term.GetSize(int(file.Fd()))
-			return columns
-		}}
-		return startProgress(plan, redrawEvery, line.draw, line.erase)
+	p := &Progress{plan: plan, started: time.Now()}
+	c, ok := w.(*console)
+	if !ok {
+		p.start(logEvery, func() { _, _ = fmt.Fprintln(w, p.line()) }, func() {})
+		return p
 	}
-	return startProgress(plan, logEvery, func(text string) { _, _ = fmt.Fprintln(w, text) }, func() {})
+	if plan.Live != nil {
+		p.window = new(window)
+	}
+	p.start(redrawEvery, func() {
+		if p.window != nil && c.fitsPanel() {
+			c.drawPanel(p.panel())
+		} else {
+			c.drawLine(p.line())
+		}
+	}, c.clear)
+	return p
 }
 
-func startProgress(plan Plan, every time.Duration, show func(string), finish func()) *Progress {
-	p := &Progress{plan: plan, started: time.Now()}
+func (p *Progress) start(every time.Duration, show, finish func()) {
 	quit := make(chan struct{})
 	var showing sync.WaitGroup
 	showing.Go(func() {
@@ -62,7 +73,7 @@ func startProgress(plan Plan, every time.Duration, show func(string), finish fun
 		for {
 			select {
 			case <-ticker.C:
-				show(p.line())
+				show()
 			case <-quit:
 				finish()
 				return
@@ -73,7 +84,6 @@ func startProgress(plan Plan, every time.Duration, show func(string), finish fun
 		close(quit)
 		showing.Wait()
 	})
-	return p
 }
 
 // Add counts a turn. It never waits for the terminal.
@@ -81,6 +91,9 @@ func (p *Progress) Add(r session.Record) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.done++
+	if p.window != nil {
+		p.window.add(r)
+	}
 	if r.Status == session.Failed {
 		p.failed++
 	}
@@ -90,7 +103,7 @@ func (p *Progress) Add(r session.Record) {
 	}
 }
 
-// Stop erases the live line. Nothing is written once it has returned, and it may be called again.
+// Stop erases what was drawn. Nothing is written once it has returned, and it may be called again.
 func (p *Progress) Stop() { p.stop() }
 
 func (p *Progress) line() string {
@@ -98,10 +111,7 @@ func (p *Progress) line() string {
 	done, failed, ttfts, timed := p.done, p.failed, p.ttfts, p.timed
 	p.mu.Unlock()
 
-	parts := []string{display.Count(done, "turn")}
-	if p.plan.Turns > 0 {
-		parts[0] = display.Integer(done) + "/" + display.Count(p.plan.Turns, "turn")
-	}
+	parts := []string{p.plan.turns(done)}
 	if p.plan.Live != nil {
 		parts = append(parts, display.Integer(p.plan.Live())+" live")
 	}
@@ -115,6 +125,13 @@ func (p *Progress) line() string {
 	return strings.Join(parts, " · ")
 }
 
+func (p Plan) turns(done int) string {
+	if p.Turns > 0 {
+		return display.Integer(done) + "/" + display.Count(p.Turns, "turn")
+	}
+	return display.Count(done, "turn")
+}
+
 // timeLeft extrapolates from the pace so far, but is never less than the plan allows.
 func (p Plan) timeLeft(done int, elapsed time.Duration) time.Duration {
 	left := p.Least - elapsed
@@ -122,27 +139,4 @@ func (p Plan) timeLeft(done int, elapsed time.Duration) time.Duration {
 		left = max(left, time.Duration(float64(elapsed)*float64(p.Turns-done)/float64(done)))
 	}
 	return left
-}
-
-// liveLine overwrites one line of a terminal. It uses no escape codes, so any console will do.
-type liveLine struct {
-	w       io.Writer
-	columns func() int // 0 or less if unknown
-	drawn   int        // the width of what is on the screen
-}
-
-func (l *liveLine) draw(text string) {
-	text = fmt.Sprintf("%-*s", l.drawn, text)
-	if columns := l.columns(); columns > 0 {
-		text = fmt.Sprintf("%.*s", columns-1, text) // a line that wraps cannot be overwritten
-	}
-	l.drawn = display.Width(text)
-	_, _ = io.WriteString(l.w, "\r"+text)
-}
-
-func (l *liveLine) erase() {
-	if l.drawn > 0 {
-		l.draw("")
-		_, _ = io.WriteString(l.w, "\r")
-	}
 }

@@ -28,14 +28,3 @@ func TestProgressLogsEveryTenSeconds(t *testing.T) {
 		}
 	})
 }
-
-func TestLiveLineOverwritesItself(t *testing.T) {
-	var out strings.Builder
-	line := liveLine{w: &out, columns: func() int { return 6 }}
-	line.draw("a·cdefgh")
-	line.draw("xy")
-	line.erase()
-	if want := "\ra·cde\rxy   \r     \r"; out.String() != want {
-		t.Errorf("got %q, want %q", out.String(), want)
-	}
-}

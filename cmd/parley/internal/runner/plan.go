@@ -13,7 +13,7 @@ import (
 	"example.com/parley/session"
 )
 
-// printPlan says what will be played, and returns what the progress line needs to know of it.
+// printPlan says what will be played, and returns what the progress display needs to know of it.
 func printPlan(v workload.Survey, sampled bool, cfg Config, log io.Writer) render.Plan {
 	plan := printTotals(v, sampled, cfg, log)
 	if v.SubAgents > 0 {

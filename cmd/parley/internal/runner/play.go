@@ -43,7 +43,7 @@ func (p player) play(ctx context.Context, cfg Config, plan render.Plan) error {
 				plan.Turns += turns
 			}
 		} else {
-			if err := p.run(ctx, cfg.Warmup, load, render.Plan{Turns: turns}, 0); err != nil {
+			if err := p.run(ctx, cfg, cfg.Warmup, load, render.Plan{Turns: turns}, 0); err != nil {
 				return err
 			}
 			played = n
@@ -57,7 +57,7 @@ func (p player) play(ctx context.Context, cfg Config, plan render.Plan) error {
 	if cfg.About.StartAt != nil || cfg.sharded() {
 		p.writer.SetStart(time.Now().UTC())
 	}
-	return p.run(ctx, cfg.Source, cfg.Load, plan, played)
+	return p.run(ctx, cfg, cfg.Source, cfg.Load, plan, played)
 }
 
 func warnOfShortWarmup(requests, slots int, log io.Writer) {
@@ -68,21 +68,22 @@ func warnOfShortWarmup(requests, slots int, log io.Writer) {
 }
 
 // run plays src, and numbers its sessions from first.
-func (p player) run(ctx context.Context, src dataset.Source, load session.Load, plan render.Plan, first int) error {
-	plan.Live = p.live
+func (p player) run(ctx context.Context, cfg Config, src dataset.Source, load session.Load, plan render.Plan, first int) error {
+	plan.Live, plan.Goodput = p.live, cfg.About.Goodput
 	progress := render.StartProgress(p.log, plan)
 	defer progress.Stop()
 	return p.drive(ctx, src, load, func(rec session.Record) error {
 		rec.Session += first
 		progress.Add(rec)
+		cfg.Metrics.Add(rec)
 		return p.writer.Add(rec)
 	})
 }
 
-// liveCounter counts the open conversations of a Client.
+// liveCounter counts the open conversations of a Client, and their turns in flight.
 type liveCounter struct {
 	*endpoint.Client
-	open atomic.Int64
+	open, sending atomic.Int64
 }
 
 func (l *liveCounter) run(ctx context.Context, src dataset.Source, load session.Load, emit func(session.Record) error) error {
@@ -91,24 +92,32 @@ func (l *liveCounter) run(ctx context.Context, src dataset.Source, load session.
 
 func (l *liveCounter) live() int { return int(l.open.Load()) }
 
+func (l *liveCounter) inFlight() int { return int(l.sending.Load()) }
+
 func (l *liveCounter) Open(id string) session.Conversation {
 	l.open.Add(1)
-	return countedConversation{l.Client.Open(id), &l.open}
+	return countedConversation{l.Client.Open(id), l}
 }
 
 type countedConversation struct {
 	session.Conversation
-	open *atomic.Int64
+	counter *liveCounter
 }
 
 // Spawn must be passed on, or a child would lose its parent's history and server.
 func (c countedConversation) Spawn(id string, fork bool) session.Conversation {
-	c.open.Add(1)
-	return countedConversation{c.Conversation.(session.Spawner).Spawn(id, fork), c.open}
+	c.counter.open.Add(1)
+	return countedConversation{c.Conversation.(session.Spawner).Spawn(id, fork), c.counter}
+}
+
+func (c countedConversation) Send(ctx context.Context) session.Result {
+	c.counter.sending.Add(1)
+	defer c.counter.sending.Add(-1)
+	return c.Conversation.Send(ctx)
 }
 
 func (c countedConversation) Close() {
-	c.open.Add(-1)
+	c.counter.open.Add(-1)
 	c.Conversation.Close()
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"example.com/parley/cmd/parley/internal/heap"
+	"example.com/parley/cmd/parley/internal/metrics"
 	"example.com/parley/cmd/parley/internal/predict"
 	"example.com/parley/cmd/parley/internal/render"
 	"example.com/parley/cmd/parley/internal/scrape"
@@ -46,6 +47,7 @@ type Config struct {
 	Isolate       bool // see workload.Isolate
 	NoPreflight   bool
 	ServerMetrics []scrape.Target
+	Metrics       *metrics.Metrics // may be nil
 	// Dir names the run folder once the models are known.
 	Dir func(models []string) Folder
 	// About has what only the caller knows: version, tokenizer, command and settings;
@@ -144,6 +146,8 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	cfg.Load.Queued = writer.SetQueued
 	stopScraping := scrape.Start(cfg.ServerMetrics, cfg.Endpoint.TLS, writer.AddServerSample)
 	counter := &liveCounter{Client: client}
+	defer cfg.Metrics.LiveSessions(counter.live)()
+	defer cfg.Metrics.TurnsInFlight(counter.inFlight)()
 	runErr := player{counter.run, counter.live, writer, log}.play(ctx, cfg, plan)
 	for _, warning := range stopScraping() {
 		display.Note(log, warning)
