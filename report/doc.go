@@ -1,5 +1,5 @@
 // Package report saves a run in a folder, and works out its summary and findings from the records alone.
-// Its subpackages terminal and html show a [Summary] to people.
+// Its subpackages terminal, html and markdown show a [Summary] to people.
 //
 // [Create] starts a run folder, and [Writer] appends records to it (writer.go, run.go, server.go).
 // [Summarize] and [Merge] read folders back (summary.go, read.go, merge.go, shards.go) and feed a [Collector],

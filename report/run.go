@@ -45,12 +45,19 @@ type Run struct {
 	Tokenizer string   `json:"tokenizer"` // what counts where the server does not: "embedded" or a name
 	Load      Load     `json:"load"`
 	Goodput   []Limit  `json:"goodput,omitempty"` // at most one for each metric
+	Gate      *Gate    `json:"gate,omitempty"`    // nil unless one was asked for
 
 	Predicted *Prediction `json:"predicted,omitempty"` // set if no server was measured
 
 	Command   []string        `json:"command"`             // repeats the run
 	Settings  json.RawMessage `json:"settings,omitempty"`  // the value of each flag
 	Preflight json.RawMessage `json:"preflight,omitempty"` // what was learnt of the server
+}
+
+// Gate is what a run must meet to pass.
+type Gate struct {
+	Attainment   float64 `json:"attainment,omitempty"` // the least share of good turns
+	MaxErrorRate float64 `json:"max_error_rate"`
 }
 
 // Load is the shape of a run's load, as far as its figures depend on it.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path/filepath"
 
+	"example.com/parley/cmd/parley/internal/gate"
 	"example.com/parley/cmd/parley/internal/metrics"
 	"example.com/parley/cmd/parley/internal/plan"
 	"example.com/parley/cmd/parley/internal/runner"
@@ -24,6 +25,7 @@ func (*profileCmd) Help() string {
 }
 
 func (c *profileCmd) Run(call *invocation) error {
+	call.keepInput(c.Repeats)
 	cfg, err := c.Plan(call.env())
 	if err != nil {
 		return err
@@ -36,10 +38,14 @@ func (c *profileCmd) Run(call *invocation) error {
 		return usageError{err}
 	}
 	defer stop()
-	return runProfile(call, &c.Spec, cfg)
+	return runProfile(call, &c.Profile, cfg)
 }
 
-func runProfile(call *invocation, spec *plan.Spec, cfg runner.Config) error {
+// runProfile plays the run that was planned from spec, and applies its gate.
+func runProfile(call *invocation, spec *plan.Profile, cfg runner.Config) error {
+	if spec.Repeats > 1 {
+		return runRepeats(call, spec, cfg)
+	}
 	call.graceful.Store(true)
 	result, err := runner.Run(call.ctx, cfg, call.stderr)
 	if result == nil {
@@ -51,10 +57,10 @@ func runProfile(call *invocation, spec *plan.Spec, cfg runner.Config) error {
 	if cfg.Load.Shard.Count > 1 {
 		call.notef("Once all shards have ended, merge them with: parley report %s", filepath.Dir(result.Dir))
 	}
-	if err := spec.Output.CheckErrorRate(result.Summary); err != nil || cfg.Load.Shard.Count > 1 {
-		return err // A shard may rightly have nothing to play.
+	if err = gate.Check(result.Summary); err == nil && spec.Attainment.Given {
+		call.note(gate.Verdict(result.Summary))
 	}
-	return spec.Output.CheckMeasured(result.Summary)
+	return err
 }
 
 type configCmd struct{ plan.ConfigFile }
@@ -70,9 +76,10 @@ func (c *configCmd) Run(call *invocation) error {
 	if err := c.Apply(len(call.passed)); err != nil {
 		return c.Locate(err)
 	}
+	call.keepInput(c.Repeats)
 	cfg, err := c.Plan(call.env())
 	if err == nil {
-		err = runProfile(call, &c.Spec, cfg)
+		err = runProfile(call, &c.Profile, cfg)
 	}
 	return c.Locate(err)
 }

@@ -55,6 +55,9 @@ func wrongPath(dirs []string) error {
 		if err == nil && !info.IsDir() {
 			return fmt.Errorf("%s is a file; name the run's folder", dir)
 		}
+		if runfolder.HasRunFile(filepath.Join(dir, "1")) && runfolder.HasRunFile(filepath.Join(dir, "2")) {
+			return fmt.Errorf("%s holds repeats; name one, such as %s, or give the folder to compare", dir, filepath.Join(dir, "1"))
+		}
 		// compare, capacity and diagnose keep their runs in SCENARIO/REPEAT.
 		if runs, _ := fs.Glob(os.DirFS(dir), "*/1/run.json"); runs != nil {
 			return fmt.Errorf("%s holds the runs of compare, capacity or diagnose; name one, such as %s",

@@ -102,6 +102,10 @@ func (names flagNames) complete(prefix string) (string, error) {
 	if len(matches) == 0 {
 		matches = names.matching(prefix, slices.Sorted(maps.Keys(names)))
 	}
+	// A flag with the tag yields is newer than another that starts alike, and leaves it the prefixes that they share.
+	if older := slices.DeleteFunc(slices.Clone(matches), names.yields); len(older) > 0 {
+		matches = older
+	}
 	if slices.Contains(matches, prefix) {
 		matches = []string{prefix}
 	}
@@ -114,6 +118,10 @@ func (names flagNames) complete(prefix string) (string, error) {
 		return "", fmt.Errorf("%s is not supported: %s", matches[0], UnsupportedFlags[matches[0][2:]])
 	}
 	return matches[0], nil
+}
+
+func (names flagNames) yields(name string) bool {
+	return names[name] != nil && names[name].Tag.Has("yields")
 }
 
 // matching returns the candidates that start with prefix, one for each flag.

@@ -82,6 +82,7 @@ var notInCapacity = []refusal{
 	{"num-sessions", "where sessions go on for --step-duration; drop it"},
 	{"ramp-up", "which spreads the start of each step itself; to let the server settle for longer, use --warmup-duration"},
 	{"max-error-rate", "where a failed turn counts against --attainment; use that"},
+	{"max-failures", "where a failed turn counts against --attainment; use that"},
 }
 
 // notInSearch are the flags that only some searches refuse.

@@ -10,6 +10,6 @@
 //   - The target is in server.go, extra_inputs.go and simulator.go.
 //   - The load is in load.go, and a process's share of it in shard.go.
 //   - The sessions are in workload.go, which takes them from synth.go or file.go.
-//   - The run folder and the limits on results are in output.go.
+//   - The run folder and the limits on results are in output.go and gate.go, and --repeats is in repeats.go.
 //   - The command and settings of run.json are in describe.go, and redact.go takes secrets out of them.
 package plan

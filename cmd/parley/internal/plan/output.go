@@ -1,13 +1,12 @@
 package plan
 
 import (
-	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"example.com/parley/cmd/parley/internal/cli"
+	"example.com/parley/cmd/parley/internal/gate"
 	"example.com/parley/cmd/parley/internal/runner"
 	"example.com/parley/report"
 )
@@ -18,6 +17,7 @@ type outputFlags struct {
 	SaveText     bool                  `help:"Also write text.jsonl, with each turn's new messages and reply."`
 	JSON         bool                  `help:"Print only the result, as JSON."`
 	MaxErrorRate cli.Optional[float64] `default:"0" help:"Exit with 1 if a larger share of the turns sent fails, from 0 to 1."`
+	MaxFailures  int                   `yields:"" help:"End the run once this many turns have failed, keep its results, and exit with 1."`
 
 	ServerMetrics cli.List `aliases:"server-metrics-url,server-metrics-urls" redact:"url" placeholder:"URL ..." help:"Sample queue depth, running requests and KV use from these Prometheus pages; auto stands for each --url, or the simulator."`
 }
@@ -43,35 +43,9 @@ func (f *outputFlags) isOtherExport(name string) bool {
 	return ok && export != stem(f.ExportFile)
 }
 
-// CheckErrorRate applies --max-error-rate to all turns, and to the measured ones, which a long warm-up would outnumber.
+// CheckErrorRate applies --max-error-rate.
 func (f *outputFlags) CheckErrorRate(s *report.Summary) error {
-	check := func(failed, ended int, which string) error {
-		if failed > 0 && float64(failed)/float64(ended) > f.MaxErrorRate.Value {
-			return fmt.Errorf("%d of %d %s turns failed, more than --max-error-rate %v allows", failed, ended, which, f.MaxErrorRate.Value)
-		}
-		return nil
-	}
-	if err := check(s.Counts.Failed, s.Counts.Failed+s.Counts.OK, "sent"); err != nil {
-		return err
-	}
-	failed, ended := measuredFailures(s)
-	return check(failed, ended, "measured")
-}
-
-// measuredFailures counts the turns after warm-up that failed, and those that were ok or failed.
-func measuredFailures(s *report.Summary) (failed, ended int) {
-	for _, turn := range s.Turns {
-		failed, ended = failed+turn.Failed, ended+turn.Failed+turn.Count
-	}
-	return failed, ended
-}
-
-// CheckMeasured keeps an explicit --max-error-rate from passing a run that measured nothing.
-func (f *outputFlags) CheckMeasured(s *report.Summary) error {
-	if _, ended := measuredFailures(s); ended == 0 && f.MaxErrorRate.Given {
-		return errors.New("--max-error-rate cannot pass, since no turn was measured; run for longer, or shorten the warm-up")
-	}
-	return nil
+	return gate.CheckErrorRate(s, f.MaxErrorRate.Value)
 }
 
 type goodputFlags struct {

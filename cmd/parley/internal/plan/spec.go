@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"example.com/parley/cmd/parley/internal/cli"
 	"example.com/parley/cmd/parley/internal/runner"
 	"example.com/parley/cmd/parley/internal/scrape"
 	"example.com/parley/internal/llmapi/apijson"
@@ -29,19 +30,25 @@ type Spec struct {
 // Profile is the spec of the profile command.
 type Profile struct {
 	Spec
-	Shards shardFlags `embed:"" group:"Several machines"`
+	Attainment cli.Optional[string] `group:"Gate and baseline" placeholder:"SHARE" help:"Exit with 1 if a smaller share of the turns meets every limit of --goodput, as 95% or 0.95."`
+	Repeats    int                  `study:"" yields:"" group:"Gate and baseline" help:"Play the run this many times into FOLDER/1, FOLDER/2 and so on, each with a cold cache, as one scenario for compare. With --predict, each has the next seed."`
+	Shards     shardFlags           `embed:"" group:"Several machines"`
 }
 
 // Plan returns the run, or this process's shard of it.
 func (s Profile) Plan(env Env) (runner.Config, error) { return s.planShard(newPlanner(env, &s)) }
 
 func (s *Profile) planShard(p *planner) (runner.Config, error) {
+	gate, err := s.gate()
+	if err = cmp.Or(err, s.checkRepeats(p)); err != nil {
+		return runner.Config{}, err
+	}
 	place, err := s.Shards.placement(p, s.Workload.Salt)
 	if err != nil {
 		return runner.Config{}, err
 	}
 	cfg, err := s.plan(p, place.shard)
-	cfg.About.StartAt, cfg.About.RunID = place.startAt, place.runID
+	cfg.About.StartAt, cfg.About.RunID, cfg.About.Gate = place.startAt, place.runID, gate
 	cfg.Endpoint.Salt = cmp.Or(place.salt, cfg.Endpoint.Salt)
 	return cfg, err
 }
@@ -49,7 +56,7 @@ func (s *Profile) planShard(p *planner) (runner.Config, error) {
 // plan checks the spec and its input file, and returns the run that they describe.
 // It fills in the values that it derives, so that the saved settings say what was run.
 func (f *Spec) plan(p *planner, shard session.Shard) (cfg runner.Config, err error) {
-	if err = p.checkInertFlags(); err != nil {
+	if err = cmp.Or(p.checkInertFlags(), p.aboveZero("max-failures")); err != nil {
 		return cfg, err
 	}
 	if f.Output.MaxErrorRate.Value > 1 {
@@ -99,7 +106,7 @@ func (f *Spec) plan(p *planner, shard session.Shard) (cfg runner.Config, err err
 			n, shape.Concurrency.Value, shape.sizeFlag())
 	}
 	cfg.Endpoint.Salt, cfg.Endpoint.KeepText = cmp.Or(f.Workload.Salt, p.Salt), f.Output.SaveText
-	cfg.NoPreflight, cfg.Isolate = f.Server.NoPreflight, f.MarkText
+	cfg.NoPreflight, cfg.Isolate, cfg.MaxFailures = f.Server.NoPreflight, f.MarkText, f.Output.MaxFailures
 	load := loadName(cfg.Load, f.bySessions(sessions.multiTurn))
 	if f.Workload.isPayload() && !shape.paced() && !shape.fixedSchedule {
 		load = ""

@@ -7,11 +7,13 @@ import (
 	"io"
 	"path/filepath"
 
+	"example.com/parley/cmd/parley/internal/gate"
 	"example.com/parley/cmd/parley/internal/genaiperf"
 	"example.com/parley/internal/atomicfile"
 	"example.com/parley/internal/runfolder"
 	"example.com/parley/report"
 	"example.com/parley/report/html"
+	"example.com/parley/report/markdown"
 )
 
 // JSON writes a command's result, such as a summary.
@@ -26,7 +28,7 @@ func SaveJSON[Result any](path string, result *Result) error {
 	return atomicfile.Stream(path, func(w io.Writer) error { return JSON(w, result) })
 }
 
-// Files writes summary.json, summary.csv, the page and GenAI-Perf's two result files into dir.
+// Files writes summary.json, summary.csv, summary.md, the page and GenAI-Perf's two result files into dir.
 func Files(dir string, s *report.Summary) error {
 	export := genaiperf.ExportName(s.Run)
 	for _, file := range []struct {
@@ -34,6 +36,7 @@ func Files(dir string, s *report.Summary) error {
 		write func(io.Writer, *report.Summary) error
 	}{
 		{runfolder.SummaryFile, JSON[report.Summary]}, {runfolder.CSVFile, writeCSV}, {runfolder.PageFile, html.Write},
+		{runfolder.MarkdownFile, writeMarkdown},
 		{export + ".csv", genaiperf.WriteCSV}, {export + ".json", genaiperf.WriteJSON},
 	} {
 		if err := atomicfile.Stream(filepath.Join(dir, file.name), func(w io.Writer) error { return file.write(w, s) }); err != nil {
@@ -41,4 +44,8 @@ func Files(dir string, s *report.Summary) error {
 		}
 	}
 	return nil
+}
+
+func writeMarkdown(w io.Writer, s *report.Summary) error {
+	return markdown.Write(w, s, gate.Verdict(s))
 }

@@ -22,6 +22,9 @@ const liveFile = ".live"
 // claim makes a folder for a run or a shard, and keeps other runs out of it until release is called.
 // A run that has ended is moved aside. One that is live keeps its folder, and this run takes a numbered one.
 func (f Folder) claim(runID string, shard session.Shard, log io.Writer) (dir string, release func(), err error) {
+	if f.Series != nil {
+		return f.Series.next(f, runID, log)
+	}
 	if err := os.MkdirAll(f.ArtifactDir, 0o777); err != nil {
 		return "", nil, err
 	}

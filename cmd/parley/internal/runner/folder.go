@@ -26,6 +26,8 @@ type Folder struct {
 	ArtifactDir string // holds .previous
 	// Keeps, if not nil, picks the files of an earlier run that also stay in the folder.
 	Keeps func(name string) bool
+	// Series, if not nil, puts the run in the next numbered folder within Path.
+	Series *Series
 }
 
 // FolderName makes text, such as a model's name, fit to be one element of a path, and not a hidden one.

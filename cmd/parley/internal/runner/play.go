@@ -16,9 +16,12 @@ import (
 	"example.com/parley/session/endpoint"
 )
 
+// driver is session.Run, bound to a server.
+type driver func(context.Context, dataset.Source, session.Load, func(session.Record) error) error
+
 // player sends a run's turns to the server, its records to the writer and its progress to the log.
 type player struct {
-	drive  func(context.Context, dataset.Source, session.Load, func(session.Record) error) error
+	drive  driver
 	live   func() int // may be nil
 	writer *report.Writer
 	log    io.Writer
@@ -28,6 +31,9 @@ type player struct {
 // one by one: after a pause, all would start together and queue, which is what a warm-up is meant to hide.
 // A load that follows a clock starts that clock once the warm-up has ended.
 func (p player) play(ctx context.Context, cfg Config, plan render.Plan) error {
+	if cfg.MaxFailures > 0 {
+		p.drive = stopAtFailures(p.drive, cfg.MaxFailures)
+	}
 	played := 0
 	if cfg.Warmup != nil {
 		l, n := cfg.Load, cfg.Warmup.Len()

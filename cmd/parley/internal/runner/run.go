@@ -46,6 +46,7 @@ type Config struct {
 	BodyLimit     int  // the output limit in Endpoint.Extra, for the plan; or 0
 	Isolate       bool // see workload.Isolate
 	NoPreflight   bool
+	MaxFailures   int // ends the run once so many turns have failed; or 0
 	ServerMetrics []scrape.Target
 	Metrics       *metrics.Metrics // may be nil
 	// Dir names the run folder once the models are known.

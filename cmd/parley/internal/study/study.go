@@ -44,16 +44,25 @@ func (s *Study) Dir() string {
 // Run plays cfg into <Dir>/<scenario>/<repeat>, as runner.Run does, and against a cold cache.
 func (s *Study) Run(ctx context.Context, cfg runner.Config, scenario string, repeat int) (*runner.Result, error) {
 	s.runs++
-	if !s.NoIsolate && cfg.Predict == nil { // Every prediction starts cold.
-		if !cfg.Isolate { // with the marker, the saved command and salt repeat the run
-			cfg.Isolate, cfg.About.Command = true, append(slices.Clone(cfg.About.Command), "--mark-text")
-		}
-		cfg.Endpoint.Salt += "-" + strconv.Itoa(s.runs)
+	if !s.NoIsolate {
+		cfg = Cold(cfg, s.runs)
 	}
 	cfg.Dir = func([]string) runner.Folder {
 		return runner.Folder{Path: filepath.Join(s.Dir(), runner.FolderName(scenario), strconv.Itoa(repeat)), ArtifactDir: s.ArtifactDir}
 	}
 	return runner.Run(ctx, cfg, s.Log)
+}
+
+// Cold gives the nth run of a series words of its own, so that it hits no cache that the others filled.
+func Cold(cfg runner.Config, n int) runner.Config {
+	if cfg.Predict != nil { // Every prediction starts cold.
+		return cfg
+	}
+	if !cfg.Isolate { // With the marker, the saved command and salt repeat the run.
+		cfg.Isolate, cfg.About.Command = true, append(slices.Clone(cfg.About.Command), "--mark-text")
+	}
+	cfg.Endpoint.Salt += "-" + strconv.Itoa(n)
+	return cfg
 }
 
 // CutShort reports whether a run was interrupted, failed or was killed before its end.
