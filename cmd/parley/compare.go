@@ -21,11 +21,11 @@ func (*compareCmd) Help() string {
   parley compare --simulate --vary session-delay-ratio=0.5,1,2 --session-concurrency 20 \
       --session-turns-mean 3 --session-turn-delay-mean 500 --osl 20
   parley compare --vary url=old:8000,new:8000 --num-sessions 200 --repeats 5 --fail-if-worse
-  parley compare before/ after/`
+  parley compare before/ after/ --judge ttft:p95 latency:p50 --fail-if-worse`
 }
 
 func (c *compareCmd) Run(call *invocation) error {
-	minChange, err := c.Threshold()
+	rules, err := c.Rules()
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (c *compareCmd) Run(call *invocation) error {
 	if len(groups) == 0 {
 		return err
 	}
-	return errors.Join(c.conclude(call, groups, minChange, s.Dir()), err)
+	return errors.Join(c.conclude(call, groups, rules, s.Dir()), err)
 }
 
 func (c *compareCmd) play(call *invocation, s *study.Study) ([]compare.Group, error) {
@@ -65,8 +65,8 @@ func (c *compareCmd) play(call *invocation, s *study.Study) ([]compare.Group, er
 }
 
 // conclude saves and prints the comparison, and applies the gates.
-func (c *compareCmd) conclude(call *invocation, groups []compare.Group, minChange float64, dir string) error {
-	result, err := compare.Compare(groups, minChange)
+func (c *compareCmd) conclude(call *invocation, groups []compare.Group, rules compare.Rules, dir string) error {
+	result, err := compare.Compare(groups, rules)
 	if err != nil {
 		return err
 	}

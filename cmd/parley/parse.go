@@ -48,7 +48,7 @@ const (
 var commonFlags = cli.CommonFlags{
 	"profile":  commonRunFlags + commonLoadFlags + "session-rate concurrency request-count endpoint-type api-key warmup-duration",
 	"config":   commonRunFlags + commonLoadFlags + "file override-config",
-	"compare":  commonRunFlags + commonLoadFlags + "vary repeats fail-if-worse",
+	"compare":  commonRunFlags + commonLoadFlags + "vary repeats judge fail-if-worse",
 	"capacity": commonRunFlags + "find attainment max-concurrency step-duration endpoint-type api-key",
 	"fit":      "output check budget max-batch step-tokens kv-tokens json model url endpoint-type api-key header simulate",
 	"diagnose": "max-time model url endpoint-type api-key header extra-inputs request-timeout tokenizer simulate artifact-dir json",

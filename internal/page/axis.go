@@ -2,16 +2,18 @@ package page
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-// Axis is one side of a chart. A linear axis always includes 0.
+// Axis is one side of a chart. A linear axis includes 0, unless it is Ordinal.
 type Axis struct {
 	Label      string
 	Unit       string   // as in "ms" or "%"
 	Log        bool     // values of 0 and less are not drawn
 	Whole      bool     // ticks only at whole numbers
+	Ordinal    bool     // whole numbers from 1, such as those of turns
 	Reach      float64  // the axis goes at least this far, such as 100 for percent
 	Categories []string // for X only: a point's X is an index into these
 }
@@ -72,7 +74,18 @@ func (a Axis) fit(values []float64) scale {
 	if a.Log {
 		return logScale(low, high)
 	}
+	if a.Ordinal {
+		return ordinalScale(high)
+	}
 	return linearScale(min(low, 0), high, a.Whole)
+}
+
+// ordinalScale has its first tick at 1, and round ones after that.
+func ordinalScale(high float64) scale {
+	s := linearScale(0, max(high, 2), true)
+	s.low, s.ticks[0] = 1, 1
+	s.ticks = slices.Compact(s.ticks)
+	return s
 }
 
 func linearScale(low, high float64, whole bool) scale {

@@ -16,7 +16,8 @@ import (
 type Page struct {
 	Title    string
 	Subtitle string
-	Findings []string // sentences, shown first
+	Answer   []string // sentences, shown first
+	Findings []string // warnings, shown below the answer
 	Sections []Section
 }
 

@@ -93,3 +93,21 @@ func TestTicks(t *testing.T) {
 		}
 	}
 }
+
+func TestTurnsStartAtOne(t *testing.T) {
+	for last, want := range map[float64][]float64{1: {1, 2}, 3: {1, 2, 3}, 28: {1, 5, 10, 15, 20, 25, 30}} {
+		if s := (Axis{Ordinal: true}).fit([]float64{1, last}); !slices.Equal(s.ticks, want) || s.percent(1) != 0 {
+			t.Errorf("up to turn %v: got %+v, want the ticks %v", last, s, want)
+		}
+	}
+}
+
+func TestOnlyFindingsAreWarnings(t *testing.T) {
+	var out strings.Builder
+	if err := (&Page{Answer: []string{"It holds."}, Findings: []string{"It was close."}}).Write(&out); err != nil {
+		t.Fatal(err)
+	}
+	if _, below, _ := strings.Cut(out.String(), "<p>It holds.</p>"); !strings.Contains(below, "<b>Warning:</b> It was close.") {
+		t.Errorf("got %s", &out)
+	}
+}

@@ -32,6 +32,9 @@ func Write(w io.Writer, s *report.Summary) error {
 		return err
 	}
 	p := page.Page{Title: excerpt(view.Target(s), maxTitleLength), Subtitle: strings.Join(view.HeadingParts(s), " · "), Findings: pageFindings(s)}
+	if len(p.Findings) == 0 {
+		p.Answer = []string{"No findings: Parley saw nothing to warn of."}
+	}
 	sections := []*page.Section{statisticsSection(s), turnSection(s, d)}
 	for _, w := range d.waterfalls {
 		sections = append(sections, w.section())
@@ -60,9 +63,6 @@ func pageFindings(s *report.Summary) (sentences []string) {
 	}
 	for _, f := range s.Findings {
 		sentences = append(sentences, excerpt(f.Message, maxSentenceLength))
-	}
-	if len(sentences) == 0 {
-		return []string{"No findings: Parley saw nothing to warn of."}
 	}
 	return sentences
 }

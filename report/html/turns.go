@@ -41,7 +41,7 @@ func turnSection(s *report.Summary, d *detail) *page.Section {
 
 // turnChart is an empty chart over turns, pooled if they are many, and each one's place on its axis.
 func turnChart(s *report.Summary) (c page.Chart, turns []report.Turn, positions []float64) {
-	c.X, turns = page.Axis{Label: "Turn", Whole: true}, s.Turns
+	c.X, turns = page.Axis{Label: "Turn", Ordinal: true}, s.Turns
 	if len(turns) > maxChartedTurns || slices.ContainsFunc(turns, func(t report.Turn) bool { return t.LastTurn != 0 }) {
 		c.X, turns = page.Axis{Label: "First turn of range", Log: true}, s.Ranges
 		c.Note = "Deep turns are pooled in ranges."

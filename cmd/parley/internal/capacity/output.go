@@ -120,7 +120,7 @@ func (r *Result) page() *page.Page {
 		chart.Rules = append(chart.Rules, page.Rule{Label: "Limit", Value: l.Value})
 		charts = append(charts, chart)
 	}
-	p := &page.Page{Title: "Capacity", Subtitle: r.goal(), Findings: []string{r.Answer}, Sections: []page.Section{
+	p := &page.Page{Title: "Capacity", Subtitle: r.goal(), Answer: []string{r.Answer}, Sections: []page.Section{
 		{Title: "The curve", Charts: charts},
 		{Title: "Steps", Tables: []page.Table{r.table(r.Steps, len(r.Limits))}, Note: "Times are in milliseconds. Each step has a run folder beside this page."},
 	}}

@@ -37,6 +37,8 @@ type Result struct {
 	Findings    []report.Finding `json:"findings"`
 	Answer      []string         `json:"answer"` // a sentence for each scenario after the first
 	Page        string           `json:"page,omitempty"`
+
+	rules Rules
 }
 
 // Scenario holds the means of its runs' figures, and the sums of their counts of turns.
@@ -72,9 +74,9 @@ const (
 // minSteadyTurns is the fewest that leave five turns above a p90.
 const minSteadyTurns = 50
 
-// Compare judges each group against the first. A change of minChange or less, a fraction, is of no interest.
-func Compare(groups []Group, minChange float64) (*Result, error) {
-	r := &Result{Figures: steadyFigures, MinChange: minChange, Findings: []report.Finding{}}
+// Compare judges each group against the first.
+func Compare(groups []Group, rules Rules) (*Result, error) {
+	r := &Result{Figures: steadyFigures, MinChange: rules.MinChange, Findings: []report.Finding{}, rules: rules}
 	for _, g := range groups {
 		s := newScenario(g)
 		r.Scenarios = append(r.Scenarios, s)
@@ -85,13 +87,18 @@ func Compare(groups []Group, minChange float64) (*Result, error) {
 	all := make([]evidence, len(groups))
 	for i := range r.Scenarios {
 		var err error
-		if all[i], err = r.Scenarios[i].measure(r.Figures == steadyFigures); err != nil {
+		if all[i], err = r.Scenarios[i].measure(r.Figures == steadyFigures, rules.required()); err != nil {
 			return nil, err
 		}
 		all[i].failedShare = groups[i].failedShare()
 	}
-	r.Differences = differences(all, minChange)
-	r.Unjudged = unjudged(all, r.Differences)
+	r.Differences = differences(all, rules)
+	for i, d := range r.Differences {
+		if d.open() {
+			r.Differences[i].settle(rules.MinChange)
+		}
+	}
+	r.Unjudged = unjudged(all, r.Differences, rules)
 	r.Experiment, r.Answer = r.experiment(), mapSlice(r.Scenarios[1:], r.answer)
 	r.addFindings()
 	return r, nil
@@ -112,11 +119,11 @@ func newScenario(g Group) Scenario {
 }
 
 // measure fills in the figures, and returns what the scenario is judged on.
-func (s *Scenario) measure(steady bool) (evidence, error) {
+func (s *Scenario) measure(steady bool, metrics []string) (evidence, error) {
 	e := evidence{name: s.Name, series: map[string][]series{}, partial: study.CutShort(s.summaries[0]), findings: s.findings()}
 	var runs []run
 	for _, summary := range s.summaries {
-		r, err := readRun(summary, steady)
+		r, err := readRun(summary, steady, metrics)
 		if err != nil {
 			return e, err
 		}
@@ -133,13 +140,14 @@ func (s *Scenario) measure(steady bool) (evidence, error) {
 		}
 	}
 	e.run, e.tasks, e.subAgents = s.firstRun(), s.Tasks, s.summaries[0].SubAgents > 0
+	e.mixed = slices.ContainsFunc(s.summaries, func(run *report.Summary) bool { return run.Run.Digest != e.run.Digest })
 	s.Metrics = meanMetrics(mapSlice(runs, func(r run) report.Metrics { return r.metrics }))
 	s.Turns = meanTurns(runs, func(r run) []report.Turn { return r.turns })
 	s.SubAgentTurns = meanTurns(runs, func(r run) []report.Turn { return r.subAgentTurns })
 	s.TurnsPerSecond = s.average(report.RequestThroughput)
 	s.LiveSessions = meanOf(runs, func(r run) *float64 { return r.liveSessions })
 	s.CachedShare = meanOf(runs, func(r run) *float64 { return r.cachedShare })
-	if failures, known := rate.estimate(e.series[failureRate]); known {
+	if failures, known := average.estimate(e.series[failureRate]); known {
 		s.FailureRate = &failures.value
 	}
 	return e, nil

@@ -65,7 +65,7 @@ func compareFolders(t *testing.T, dirs ...string) *Result {
 	t.Helper()
 	groups, err := Read(dirs)
 	must(t, err)
-	r, err := Compare(groups, 0.02)
+	r, err := Compare(groups, Rules{MinChange: 0.02})
 	must(t, err)
 	return r
 }

@@ -22,12 +22,6 @@ const (
 // failureRate is the key of the share of sent turns that failed.
 const failureRate = "failure_rate"
 
-// timings are the metrics that are judged, besides failureRate.
-var timings = []string{report.TimeToFirstToken, report.InterTokenLatency, report.RequestLatency}
-
-// taskTimings are judged too, where both scenarios have them.
-var taskTimings = []string{report.TaskLatency, report.TaskServerTime}
-
 // Difference is one figure of a scenario against that of the first.
 type Difference struct {
 	Scenario  string  `json:"scenario"`
@@ -41,8 +35,16 @@ type Difference struct {
 	High    *float64 `json:"high"`
 	Verdict Verdict  `json:"verdict"`
 	Reason  string   `json:"reason,omitempty"` // for some that are Unclear
+	Paired  bool     `json:"paired"`           // the interval compares each turn with itself in the other scenario
 
-	a, b estimate
+	// One of these estimates what each scenario needs to settle an Unclear verdict, if more samples can.
+	MoreTurns   int `json:"more_turns,omitempty"`
+	MoreRepeats int `json:"more_repeats,omitempty"`
+
+	a, b          estimate
+	alpha         float64 // the chance that the interval misses
+	turnsPerValue float64 // above 1 for the metrics of tasks
+	spreads       spreads
 }
 
 // evidence is what a scenario is judged on.
@@ -53,6 +55,7 @@ type evidence struct {
 	tasks     *report.Tasks
 	subAgents bool
 	run       report.Run // the first
+	mixed     bool       // its runs played different workloads
 	findings  []report.Finding
 	partial   bool // it did not get to its end
 	// failedShare also covers what series leaves out: warm-up, and runs that were cut short.
@@ -60,12 +63,14 @@ type evidence struct {
 }
 
 // differences judges each scenario against the first. The intervals hold together at 95% (Bonferroni).
-func differences(scenarios []evidence, minChange float64) []Difference {
+func differences(scenarios []evidence, rules Rules) []Difference {
 	all := []Difference{}
 	for _, s := range scenarios[1:] {
-		all = append(all, pair(scenarios[0], s)...)
+		all = append(all, commonFigures(scenarios[0], s, rules)...)
 	}
-	alpha := 0.05 / float64(len(all))
+	// A figure that is not comparable gets no verdict, so it cannot add a false one.
+	judged := slices.DeleteFunc(slices.Clone(all), func(d Difference) bool { return d.Reason != "" })
+	alpha := 0.05 / float64(max(len(judged), 1))
 	moreFailures := map[string]bool{}
 	for _, s := range scenarios {
 		moreFailures[s.name] = s.failedShare > scenarios[0].failedShare
@@ -77,7 +82,7 @@ func differences(scenarios []evidence, minChange float64) []Difference {
 	}
 	for i := range all {
 		d := &all[i]
-		d.judge(alpha, minChange)
+		d.judge(alpha, rules.MinChange)
 		if d.Verdict == Better && moreFailures[d.Scenario] {
 			d.Verdict, d.Reason = Unclear, failsMore
 		}
@@ -85,36 +90,45 @@ func differences(scenarios []evidence, minChange float64) []Difference {
 	return all
 }
 
-// pair returns the figures that both scenarios have, not yet judged.
-func pair(base, other evidence) (found []Difference) {
-	add := func(metric string, s statistic) {
-		a, hasA := s.estimate(base.series[metric])
-		b, hasB := s.estimate(other.series[metric])
-		if !hasA || !hasB || metric != failureRate && min(a.value, b.value) <= 0 {
-			return
+// commonFigures returns the figures that both scenarios have, not yet judged.
+func commonFigures(base, other evidence, rules Rules) (found []Difference) {
+	for _, f := range append(slices.Clone(rules.figures()), Figure{failureRate, average}) {
+		a, hasA := f.statistic.estimate(base.series[f.metric])
+		b, hasB := f.statistic.estimate(other.series[f.metric])
+		if !hasA || !hasB || f.metric != failureRate && min(a.value, b.value) <= 0 {
+			continue
 		}
-		d := Difference{Scenario: other.name, Metric: metric, Statistic: s.name, Baseline: a.value, Value: b.value, a: a, b: b}
-		if metric != failureRate {
-			d.Reason = whyNotComparable(base, other, metric)
+		d := Difference{
+			Scenario: other.name, Metric: f.metric, Statistic: f.statistic.name, Baseline: a.value, Value: b.value,
+			a: a, b: b, turnsPerValue: 1,
 		}
+		if slices.Contains(taskTimings, f.metric) {
+			d.turnsPerValue = max(1, float64(other.ok)/float64(b.turns))
+		}
+		if f.metric == failureRate {
+			d.Change, d.spreads = b.value-a.value, spreads{a.spread(linear), b.spread(linear)}
+			found = append(found, d)
+			continue
+		}
+		d.Change, d.Reason = b.value/a.value-1, whyNotComparable(base, other, f.metric)
+		d.spreads, d.Paired = changeSpreads(a, b, base.run.Digest == other.run.Digest && !base.mixed && !other.mixed)
 		found = append(found, d)
 	}
-	for _, metric := range slices.Concat(timings, taskTimings) {
-		add(metric, p50)
-		add(metric, p90)
-	}
-	add(failureRate, rate)
 	return found
 }
 
-func (d *Difference) judge(alpha, minChange float64) {
-	if d.Metric == failureRate {
-		d.Change = d.Value - d.Baseline
-		d.Low, d.High = rateInterval(d.a, d.b, alpha)
-	} else {
-		d.Change = d.Value/d.Baseline - 1
-		d.Low, d.High = ratioInterval(d.a, d.b, alpha)
+// interval bounds the change, as it would be with growth times the samples.
+func (d Difference) interval(growth float64) (low, high *float64) {
+	if d.Metric != failureRate {
+		return ratioInterval(d.Value/d.Baseline, d.spreads.grown(growth), d.alpha)
 	}
+	d.a.turns, d.b.turns = int(float64(d.a.turns)*growth), int(float64(d.b.turns)*growth)
+	return rateInterval(d.a, d.b, d.spreads.grown(growth), d.alpha)
+}
+
+func (d *Difference) judge(alpha, minChange float64) {
+	d.alpha = alpha
+	d.Low, d.High = d.interval(1)
 	switch {
 	case d.Reason != "":
 		d.Verdict = Unclear
@@ -155,11 +169,14 @@ const (
 
 // explanations end a sentence that begins "not comparable, since".
 var explanations = map[string]string{
-	runCutShort:    "a run was cut short",
-	tooFewTurns:    "there were too few turns for an interval",
-	notMeasured:    "too many turns have no value",
-	streamBuffered: "a stream was buffered",
-	promptsCut:     "one of the servers cut prompts short",
+	runCutShort:     "a run was cut short",
+	tooFewTurns:     "there were too few turns for an interval",
+	notMeasured:     "too many turns have no value",
+	streamBuffered:  "a stream was buffered",
+	promptsCut:      "one of the servers cut prompts short",
+	thinkingDiffers: "the think times differ",
+	tasksDiffer:     "the tasks differ",
+	tasksLeftOut:    "too many tasks did not finish",
 }
 
 // Unjudged is a timing in which a scenario might be worse than the first without any verdict showing it.
@@ -202,6 +219,8 @@ func whyNotComparable(base, other evidence, metric string) string {
 		return promptsCut // The two did not do the same work.
 	case report.Definition(metric).Streamed && (base.found("stream_buffered") || other.found("stream_buffered")):
 		return streamBuffered
+	case slices.Contains(taskTimings, metric) && (base.tasks == nil || other.tasks == nil):
+		return notMeasured
 	case slices.Contains(taskTimings, metric):
 		return whyTasksNotComparable(base, other, metric)
 	case other.coverage(metric) < minCoverage*base.coverage(metric):
@@ -232,12 +251,16 @@ func whyTasksNotComparable(base, other evidence, metric string) string {
 }
 
 // unjudged lists the timings that cannot be compared, or that have no interval for any statistic.
-func unjudged(scenarios []evidence, differences []Difference) []Unjudged {
+func unjudged(scenarios []evidence, differences []Difference, rules Rules) []Unjudged {
 	all, base := []Unjudged{}, scenarios[0]
 	for _, s := range scenarios[1:] {
-		for _, metric := range timings {
+		for _, metric := range rules.required() {
 			reason := whyNotComparable(base, s, metric)
-			hasInterval := func(d Difference) bool { return d.Scenario == s.name && d.Metric == metric && d.Low != nil }
+			isJudged := func(d Difference) bool { return d.Scenario == s.name && d.Metric == metric }
+			if reason == "" && rules.Judge != nil && !slices.ContainsFunc(differences, isJudged) {
+				reason = notMeasured // A metric that was asked for by name must not go missing in silence.
+			}
+			hasInterval := func(d Difference) bool { return isJudged(d) && d.Low != nil }
 			if reason == "" && base.coverage(metric) > 0 && !slices.ContainsFunc(differences, hasInterval) {
 				reason = tooFewTurns
 			}
@@ -252,18 +275,21 @@ func unjudged(scenarios []evidence, differences []Difference) []Unjudged {
 // Gate returns an error if any verdict is Worse, or if missing evidence could hide one.
 // Small runs pass, since they measured all that was asked of them.
 func (r *Result) Gate() error {
-	base := r.Scenarios[0].Name
+	base := r.Scenarios[0].label()
 	for _, d := range r.Differences {
 		if d.Verdict == Worse {
-			return fmt.Errorf("%s is worse than %s in %s (%s)", d.Scenario, base, d.figureName(), d.formatChange(d.Change))
+			return fmt.Errorf("%s is worse than %s in %s (%s)", label(d.Scenario), base, d.figureName(), d.formatChange(d.Change))
 		}
 	}
 	if names := r.namesWhere(Scenario.hasCutRun); names != "" {
 		return fmt.Errorf("a run of %s was cut short, which could hide a slowdown; run it again to its end", names)
 	}
+	if names := r.otherWorkloads(); names != "" && r.rules.Judge != nil {
+		return fmt.Errorf("the workloads differ: %s did not play the same sessions as %s; run both with the same workload flags and seed", names, base)
+	}
 	for _, u := range r.Unjudged {
 		if u.Reason != tooFewTurns {
-			return fmt.Errorf("%s could not be judged against %s in %s, since %s", u.Scenario, base, nameInSentence(u.Metric), explanations[u.Reason])
+			return fmt.Errorf("%s could not be judged against %s in %s, since %s", label(u.Scenario), base, nameInSentence(u.Metric), explanations[u.Reason])
 		}
 	}
 	return nil

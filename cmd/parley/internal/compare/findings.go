@@ -56,15 +56,9 @@ func (r *Result) addFindings() {
 	}
 	r.warnOfNoEffect()
 	base := r.Scenarios[0]
-	otherWorkload := func(run *report.Summary) bool {
-		if base.predicted() { // Its repeats have seeds of their own.
-			return !slices.ContainsFunc(base.summaries, func(b *report.Summary) bool { return b.Run.Digest == run.Run.Digest })
-		}
-		return run.Run.Digest != base.firstRun().Digest
-	}
-	if names := r.namesWhere(func(s Scenario) bool { return slices.ContainsFunc(s.summaries, otherWorkload) }); names != "" {
+	if names := r.otherWorkloads(); names != "" {
 		r.add("workload_differs", fmt.Sprintf("The workloads differ: %s did not play the same sessions as %s, "+
-			"so a change may come from the sessions and not the server.", names, base.Name))
+			"so a change may come from the sessions and not the server.", names, base.label()))
 	}
 	if span := r.rangeIfApart(loadTolerance, func(s Scenario) *float64 { return s.TurnsPerSecond }); span != "" {
 		advice := "Under --session-concurrency, quicker replies or shorter delays bring more turns; --session-rate holds the load."
@@ -84,6 +78,18 @@ func (r *Result) addFindings() {
 	r.Findings = append(r.Findings, r.findingsOfRuns()...)
 }
 
+// otherWorkloads lists the scenarios with a run that played other sessions than the first scenario.
+func (r *Result) otherWorkloads() string {
+	base := r.Scenarios[0]
+	otherWorkload := func(run *report.Summary) bool {
+		if base.predicted() { // Its repeats have seeds of their own.
+			return !slices.ContainsFunc(base.summaries, func(b *report.Summary) bool { return b.Run.Digest == run.Run.Digest })
+		}
+		return run.Run.Digest != base.firstRun().Digest
+	}
+	return r.namesWhere(func(s Scenario) bool { return slices.ContainsFunc(s.summaries, otherWorkload) })
+}
+
 func (r *Result) add(code, message string) {
 	r.Findings = append(r.Findings, report.Finding{Code: code, Message: message})
 }
@@ -93,7 +99,7 @@ func (r *Result) namesWhere(test func(Scenario) bool) string {
 	var names []string
 	for _, s := range r.Scenarios {
 		if test(s) {
-			names = append(names, s.Name)
+			names = append(names, s.label())
 		}
 	}
 	return list(names)
@@ -110,7 +116,7 @@ func (r *Result) rangeIfApart(tolerance float64, of func(Scenario) *float64) str
 	if *of(most) <= *of(least)*(1+tolerance) {
 		return ""
 	}
-	return fmt.Sprintf("from %s (%s) to %s (%s)", display.Optional(of(least), 2), least.Name, display.Optional(of(most), 2), most.Name)
+	return fmt.Sprintf("from %s (%s) to %s (%s)", display.Optional(of(least), 2), least.label(), display.Optional(of(most), 2), most.label())
 }
 
 // findingsOfRuns passes on each kind of finding once, with the scenarios that have it.
@@ -122,7 +128,7 @@ func (r *Result) findingsOfRuns() (found []report.Finding) {
 				continue
 			}
 			if r.namesWhere(func(o Scenario) bool { return !slices.Contains(o.findings(), f) }) != "" {
-				f.Message = "In " + s.Name + ": " + f.Message
+				f.Message = "In " + s.label() + ": " + f.Message
 				if others := r.namesWhere(func(o Scenario) bool { return o.Name != s.Name && slices.ContainsFunc(o.findings(), sameCode) }); others != "" {
 					f.Message += " Likewise in " + others + "."
 				}
@@ -159,7 +165,7 @@ func (r *Result) warnOfNoEffect() {
 	var sets []string
 	for _, first := range r.Scenarios {
 		if names := r.namesWhere(func(s Scenario) bool { return s.sameAs == first.Name }); names != "" {
-			sets = append(sets, names+" sent the same as "+first.Name)
+			sets = append(sets, names+" sent the same as "+first.label())
 		}
 	}
 	if sets != nil {

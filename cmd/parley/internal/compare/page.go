@@ -13,10 +13,11 @@ import (
 	"example.com/parley/internal/atomicfile"
 	"example.com/parley/internal/display"
 	"example.com/parley/internal/page"
+	"example.com/parley/internal/runfolder"
 	"example.com/parley/report"
 )
 
-// Save writes compare.html and compare.json into dir, and sets Page.
+// Save writes compare.html, summary.md and compare.json into dir, and sets Page.
 func (r *Result) Save(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -26,23 +27,27 @@ func (r *Result) Save(dir string) error {
 		return err
 	}
 	r.Page = path
+	if err := atomicfile.Write(filepath.Join(dir, runfolder.MarkdownFile), []byte(r.markdown())); err != nil {
+		return err
+	}
 	return render.SaveJSON(filepath.Join(dir, "compare.json"), r)
 }
 
 func (r *Result) page() *page.Page {
 	_, _, legend := r.labels()
 	overall, perTurn := r.overall(), r.perTurn()
-	verdicts := page.Section{Title: "Differences from " + r.Scenarios[0].Name, Note: r.rules()}
+	verdicts := page.Section{Title: "Differences from " + r.Scenarios[0].label(), Note: r.legendOfVerdicts()}
 	for i := 1; i < len(r.Scenarios); i++ {
 		verdicts.Tables = append(verdicts.Tables, page.Table(r.verdicts(i)))
 	}
 	folders := mapSlice(r.Scenarios, func(s Scenario) string { return strings.Join(s.Dirs, "\n") })
 	return &page.Page{
 		Title:    "Comparison of " + display.Count(len(r.Scenarios), "scenario"),
-		Subtitle: strings.Join(slices.Concat(legend, r.method()), " · "),
-		Findings: slices.Concat(r.Answer, mapSlice(r.Findings, func(f report.Finding) string { return f.Message })),
+		Subtitle: r.opening(),
+		Answer:   r.headline(),
+		Findings: r.warnings(),
 		Sections: []page.Section{
-			{Title: "Side by side", Charts: r.overallCharts(), Tables: []page.Table{page.Table(overall)}, Note: roughNote(overall)},
+			{Title: "Side by side", Text: strings.Join(slices.Concat(legend, r.method()), " · "), Charts: r.overallCharts(), Tables: []page.Table{page.Table(overall)}, Note: roughNote(overall)},
 			verdicts,
 			{Title: "Turn by turn", Charts: r.turnCharts(), Tables: mapSlice(perTurn, func(t display.Table) page.Table { return page.Table(t) }), Note: roughNote(perTurn...)},
 			{Title: "Runs", Text: "Each folder has a report of its own.", Code: strings.Join(folders, "\n")},
@@ -86,7 +91,7 @@ func (r *Result) turnCharts() []page.Chart {
 
 func (r *Result) byTurn(y page.Axis, of func(report.Turn) float64) page.Chart {
 	_, labels, _ := r.labels()
-	chart := page.Chart{Title: y.Label + " by turn", X: page.Axis{Label: "Turn", Whole: true}, Y: y}
+	chart := page.Chart{Title: y.Label + " by turn", X: page.Axis{Label: "Turn", Ordinal: true}, Y: y}
 	for i, s := range r.Scenarios {
 		chart.Series = append(chart.Series, page.Series{Name: labels[i], Points: mapSlice(s.Turns, func(t report.Turn) page.Point {
 			point := page.Point{X: float64(t.Turn), Y: of(t), Note: display.Count(t.Count, "turn")}

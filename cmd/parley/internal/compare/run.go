@@ -30,10 +30,10 @@ func (s timeSpan) contains(t float64) bool {
 	return s.from-rounding <= t && t <= s.to+rounding
 }
 
-func readRun(s *report.Summary, steady bool) (run, error) {
+func readRun(s *report.Summary, steady bool, metrics []string) (run, error) {
 	r := run{metrics: s.Metrics, cachedShare: s.CachedShare}
 	r.turns, r.subAgentTurns = turnRows(s, s.Turns, s.Ranges), turnRows(s, s.SubAgentTurns, s.SubAgentRanges)
-	t := recordScan{summary: s, window: timeSpan{0, math.Inf(1)}, points: map[string][]point{}, lifetimes: map[int]timeSpan{}, firstMeasured: math.Inf(1)}
+	t := recordScan{summary: s, metrics: metrics, window: timeSpan{0, math.Inf(1)}, points: map[string][]point{}, lifetimes: map[int]timeSpan{}, firstMeasured: math.Inf(1)}
 	if steady {
 		r.metrics, r.cachedShare = s.Steady.Metrics, s.Steady.CachedShare
 		r.turns, r.subAgentTurns = turnRows(s, s.Steady.Turns, s.Steady.Ranges), turnRows(s, s.Steady.SubAgentTurns, s.Steady.SubAgentRanges)
@@ -54,9 +54,9 @@ func readRun(s *report.Summary, steady bool) (run, error) {
 		}
 		var correlationS float64
 		if span.Distribution != nil {
-			correlationS = 2 * span.P50 / 1000
+			correlationS = span.P50 / 1000
 		}
-		r.series[key] = series{points, correlationS}
+		r.series[key] = series{points, correlationS, closedLoop(s.Run.Load)}
 	}
 	r.ok, r.pacedShare = t.ok, float64(t.paced)/float64(max(t.later, 1))
 	r.liveSessions = t.liveSessions(steady)
@@ -84,6 +84,7 @@ func applicableMetrics(s *report.Summary, all report.Metrics) report.Metrics {
 // recordScan gathers what a summary lacks from a run's records, which may come in any order.
 type recordScan struct {
 	summary *report.Summary
+	metrics []string // whose points are gathered, besides those of tasks and failures
 	window  timeSpan
 
 	points       map[string][]point
@@ -113,18 +114,18 @@ func (t *recordScan) add(r *session.Record) {
 	// A failure counts wherever it falls, or the steady window could hide it.
 	switch r.Status {
 	case session.Failed:
-		t.points[failureRate] = append(t.points[failureRate], point{at, 1})
+		t.points[failureRate] = append(t.points[failureRate], point{at: at, value: 1})
 	case session.OK:
-		t.points[failureRate] = append(t.points[failureRate], point{at, 0})
+		t.points[failureRate] = append(t.points[failureRate], point{at: at})
 	}
 	if r.Status != session.OK || !t.window.contains(at) {
 		return
 	}
 	t.ok++
-	for _, key := range timings {
+	for _, key := range t.metrics {
 		metric := report.Definition(key)
 		if v, known := metric.Of(r); known && (t.summary.Run.Streaming || !metric.Streamed) {
-			t.points[key] = append(t.points[key], point{at, v})
+			t.points[key] = append(t.points[key], point{at, v, turnID{r.Session, r.SessionID, r.Turn}})
 		}
 	}
 }
@@ -135,8 +136,9 @@ func (t *recordScan) addTasks() {
 	}
 	for _, task := range t.summary.Tasks.Measured {
 		if t.window.contains(task.StartS) {
-			t.points[report.TaskLatency] = append(t.points[report.TaskLatency], point{task.StartS, task.LatencyMS})
-			t.points[report.TaskServerTime] = append(t.points[report.TaskServerTime], point{task.StartS, task.ServerTimeMS})
+			id := turnID{task: task.Session}
+			t.points[report.TaskLatency] = append(t.points[report.TaskLatency], point{task.StartS, task.LatencyMS, id})
+			t.points[report.TaskServerTime] = append(t.points[report.TaskServerTime], point{task.StartS, task.ServerTimeMS, id})
 		}
 	}
 }

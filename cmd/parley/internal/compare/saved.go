@@ -1,6 +1,8 @@
 package compare
 
 import (
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -10,12 +12,16 @@ import (
 	"example.com/parley/report"
 )
 
-// Read returns the scenarios in dirs. Each is a run, sharded or not, a folder that holds one,
+// Read returns the scenarios in dirs. Each is a run, sharded or not, one of its files, a folder that holds one,
 // a scenario's folder of numbered runs, or a study's folder of those.
 func Read(dirs []string) ([]Group, error) {
 	var groups []Group
 	for _, dir := range dirs {
-		found, err := readFolder(filepath.Clean(dir))
+		dir, err := folderOf(filepath.Clean(dir))
+		if err != nil {
+			return nil, err
+		}
+		found, err := readFolder(dir)
 		if err != nil {
 			return nil, err
 		}
@@ -26,6 +32,20 @@ func Read(dirs []string) ([]Group, error) {
 		groups[i].Name = name
 	}
 	return groups, nil
+}
+
+// folderOf returns path, or the run folder around it if it is a file such as summary.json.
+func folderOf(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		dir := filepath.Dir(path)
+		own := []string{runfolder.SummaryFile, runfolder.CSVFile, runfolder.PageFile, runfolder.RunFile, runfolder.TurnsFile, runfolder.MarkdownFile}
+		if !slices.Contains(own, filepath.Base(path)) || !runfolder.IsRun(dir) {
+			return "", fmt.Errorf("%s is not a file of a run folder, and intervals need every turn: keep the whole folder, with its %s and %s, and name that",
+				path, runfolder.RunFile, runfolder.TurnsFile)
+		}
+		return dir, nil
+	}
+	return path, nil
 }
 
 // readFolder names each group by its path.

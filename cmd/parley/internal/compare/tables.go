@@ -18,7 +18,7 @@ const maxLabelWidth = 16
 // labels returns short names for the scenarios: the values of the one flag that varies, or else
 // their names, or letters if those are too long, with a legend.
 func (r *Result) labels() (title string, labels, legend []string) {
-	title, labels = "Scenario", mapSlice(r.Scenarios, func(s Scenario) string { return display.Plain(s.Name) })
+	title, labels = "Scenario", mapSlice(r.Scenarios, func(s Scenario) string { return display.Plain(s.label()) })
 	flag, _, _ := strings.Cut(labels[0], "=")
 	if !slices.ContainsFunc(labels, func(l string) bool { return !strings.HasPrefix(l, flag+"=") || strings.Count(l, "=") > 1 }) {
 		title, labels = display.Elide(flag, 30), mapSlice(labels, func(l string) string { return l[len(flag)+1:] })
@@ -30,7 +30,7 @@ func (r *Result) labels() (title string, labels, legend []string) {
 		if labels[i] = string(rune('A' + i%26)); i >= 26 {
 			labels[i] += strconv.Itoa(i / 26)
 		}
-		legend = append(legend, labels[i]+": "+s.Name)
+		legend = append(legend, labels[i]+": "+s.label())
 	}
 	return "Scenario", labels, legend
 }
@@ -44,7 +44,7 @@ func (r *Result) overall() display.Table {
 			t = append(t, append([]string{name}, cells...))
 		}
 	}
-	average := func(name, key string) {
+	averageRow := func(name, key string) {
 		row(name, func(s Scenario) string { return display.Optional(s.average(key), 1) })
 	}
 	row("Turns a second", func(s Scenario) string { return display.Optional(s.TurnsPerSecond, 2) })
@@ -53,15 +53,21 @@ func (r *Result) overall() display.Table {
 		live = "Live tasks"
 	}
 	row(live, func(s Scenario) string { return display.Optional(s.LiveSessions, 1) })
-	for _, key := range slices.Concat(timings, taskTimings) {
-		for _, percent := range []int{50, 90, 99} {
+	for _, key := range unique(slices.Concat(timings, r.rules.required(), taskTimings)) {
+		if slices.Contains(r.rules.Judge, Figure{key, average}) {
+			averageRow(study.ShortNames[key]+" avg (ms)", key)
+		}
+		for _, percent := range []int{50, 90, 95, 99} {
+			if percent == p95.percent && !slices.Contains(r.rules.Judge, Figure{key, p95}) {
+				continue
+			}
 			row(fmt.Sprintf("%s p%d (ms)", study.ShortNames[key], percent), func(s Scenario) string {
 				return percentileCell(s.Metrics[key], percent, 2, s.uncertain())
 			})
 		}
 	}
-	average("Output tokens a second", report.OutputTokenThroughput)
-	average("Output tokens a reply", report.OutputSequenceLength)
+	averageRow("Output tokens a second", report.OutputTokenThroughput)
+	averageRow("Output tokens a reply", report.OutputSequenceLength)
 	row("Prompt tokens cached", func(s Scenario) string { return display.Share(s.CachedShare) })
 	row("Failed turns, whole run", func(s Scenario) string { return fmt.Sprintf("%d of %d", s.Failed, s.Sent) })
 	row("Tasks left out, whole run", func(s Scenario) string {
@@ -130,18 +136,32 @@ func (r *Result) verdicts(i int) display.Table {
 		}
 	}
 	for _, d := range differences {
-		interval, verdict := display.Unknown, string(d.Verdict)
-		if d.Low != nil {
-			interval = d.formatChange(*d.Low) + " to " + d.formatChange(*d.High)
-		}
-		if d.Reason != "" {
-			verdict += ": " + d.Reason
-		}
-		name := d.figureName()
-		t = append(t, []string{strings.ToUpper(name[:1]) + name[1:], d.formatChange(d.Change), interval, verdict})
+		t = append(t, []string{capital(d.figureName()), d.formatChange(d.Change), d.formatInterval(), r.verdictCell(d)})
 	}
 	return t
 }
+
+func (d Difference) formatInterval() string {
+	if d.Low == nil {
+		return display.Unknown
+	}
+	return d.formatChange(*d.Low) + " to " + d.formatChange(*d.High)
+}
+
+func (r *Result) verdictCell(d Difference) string {
+	s := r.Scenarios[slices.IndexFunc(r.Scenarios, func(s Scenario) bool { return s.Name == d.Scenario })]
+	switch load := r.loadBehind(d.Verdict, s); {
+	case d.open():
+		return string(Unclear) + ": needs " + d.need()
+	case d.Reason != "":
+		return string(Unclear) + ": " + d.Reason
+	case load != "":
+		return string(d.Verdict) + ", at " + load
+	}
+	return string(d.Verdict)
+}
+
+func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
 // roughNote explains the mark on a percentile, if the tables have one.
 func roughNote(tables ...display.Table) string {
@@ -151,12 +171,12 @@ func roughNote(tables ...display.Table) string {
 	return ""
 }
 
-// reportedPercentile returns the p50, p90 or p99 of a metric, or NaN if the metric is absent.
+// reportedPercentile returns the p50, p90, p95 or p99 of a metric, or NaN if the metric is absent.
 func reportedPercentile(stat report.Stat, percent int) float64 {
 	if stat.Distribution == nil {
 		return math.NaN()
 	}
-	return map[int]float64{50: stat.P50, 90: stat.P90, 99: stat.P99}[percent]
+	return map[int]float64{50: stat.P50, 90: stat.P90, 95: stat.P95, 99: stat.P99}[percent]
 }
 
 func percentileCell(stat report.Stat, percent, decimals int, rounded bool) string {

@@ -9,13 +9,18 @@ import (
 
 	"example.com/parley/cmd/parley/internal/study"
 	"example.com/parley/internal/display"
+	"example.com/parley/report"
 )
 
-// Terminal writes the comparison for people, 100 columns wide, with the answer last.
+// Terminal writes the comparison for people, 100 columns wide, with the answer first.
 func (r *Result) Terminal(w io.Writer) error {
 	_, _, legend := r.labels()
 	overall := r.overall()
-	blocks := []string{prose(r.method()...), prose(legend...)}
+	var warnings string
+	for _, message := range r.warnings() {
+		warnings += display.Paragraph(message)
+	}
+	blocks := []string{prose(r.opening()), prose(r.headline()...), warnings, prose(r.method()...), prose(legend...)}
 	blocks = append(blocks, mapSlice(splitColumns(overall), display.Table.String)...)
 	perTurn := r.perTurn()
 	if len(perTurn) > 1 || slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return len(s.Turns) > 1 }) {
@@ -27,12 +32,7 @@ func (r *Result) Terminal(w io.Writer) error {
 	for i := 1; i < len(r.Scenarios); i++ {
 		blocks = append(blocks, r.verdicts(i).String())
 	}
-	blocks[len(blocks)-1] += prose(r.rules())
-	var findings string
-	for _, f := range r.Findings {
-		findings += display.Paragraph(f.Message)
-	}
-	blocks = append(blocks, findings, prose(r.Answer...))
+	blocks[len(blocks)-1] += prose(r.legendOfVerdicts())
 	if r.Page != "" {
 		blocks = append(blocks, "Report: "+display.Plain(r.Page)+"\n")
 	}
@@ -64,61 +64,6 @@ func splitColumns(t display.Table) (parts []display.Table) {
 	return parts
 }
 
-// answer says in a sentence how s stands against the first scenario.
-func (r *Result) answer(s Scenario) string {
-	base, all := r.Scenarios[0], r.differencesOf(s)
-	figures := map[Verdict][]string{}
-	unjudged := r.unjudgedOf(s)
-	for _, d := range all {
-		switch {
-		case slices.ContainsFunc(unjudged, func(u Unjudged) bool { return u.Metric == d.Metric }):
-		case d.Verdict == Better || d.Verdict == Worse:
-			figures[d.Verdict] = append(figures[d.Verdict], d.figureName()+" ("+d.formatChange(d.Change)+")")
-		case d.Metric != failureRate || s.Failed+base.Failed > 0:
-			figures[d.Verdict] = append(figures[d.Verdict], d.figureName())
-		}
-	}
-	var parts []string
-	for _, v := range []Verdict{Worse, Better, Same, Unclear} {
-		if len(figures[v]) > 0 {
-			parts = append(parts, strings.Replace(string(v), "same", "the same", 1)+" in "+list(figures[v]))
-		}
-	}
-	opening := "Against " + base.Name + ", " + s.Name
-	if base.predicted() || s.predicted() {
-		opening = "By prediction, against " + base.Name + ", " + s.Name
-	}
-	switch {
-	case len(unjudged) > 0:
-		parts = append(parts, notComparable(unjudged)...)
-	case slices.ContainsFunc(all, func(d Difference) bool { return d.Reason == failsMore }):
-		parts = append(parts, "quicker in places, but not called better, since more of its turns failed")
-	case len(figures) == 1 && figures[Unclear] != nil:
-		return opening + " shows no clear difference, which does not make them the same. More sessions or --repeats would tell more."
-	}
-	return opening + " is " + strings.Join(parts, "; ") + "."
-}
-
-// notComparable has a clause for each reason.
-func notComparable(all []Unjudged) (clauses []string) {
-	var reasons []string
-	metrics := map[string][]string{}
-	for _, u := range all {
-		if metrics[u.Reason] == nil {
-			reasons = append(reasons, u.Reason)
-		}
-		metrics[u.Reason] = append(metrics[u.Reason], nameInSentence(u.Metric))
-	}
-	for _, reason := range reasons {
-		names := list(metrics[reason])
-		if len(metrics[reason]) == len(timings) {
-			names = "timings"
-		}
-		clauses = append(clauses, "not comparable in "+names+", since "+explanations[reason])
-	}
-	return clauses
-}
-
 func (r *Result) unjudgedOf(s Scenario) []Unjudged {
 	return slices.DeleteFunc(slices.Clone(r.Unjudged), func(u Unjudged) bool { return u.Scenario != s.Name })
 }
@@ -148,9 +93,18 @@ func (r *Result) method() []string {
 	return append(paragraphs, text)
 }
 
-func (r *Result) rules() string {
-	return fmt.Sprintf("The intervals hold together at 95%%. Better or worse needs one without 0 and a change beyond %.4g%%; "+
-		"same, one within ±%.4[1]g%%. Failure rates differ in percentage points (pt).", r.MinChange*100)
+func (r *Result) warnings() []string {
+	return mapSlice(r.Findings, func(f report.Finding) string { return f.Message })
+}
+
+func (r *Result) legendOfVerdicts() string {
+	text := ""
+	if slices.ContainsFunc(r.Differences, func(d Difference) bool { return d.Paired }) {
+		text = "Turns were compared in pairs where both scenarios measured the same ones. "
+	}
+	return text + fmt.Sprintf("The intervals hold together at 95%%. Better or worse needs one without 0 and a change beyond %.4g%%; "+
+		"same, one within ±%.4[1]g%%. Failure rates differ in percentage points (pt). "+
+		"What an unclear verdict needs is a rough estimate, for each scenario.", r.MinChange*100)
 }
 
 func (d Difference) figureName() string {
@@ -161,7 +115,7 @@ func (d Difference) figureName() string {
 }
 
 func nameInSentence(metric string) string {
-	return strings.NewReplacer("Latency", "latency", "Task", "task").Replace(study.ShortNames[metric])
+	return strings.NewReplacer("Latency", "latency", "Task", "task", "Pause", "longest pause", "Wait", "user wait").Replace(study.ShortNames[metric])
 }
 
 // formatChange writes a change, or an end of its interval.

@@ -2,10 +2,14 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/alecthomas/kong"
 
 	"example.com/parley/cmd/parley/internal/compare"
 	"example.com/parley/cmd/parley/internal/runner"
@@ -14,32 +18,57 @@ import (
 
 // Compare is the spec of the compare command.
 type Compare struct {
-	Dirs        []string `arg:"" optional:"" name:"dir" help:"Saved runs to compare with the first: run folders, or the folders of a study or its scenarios."`
-	Vary        []string `study:"" group:"Comparison" sep:"none" redact:"all" placeholder:"FLAG=A,B" help:"Run a scenario for each value of a profile flag; the first is the baseline. Repeat it for every combination."`
-	Repeats     int      `study:"" group:"Comparison" default:"1" help:"Runs of each scenario, in rotating order. With more than one, the intervals cover run-to-run spread. With --predict, each has the next seed."`
-	MinChange   string   `study:"" group:"Comparison" default:"2%" help:"The least change that counts as better or worse, as 2% or 0.02."`
-	FailIfWorse bool     `study:"" group:"Comparison" help:"Exit with 1 if any verdict is worse, or if a timing was not measured, as when a run was cut short."`
-	NoIsolate   bool     `study:"" group:"Comparison" help:"Send the same text in every run, so that one may hit the cache of another."`
+	Dirs        []string  `arg:"" optional:"" name:"dir" help:"Saved runs to compare with the first: run folders, or the folders of a study or its scenarios."`
+	Vary        []string  `study:"" group:"Comparison" sep:"none" redact:"all" placeholder:"FLAG=A,B" help:"Run a scenario for each value of a profile flag; the first is the baseline. Repeat it for every combination."`
+	Repeats     int       `study:"" group:"Comparison" default:"1" help:"Runs of each scenario, in rotating order. With more than one, the intervals cover run-to-run spread. With --predict, each has the next seed."`
+	Judge       judgeList `study:"" group:"Comparison" placeholder:"METRIC:STAT ..." help:"The figures that get verdicts besides the failure rate, as in ttft:p95 latency:p50. Statistics: avg, p50, p90, p95 and p99. Default: the p50 and p90 of each timing."`
+	MinChange   string    `study:"" group:"Comparison" default:"2%" help:"The least change that counts as better or worse, as 2% or 0.02."`
+	FailIfWorse bool      `study:"" group:"Comparison" help:"Exit with 1 if any verdict is worse, or if a timing was not measured, as when a run was cut short. With --judge, also if the workloads differ."`
+	NoIsolate   bool      `study:"" group:"Comparison" help:"Send the same text in every run, so that one may hit the cache of another."`
 	Spec
 	unsharded
 }
 
-// Threshold returns --min-change as a share.
-func (c *Compare) Threshold() (float64, error) {
+// judgeList takes several values, but leaves the folders that follow them.
+type judgeList []string
+
+var figureLike = regexp.MustCompile(`^\w+:\w+$`)
+
+func (l *judgeList) Decode(ctx *kong.DecodeContext) error {
+	for more := true; more; more = figureLike.MatchString(ctx.Scan.Peek().String()) {
+		var value string
+		if err := ctx.Scan.PopValueInto("metric:statistic", &value); err != nil {
+			return err
+		}
+		words := strings.Fields(strings.ReplaceAll(value, ",", " "))
+		if len(words) == 0 {
+			return errors.New("its value is missing; give one such as ttft:p95")
+		}
+		*l = append(*l, words...)
+	}
+	return nil
+}
+
+// Rules returns --judge, and --min-change as a share.
+func (c *Compare) Rules() (compare.Rules, error) {
+	figures, err := compare.ParseFigures(c.Judge)
+	if err != nil {
+		return compare.Rules{}, usagef("--judge %w", err)
+	}
 	number, percent := strings.CutSuffix(c.MinChange, "%")
 	share, err := strconv.ParseFloat(number, 64)
 	if percent {
 		share /= 100
 	}
 	if err != nil || !(share >= 0 && share < 1) {
-		return 0, usagef("--min-change %q is not a share below 100%%; write it as 5%% or 0.05", c.MinChange)
+		return compare.Rules{}, usagef("--min-change %q is not a share below 100%%; write it as 5%% or 0.05", c.MinChange)
 	}
-	return share, nil
+	return compare.Rules{MinChange: share, Judge: figures}, nil
 }
 
 // Saved reads the runs that the arguments name.
 func (c *Compare) Saved() ([]compare.Group, error) {
-	forSaved := []string{"min-change", "fail-if-worse", "json", "artifact-dir", "max-error-rate"}
+	forSaved := []string{"judge", "min-change", "fail-if-worse", "json", "artifact-dir", "max-error-rate"}
 	for _, flag := range flagsOf(c) {
 		if c.given(flag.Name) && !slices.Contains(forSaved, flag.Name) {
 			return nil, usagef("--%s is for new runs, but a bare argument names a saved one; drop one of them. "+
