@@ -60,7 +60,7 @@ func wrongPath(dirs []string) error {
 		}
 		// compare, capacity and diagnose keep their runs in SCENARIO/REPEAT.
 		if runs, _ := fs.Glob(os.DirFS(dir), "*/1/run.json"); runs != nil {
-			return fmt.Errorf("%s holds the runs of compare, capacity or diagnose; name one, such as %s",
+			return fmt.Errorf("%s holds the runs of compare, capacity, diagnose or --repeats; name one, such as %s",
 				dir, filepath.Join(dir, filepath.Dir(runs[0])))
 		}
 	}

@@ -8,5 +8,5 @@
 //   - step.go judges a step from the goodput in its summary, and window.go measures it under full load.
 //   - fleet.go searches over replicas, and then for that fleet's headroom.
 //   - result.go turns the steps into an answer, and findings.go warns about it.
-//   - output.go writes the result for the terminal, as HTML and as JSON.
+//   - output.go writes the result for the terminal, as HTML and as JSON, and markdown.go writes summary.md.
 package capacity

@@ -106,6 +106,7 @@ func (r *Result) Terminal(w io.Writer) error {
 func (r *Result) save() error {
 	return errors.Join(
 		atomicfile.Stream(filepath.Join(r.Dir, runfolder.PageFile), r.page().Write),
+		atomicfile.Stream(filepath.Join(r.Dir, runfolder.MarkdownFile), r.markdown),
 		render.SaveJSON(filepath.Join(r.Dir, "capacity.json"), r))
 }
 
