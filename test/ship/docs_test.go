@@ -52,6 +52,9 @@ func TestDocsRun(t *testing.T) {
 		if entry.Name() == "grafana" { // test/real runs its queries
 			continue
 		}
+		if entry.Name() == "github-actions" { // make lint checks it
+			continue
+		}
 		path := "examples/" + entry.Name()
 		t.Run(path, func(t *testing.T) {
 			t.Parallel()
