@@ -41,9 +41,9 @@ func outputs(sessions []Session) string {
 	return strings.Join(words, "")
 }
 
-func claudeRow(session, agent string, second int, rest string) string {
-	return fmt.Sprintf(`{"parentUuid": "p", "sessionId": %q, "isSidechain": %t, "agentId": %q, "timestamp": "2026-01-31T09:00:%02dZ", %s}`+"\n",
-		session, agent != "", agent, second, rest)
+func claudeRow(agent string, second int, rest string) string {
+	return fmt.Sprintf(`{"parentUuid": "p", "sessionId": "a", "isSidechain": %t, "agentId": %q, "timestamp": "2026-01-31T09:00:%02dZ", %s}`+"\n",
+		agent != "", agent, second, rest)
 }
 
 const claudeUser = `"type": "user", "message": {"content": "q"}`
@@ -83,13 +83,13 @@ func TestTranscriptExamples(t *testing.T) {
 }
 
 func TestTranscripts(t *testing.T) {
-	first := claudeRow("a", "", 0, claudeUser) + claudeRow("a", "", 1, claudeReply("m1", 100, 1, "")) +
-		claudeRow("a", "", 2, claudeUser) + claudeRow("a", "", 3, claudeReply("m1", 100, 11, ""))
+	first := claudeRow("", 0, claudeUser) + claudeRow("", 1, claudeReply("m1", 100, 1, "")) +
+		claudeRow("", 2, claudeUser) + claudeRow("", 3, claudeReply("m1", 100, 11, ""))
 	parent := `{"type": "of-a-later-version", "sessionId": "a"}` + "\n" + first +
-		claudeRow("a", "", 5, `"type": "progress", "data": {`+claudeReply("copy", 50, 21, "")+`}`) +
-		claudeRow("a", "", 8, claudeUser+`, "toolUseResult": {"agentId": "x"}`) + claudeRow("a", "", 9, claudeReply("m2", 200, 12, "")) +
-		claudeRow("a", "", 9, `"type": "assistant", "message": {"id": "e", "model": "<synthetic>", "usage": {"input_tokens": 5}}`)
-	child := claudeRow("a", "x", 4, claudeUser) + claudeRow("a", "x", 6, claudeReply("m3", 50, 21, ""))
+		claudeRow("", 5, `"type": "progress", "data": {`+claudeReply("copy", 50, 21, "")+`}`) +
+		claudeRow("", 8, claudeUser+`, "toolUseResult": {"agentId": "x"}`) + claudeRow("", 9, claudeReply("m2", 200, 12, "")) +
+		claudeRow("", 9, `"type": "assistant", "message": {"id": "e", "model": "<synthetic>", "usage": {"input_tokens": 5}}`)
+	child := claudeRow("x", 4, claudeUser) + claudeRow("x", 6, claudeReply("m3", 50, 21, ""))
 	claude := map[string]string{"p/a.jsonl": parent, "p/a/subagents/agent-x.jsonl": child, "p/a/subagents/agent-x.meta.json": `{"agentType": "b"}`,
 		"p/sessions-index.json": `{"version": 1}`, "p/a/tool-results/1.json": `[{"type": "text", "text": "a"}]`, "p/empty.jsonl": ""}
 
@@ -110,15 +110,15 @@ func TestTranscripts(t *testing.T) {
 		"Claude Code's folder": {"", claude, "(11(21), await +2s 12)", "sessions-index.json"},
 		"Claude Code's parent": {"p/a.jsonl", claude, "(11(21), await +2s 12)", "sub-agents' files that were read"},
 		"a child that starts during the reply": {"", map[string]string{"a.jsonl": parent,
-			"agent-x.jsonl": claudeRow("a", "x", 1, claudeUser) + claudeRow("a", "x", 6, claudeReply("m3", 50, 21, "")),
-			"0.jsonl":       strings.ReplaceAll(claudeRow("a", "", 0, claudeReply("m0", 60, 10, "")), "09:00:00", "08:59:59")},
+			"agent-x.jsonl": claudeRow("x", 1, claudeUser) + claudeRow("x", 6, claudeReply("m3", 50, 21, "")),
+			"0.jsonl":       strings.ReplaceAll(claudeRow("", 0, claudeReply("m0", 60, 10, "")), "09:00:00", "08:59:59")},
 			"(10, +1s 11(21), await +2s 12)", ""},
 		"a parent with no child": {"", one(parent), "(11, +5s 12)", "left out 1 of 1 sub-agents"},
 		"a resumed session": {"", map[string]string{"a.jsonl": first, "b.jsonl": first +
-			claudeRow("a", "", 10, claudeUser) + claudeRow("a", "", 11, claudeReply("m2", 200, 12, ""))}, "(11, +7s 12)", ""},
-		"compaction": {"", one(first + claudeRow("a", "", 4, `"type": "system", "subtype": "compact_boundary"`) +
-			claudeRow("a", "", 5, claudeUser) + claudeRow("a", "", 6, claudeReply("m2", 40, 12, ""))), "(11, +2s 12)", ""},
-		"a placeholder": {"", one(claudeRow("a", "", 1, claudeReply("m1", 100, 1, strings.Repeat("word", 50)))), "(1)",
+			claudeRow("", 10, claudeUser) + claudeRow("", 11, claudeReply("m2", 200, 12, ""))}, "(11, +7s 12)", ""},
+		"compaction": {"", one(first + claudeRow("", 4, `"type": "system", "subtype": "compact_boundary"`) +
+			claudeRow("", 5, claudeUser) + claudeRow("", 6, claudeReply("m2", 40, 12, ""))), "(11, +2s 12)", ""},
+		"a placeholder": {"", one(claudeRow("", 1, claudeReply("m1", 100, 1, strings.Repeat("word", 50)))), "(1)",
 			"1 tokens in all, where their text suggests about 50"},
 		"a torn last line":       {"", one(first + `{"parentUuid": "p", "message": "caf` + "\xc3"), "(11)", "a.jsonl:5"},
 		"a torn file among more": {"", map[string]string{"a.jsonl": `{"parentU`, "b.jsonl": first}, "(11)", "a.jsonl:1"},
@@ -146,21 +146,21 @@ func TestTranscripts(t *testing.T) {
 }
 
 func TestOtherFoldersLeaveOutSubfolders(t *testing.T) {
-	file, err := openFiles(t, "", map[string]string{"a.jsonl": `{"text": "q"}`, "logs/b.jsonl": claudeRow("a", "", 1, claudeReply("m", 9, 9, ""))})
+	file, err := openFiles(t, "", map[string]string{"a.jsonl": `{"text": "q"}`, "logs/b.jsonl": claudeRow("", 1, claudeReply("m", 9, 9, ""))})
 	if err != nil || file.Format != "native" || file.Turns() != 1 {
 		t.Fatalf("got %v, %v", file, err)
 	}
 }
 
 func TestBadTranscripts(t *testing.T) {
-	good := claudeRow("a", "", 1, claudeReply("m", 9, 9, ""))
+	good := claudeRow("", 1, claudeReply("m", 9, 9, ""))
 	for text, want := range map[string]string{
-		good + `{"parentUuid": "p` + "\n" + good:                  ":2: bad JSON",
-		good + claudeRow("a", "", 2, claudeReply("n", -9, 9, "")): ":2: a count of tokens is negative",
-		good + `{"parentUuid": "p",}`:                             ":2: bad JSON",
-		good + codexOpening(0, `"id": "a"`):                       ":2: the row looks like the format codex",
-		codexCount(1, 9, 9, 9):                                    ":1: the rollout does not open with a session_meta row",
-		`{"text": "a"}` + "\n" + `{"text": "b`:                    ":2: bad JSON",
+		good + `{"parentUuid": "p` + "\n" + good:             ":2: bad JSON",
+		good + claudeRow("", 2, claudeReply("n", -9, 9, "")): ":2: a count of tokens is negative",
+		good + `{"parentUuid": "p",}`:                        ":2: bad JSON",
+		good + codexOpening(0, `"id": "a"`):                  ":2: the row looks like the format codex",
+		codexCount(1, 9, 9, 9):                               ":1: the rollout does not open with a session_meta row",
+		`{"text": "a"}` + "\n" + `{"text": "b`:               ":2: bad JSON",
 	} {
 		if _, err := guess(text, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

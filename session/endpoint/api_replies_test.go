@@ -102,5 +102,3 @@ func orDash[T any](v *T) string {
 	}
 	return fmt.Sprint(*v)
 }
-
-func fill(frame, content string) []byte { return []byte(strings.ReplaceAll(frame, "@", content)) }

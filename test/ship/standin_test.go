@@ -57,7 +57,8 @@ func redirect(args []string, url string) ([]string, error) {
 		return slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, prefix) })
 	}
 	if len(args) == 0 || slices.Contains([]string{"report", "synth", "convert", "inspect", "completion", "--version"}, args[0]) ||
-		has("--help") || args[0] == "compare" && !has("--vary") && !has("--repeats") {
+		has("--help") || has("--predict") || args[0] == "fit" && !has("--url") && !has("-u") ||
+		args[0] == "compare" && !has("--vary") && !has("--repeats") {
 		return args, nil
 	}
 	out := []string{args[0]}
@@ -115,6 +116,9 @@ func TestDocsAreRedirected(t *testing.T) {
 		"config -f a":                             "config --url=URL --override-config -f a",
 		"compare --vary isl=1,2":                  "compare --url=URL --vary isl=1,2",
 		"diagnose --simulate":                     "diagnose --simulate",
+		"profile --predict a":                     "profile --predict a",
+		"fit --check a b":                         "fit --check a b",
+		"fit --url a:1":                           "fit --url=URL",
 		"compare a b":                             "compare a b",
 		"compare --vary url=a:1,b:2":              "",
 		"profile --simulate --server-metrics a:1": "",

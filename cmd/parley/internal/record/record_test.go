@@ -121,7 +121,7 @@ func (r *rig) post(target, body string, header ...string) string {
 	defer func() { _ = response.Body.Close() }()
 	reply, err := io.ReadAll(response.Body)
 	if err != nil {
-		r.t.Fatal(err)
+		r.t.Error(err) // Not Fatal, as a test may call this from another goroutine.
 	}
 	return string(reply)
 }
