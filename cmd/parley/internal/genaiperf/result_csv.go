@@ -45,6 +45,9 @@ func WriteCSV(w io.Writer, s *report.Summary) error {
 			lines = append(lines, row.cells(s.Metrics, 1))
 		}
 	}
+	if s.Run.Predicted != nil {
+		lines = append(lines, []string{"Predicted", "1"}) // Scripts read every value as a number.
+	}
 	out := csv.NewWriter(w)
 	out.UseCRLF = true
 	return out.WriteAll(lines)

@@ -44,6 +44,9 @@ func WriteJSON(w io.Writer, s *report.Summary) error {
 	out.open()
 	out.metrics(s.Metrics, s.Run.Streaming)
 	out.key("input_config").raw(config.String())
+	if s.Run.Predicted != nil {
+		out.key("predicted").raw("true")
+	}
 	if note := ExportNote(s); note != "" {
 		out.key("sessions_note").text(note)
 	} else if exportsSessions(s) {

@@ -3,6 +3,7 @@ package render
 import (
 	"encoding/csv"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,12 @@ func writeCSV(w io.Writer, s *report.Summary) error {
 	if s.Steady != nil {
 		lines = append(lines, scopeLines("steady", s.Steady.Metrics, s.Steady.Turns)...)
 		lines = append(lines, scopeLines("steady_sub_agents", nil, s.Steady.SubAgentTurns)...)
+	}
+	if s.Run.Predicted != nil { // on every line, so that it survives a filter
+		lines[0] = slices.Concat(csvHeader, []string{"predicted"})
+		for i := 1; i < len(lines); i++ {
+			lines[i] = append(lines[i], "true")
+		}
 	}
 	return csv.NewWriter(w).WriteAll(lines)
 }
