@@ -8,8 +8,8 @@ import (
 	"example.com/parley/internal/kvcache"
 )
 
-// mostForCache is how many requests of a series go into sizing the cache.
-const mostForCache = 50_000
+// So many requests of a series, and of all series, go into sizing the cache.
+const mostForCache, mostForCacheInAll = 50_000, 200_000
 
 // sizeCache finds the smallest LRU cache that gives as many later turns their history as the server did.
 // Without such turns, the cache is taken to be the KV memory, as it is in vLLM.
@@ -39,8 +39,10 @@ func sizeCache(p *engine.Profile, data []Series) {
 // historyHits counts the turns that extend an earlier prompt, and those of them that found
 // most of it cached: on the server, and in an LRU cache of the given size.
 func historyHits(data []Series, capacity int) (turns, measured, predicted int) {
+	left := mostForCacheInAll
 	for _, s := range data {
-		s = s[:min(len(s), mostForCache)]
+		s = s[:min(len(s), mostForCache, left)]
+		left -= len(s)
 		var cache kvcache.Cache
 		leases, last := make([]kvcache.Lease, len(s)), map[int]int{}
 		byEnd := make([]int, len(s))

@@ -45,7 +45,8 @@ func Check(p engine.Profile, data []Series) Comparison {
 func compare(p engine.Params, data []Series, counts func(*Observation) bool) (c Comparison) {
 	var ttft, gap, latency pairs
 	for _, s := range data {
-		for i, t := range replay(p, s, true) {
+		timings, _ := replay(p, s, true)
+		for i, t := range timings {
 			o := &s[i]
 			if !o.timed() || !counts(o) {
 				continue

@@ -26,8 +26,6 @@ var ErrTooFew = errors.New("too few requests have timings")
 
 const (
 	leastRequests = 8
-	// The work of a search is bounded, so that its result is repeatable. This stops it on a very slow machine.
-	searchTimeout = 18 * time.Second
 	restartWork   = 40_000 // requests, summed over the restarts
 	mostRounds    = 12
 	closeEnough   = 0.03 // a loss that leaves nothing to find, since that of an exact fit is over 0.02
@@ -41,16 +39,14 @@ const (
 func Fit(ctx context.Context, data []Series, known Limits) (engine.Profile, error) {
 	x := measure(data)
 	data = holdOut(data, x.Requests)
-	f := fitter{data: sample(data), known: known, extent: x}
+	f := fitter{data: sample(data), known: known, extent: x, budget: budget{left: searchEvents}}
 	if x.Requests < leastRequests || f.stepMs() == 0 {
 		return engine.Profile{}, fmt.Errorf("%w: a fit needs %d with a latency, and the data has %d", ErrTooFew, leastRequests, x.Requests)
 	}
 	if longest := f.longest(); known.KVTokens > 0 && !known.AtLeast.KVTokens && known.KVTokens < longest {
 		return engine.Profile{}, fmt.Errorf("--kv-tokens is %d, but the server answered a request of %d tokens: correct it, or leave it out", known.KVTokens, longest)
 	}
-	searchCtx, stop := context.WithTimeout(ctx, searchTimeout)
-	defer stop()
-	best := f.search(searchCtx)
+	best := f.search(ctx)
 	if ctx.Err() != nil {
 		return engine.Profile{}, ctx.Err()
 	}
@@ -83,9 +79,6 @@ func Fit(ctx context.Context, data []Series, known Limits) (engine.Profile, erro
 		p.Notes = append(p.Notes, "The model fits this server poorly, so do not rely on its predictions. "+
 			"The server may have had other users, or shared its machine: measure it again when it is quiet.")
 	}
-	if searchCtx.Err() != nil {
-		p.Notes = append(p.Notes, "The search ran out of time, so these costs and limits may be wrong. Fit again on a less busy machine.")
-	}
 	return p, p.Params.Check()
 }
 
@@ -98,6 +91,7 @@ type fitter struct {
 	data   []Series
 	known  Limits
 	extent extent
+	budget budget
 }
 
 // A candidate is one form of the model, with the best costs found for it.
@@ -110,7 +104,10 @@ type candidate struct {
 
 func (c candidate) score() float64 { return c.loss * math.Pow(limitGain, float64(c.limits)) }
 
-func (c candidate) descend(ctx context.Context, steps int) candidate {
+// descend improves c's costs, with at most one of so many parts of the budget that is left.
+func (f *fitter) descend(ctx context.Context, c candidate, steps, parts int) candidate {
+	ctx, stop := f.budget.part(ctx, parts)
+	defer stop()
 	c.params, c.loss = c.search.Descend(ctx, c.params, steps)
 	return c
 }
@@ -121,13 +118,13 @@ func byScore(a, b candidate) int { return cmp.Compare(a.score(), b.score()) }
 func (f *fitter) search(ctx context.Context) engine.Params {
 	forms := f.forms()
 	for i := range forms {
-		forms[i] = forms[i].descend(ctx, 8)
+		forms[i] = f.descend(ctx, forms[i], 8, 3*len(forms))
 	}
 	// One start often stalls, so each form starts again near the best costs so far, and near its prior.
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range min(max(restartWork/requests(f.data)/len(forms), 1), mostRounds) {
 		leader := slices.MinFunc(forms, byScore)
-		if round > 0 && leader.loss < closeEnough {
+		if round > 0 && (leader.loss < closeEnough || f.budget.left < searchEvents/2) {
 			break
 		}
 		for i, c := range forms {
@@ -138,7 +135,7 @@ func (f *fitter) search(ctx context.Context) engine.Params {
 			c.params = calibrate.Perturb(c.params, spread, random)
 			// Preempted requests seem to hold memory, so the true limit may be well below the most that was seen.
 			c.params.KVTokens = int(float64(c.search.Prior.KVTokens) * (1.05 - 0.45*random.Float64()))
-			forms[i] = slices.MinFunc([]candidate{forms[i], c.descend(ctx, 8)}, byScore)
+			forms[i] = slices.MinFunc([]candidate{forms[i], f.descend(ctx, c, 8, 2*len(forms))}, byScore)
 		}
 	}
 	best := slices.MinFunc(forms, byScore)
@@ -151,11 +148,13 @@ func (f *fitter) search(ctx context.Context) engine.Params {
 			if tokens > f.extent.running {
 				c := chunked
 				c.search.Prior.StepTokens, c.limits = tokens, c.limits+1
-				budgets = append(budgets, c.descend(ctx, 3))
+				budgets = append(budgets, f.descend(ctx, c, 3, 8))
 			}
 		}
 		best = slices.MinFunc(budgets, byScore)
 	}
+	ctx, stop := f.budget.part(ctx, 1)
+	defer stop()
 	best.params, _ = best.search.Polish(ctx, best.params, 400)
 	return best.params
 }
@@ -246,7 +245,9 @@ func (f *fitter) residuals(p engine.Params) (all []calibrate.Residual) {
 		all = append(all, calibrate.Residual{LogRatio: math.Log(float64(max(predicted, time.Microsecond)) / float64(measured)), Weight: weight})
 	}
 	for _, s := range f.data {
-		for i, t := range Replay(p, s) {
+		timings, events := replay(p, s, false)
+		f.budget.spend(events)
+		for i, t := range timings {
 			o := &s[i]
 			if !o.timed() || o.HeldOut {
 				continue

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"example.com/parley/internal/engine"
@@ -28,14 +27,11 @@ func traffic(p engine.Params, each int, rates ...float64) (s Series) {
 	return s
 }
 
-// fitted fits with the clock stopped, so that a slow machine never cuts the search short.
-func fitted(t *testing.T, s Series, known Limits) (p engine.Profile) {
-	synctest.Test(t, func(t *testing.T) {
-		var err error
-		if p, err = Fit(t.Context(), []Series{s}, known); err != nil {
-			t.Fatal(err)
-		}
-	})
+func fitted(t *testing.T, s Series, known Limits) engine.Profile {
+	p, err := Fit(t.Context(), []Series{s}, known)
+	if err != nil {
+		t.Fatal(err)
+	}
 	return p
 }
 
@@ -85,6 +81,24 @@ func TestHeldOutTimingsDoNotShapeTheFit(t *testing.T) {
 	if again := fitted(t, s, Limits{MaxBatch: 64, StepTokens: 4096, KVTokens: 100_000}); again.Params != p.Params {
 		t.Errorf("a second fit gives %+v, not %+v", again.Params, p.Params)
 	}
+}
+
+func TestASearchThatRunsOutOfBudgetIsRepeatable(t *testing.T) {
+	data := []Series{traffic(gpu, 40, 0.5, 9)}
+	search := func(events int) (p engine.Params, spent int) {
+		f := fitter{data: data, extent: measure(data), budget: budget{left: events}}
+		p = f.search(t.Context())
+		return p, events - f.budget.left
+	}
+	_, needed := search(searchEvents)
+	first, spent := search(needed / 3)
+	if spent > needed/2 {
+		t.Errorf("with a budget of %d events, the search took %d", needed/3, spent)
+	}
+	if again, _ := search(needed / 3); again != first {
+		t.Errorf("a second search gives %+v, not %+v", again, first)
+	}
+	near(t, "step_ms", first.StepMs, 12, 0.05)
 }
 
 func TestRepliesThatWereNotStreamedShowNoLimit(t *testing.T) {

@@ -17,10 +17,10 @@ import (
 	"example.com/parley/internal/display"
 )
 
-// Reading stops at these bounds, which keep a fit of any input under 30 s.
+// Reading stops at these bounds, which limit a fit's time and memory. Weeks of one replica's traffic fit in them.
 const (
-	mostRequests = 300_000
-	mostBytes    = 512 << 20
+	mostRequests = 2_000_000
+	mostBytes    = 2_000_000_000
 	mostTokens   = 100_000_000 // in a prompt or a reply; more is a mistake in the file
 )
 

@@ -13,7 +13,10 @@ import (
 type Timing struct{ TTFT, Latency time.Duration }
 
 // Replay sends each request of a series to the model at its measured time, with its measured cache hit.
-func Replay(p engine.Params, s Series) []Timing { return replay(p, s, false) }
+func Replay(p engine.Params, s Series) []Timing {
+	timings, _ := replay(p, s, false)
+	return timings
+}
 
 // An action sends or cancels request i.
 type action struct {
@@ -22,11 +25,11 @@ type action struct {
 	cancel bool
 }
 
-// replay is Replay. With closedLoop, a request that waited for another's end does so in the model too;
+// replay is Replay, and also counts the events that it took. With closedLoop, a request that waited for another's end does so in the model too;
 // otherwise a small error in speed would pile up a queue that the real client could never have made.
-func replay(p engine.Params, s Series, closedLoop bool) []Timing {
+func replay(p engine.Params, s Series, closedLoop bool) (_ []Timing, work int) {
 	if len(s) == 0 {
-		return nil
+		return nil, 0
 	}
 	p.CacheTokens = p.KVTokens // The hits are given, so the cache only serves preempted requests and shared prefixes.
 	e := engine.New(p)
@@ -50,7 +53,7 @@ func replay(p engine.Params, s Series, closedLoop bool) []Timing {
 	}
 
 	var events []engine.Event
-	for next := 0; ; {
+	for next := 0; ; work++ {
 		for next < len(s) && waits(next) {
 			next++
 		}
@@ -78,7 +81,7 @@ func replay(p engine.Params, s Series, closedLoop bool) []Timing {
 		}
 		switch {
 		case a.at == engine.Never:
-			return timings
+			return timings, work
 		case isDue:
 			due = due[1:]
 		default:
