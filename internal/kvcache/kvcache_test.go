@@ -45,8 +45,8 @@ func TestTrimEvictsTheOldestPromptFromItsEnd(t *testing.T) {
 			t.Errorf("at %d tokens, %d and %d match, want %d and %d", test.capacity, gotA, gotB, test.a, test.b)
 		}
 	}
-	if len(c.nodes) != 0 {
-		t.Errorf("an empty cache keeps %d entries", len(c.nodes))
+	if len(c.byID) != 0 {
+		t.Errorf("an empty cache keeps %d entries", len(c.byID))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/parley/cmd/parley/internal/heap"
 	"example.com/parley/cmd/parley/internal/predict"
 	"example.com/parley/internal/workload"
 	"example.com/parley/report"
@@ -47,7 +48,12 @@ func runPredicted(ctx context.Context, cfg Config, log io.Writer) (*Result, erro
 		cfg.Source = workload.Isolate(cfg.Source)
 	}
 	cfg.Load.Queued = writer.SetQueued
+	restoreGC := func() {}
+	if !heap.IsLarge() { // Virtual turns make garbage fast, and each collection scans every live session.
+		restoreGC = heap.LimitGarbage(300)
+	}
 	runErr := player{drive: server.Run, writer: writer, log: log}.play(ctx, cfg, plan)
+	restoreGC()
 	writer.SetPrediction(server.Prediction())
 	if runErr == nil {
 		warnOfShortRun(server.Now().Sub(start), cfg.Load, log)
