@@ -39,10 +39,11 @@ func Write(w io.Writer, s *report.Summary) error {
 	for _, w := range d.waterfalls {
 		sections = append(sections, w.section())
 	}
+	rounded := s.Run.Predicted.Uncertain()
 	for _, section := range append(sections,
 		cacheSection(s), d.overTime.section(s), server,
-		d.timeline.section(s), slowestSection("Slowest first tokens", d.slowFirst.items),
-		slowestSection("Slowest whole replies", d.slowReplies.items), d.failures.section(), commandSection(s.Run),
+		d.timeline.section(s), slowestSection("Slowest first tokens", d.slowFirst.items, rounded),
+		slowestSection("Slowest whole replies", d.slowReplies.items, rounded), d.failures.section(), commandSection(s.Run),
 	) {
 		if section != nil {
 			p.Sections = append(p.Sections, *section)

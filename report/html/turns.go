@@ -120,7 +120,7 @@ func (t shownTurn) group() int {
 	return 3
 }
 
-func slowestSection(title string, turns []shownTurn) *page.Section {
+func slowestSection(title string, turns []shownTurn, rounded bool) *page.Section {
 	if len(turns) == 0 {
 		return nil
 	}
@@ -130,10 +130,16 @@ func slowestSection(title string, turns []shownTurn) *page.Section {
 		}
 		return display.Number(v, decimals)
 	}
+	timing := func(ms float64) string {
+		if rounded && !math.IsNaN(ms) {
+			return display.Approximate(ms)
+		}
+		return cell(ms, 1)
+	}
 	table := display.Table{{"Session", "Turn", "TTFT (ms)", "Latency (ms)", "Prompt", "Cached", "Output", "Idle (s)", "Sent (UTC)", "Response id"}}
 	for _, t := range turns {
 		table = append(table, []string{
-			t.session, display.Integer(t.turn), cell(t.ttft, 1), cell(t.latency, 1), cell(t.prompt, 0), cell(t.cached, 0),
+			t.session, display.Integer(t.turn), timing(t.ttft), timing(t.latency), cell(t.prompt, 0), cell(t.cached, 0),
 			cell(t.outputTokens, 0), cell(t.idleMS/1000, 1), t.sentAt, t.responseID,
 		})
 	}

@@ -45,9 +45,11 @@ func (r *Result) overall() display.Table {
 		}
 	}
 	averageRow := func(name, key string) {
-		row(name, func(s Scenario) string { return display.Optional(s.average(key), 1) })
+		row(name, func(s Scenario) string {
+			return figureCell(s.average(key), 1, s.uncertain() && key != report.OutputSequenceLength)
+		})
 	}
-	row("Turns a second", func(s Scenario) string { return display.Optional(s.TurnsPerSecond, 2) })
+	row("Turns a second", func(s Scenario) string { return figureCell(s.TurnsPerSecond, 2, s.uncertain()) })
 	live := "Live sessions"
 	if r.hasSubAgents() {
 		live = "Live tasks"
@@ -187,4 +189,11 @@ func percentileCell(stat report.Stat, percent, decimals int, rounded bool) strin
 		return display.Approximate(reportedPercentile(stat, percent))
 	}
 	return display.Percentile(reportedPercentile(stat, percent), percent, stat.Count, decimals)
+}
+
+func figureCell(v *float64, decimals int, rounded bool) string {
+	if rounded && v != nil {
+		return display.Approximate(*v)
+	}
+	return display.Optional(v, decimals)
 }
