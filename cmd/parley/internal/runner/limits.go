@@ -76,15 +76,15 @@ func awaitFreeFiles() {
 }
 
 // warnOfOverflow says if sessions will outgrow the context window, which is 0 if unknown.
-func warnOfOverflow(v workload.Survey, window, trim int, log io.Writer) {
+func warnOfOverflow(v workload.Survey, limit string, window, trim int, log io.Writer) {
 	longest := v.LongestContext
 	if trim > 0 {
 		longest = min(longest, max(v.LongestTurn, trim+v.LongestOutput))
 	}
 	if window > 0 && longest > window {
-		display.Note(log, fmt.Sprintf("Warning: the longest session grows to about %s, but the server's context window is %s. "+
+		display.Note(log, fmt.Sprintf("Warning: the longest session grows to about %s, but %s is %s. "+
 			"Such turns will fail or be cut; shorten the sessions, or set --trim-history below the window less the reply.",
-			display.Count(longest, "token"), display.Count(window, "token")))
+			display.Count(longest, "token"), limit, display.Count(window, "token")))
 	}
 }
 

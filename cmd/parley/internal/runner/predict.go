@@ -21,7 +21,7 @@ func runPredicted(ctx context.Context, cfg Config, log io.Writer) (*Result, erro
 	if err != nil {
 		return nil, err
 	}
-	warnOfOverflow(size.Survey, cfg.Predict.Limits().Params.KVTokens, cfg.Endpoint.TrimHistory, log)
+	warnOfOverflow(size.Survey, "a replica's KV memory", cfg.Predict.Limits().Params.KVTokens, cfg.Endpoint.TrimHistory, log)
 	plan := printPlan(size.Survey, sample.Partial(), cfg, log)
 	plan.Least = 0 // It is virtual time.
 

@@ -122,7 +122,7 @@ func Run(ctx context.Context, cfg Config, log io.Writer) (*Result, error) {
 	if err := size.checkHistories(cfg, server.ContextWindow, memoryLimit(), log); err != nil {
 		return nil, InputError{err}
 	}
-	warnOfOverflow(size.Survey, server.ContextWindow, cfg.Endpoint.TrimHistory, log)
+	warnOfOverflow(size.Survey, "the server's context window", server.ContextWindow, cfg.Endpoint.TrimHistory, log)
 	plan := printPlan(size.Survey, sample.Partial(), cfg, log)
 
 	// Create the run folder.
