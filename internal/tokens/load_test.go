@@ -62,6 +62,22 @@ func TestIDs(t *testing.T) {
 	}
 }
 
+// SmolLM2 and StarCoder split digits off first, so that no merge can join them to their neighbours.
+func TestDigitsPreTokenizer(t *testing.T) {
+	for individual, want := range map[string][]int32{"true": {0, 1, 2}, "false": {0, 4}} {
+		tok, err := parse([]byte(`{
+			"pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "Digits", "individual_digits": ` + individual + `}, {"type": "ByteLevel"}]},
+			"decoder": {"type": "ByteLevel"},
+			"model": {"type": "BPE", "vocab": {"Ġ": 0, "1": 1, "2": 2, "Ġ1": 3, "12": 4}, "merges": ["Ġ 1", "1 2"]}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := tok.encode(" 12"); !slices.Equal(got, want) {
+			t.Errorf("individual_digits %s: got %v, want %v", individual, got, want)
+		}
+	}
+}
+
 func TestConcurrentCounts(t *testing.T) {
 	tok := load(t, byteLevel)
 	var wg sync.WaitGroup

@@ -42,9 +42,10 @@ func (t *Tokenizer) encode(text string) []int32 {
 
 // tokenizerFile is the part of a tokenizer.json that the library ignores or does not check.
 type tokenizerFile struct {
-	Normalizer  normalizer
-	AddedTokens []struct{ ID int } `json:"added_tokens"`
-	Model       struct {
+	Normalizer   normalizer
+	PreTokenizer json.RawMessage    `json:"pre_tokenizer"`
+	AddedTokens  []struct{ ID int } `json:"added_tokens"`
+	Model        struct {
 		Type          string
 		Vocab, Merges json.RawMessage
 		WordSuffix    string `json:"end_of_word_suffix"`
@@ -73,6 +74,9 @@ func parse(data []byte) (t *Tokenizer, err error) {
 	}
 	if file.Model.Type == "" { // Older files, such as GPT-2's, have no type.
 		data = override(data, `"model":{"type":"BPE"}`)
+	}
+	if file.PreTokenizer != nil {
+		data = override(data, `"pre_tokenizer":`+string(digitsAsSplit(file.PreTokenizer)))
 	}
 	t = &Tokenizer{}
 	for _, step := range file.Normalizer.steps() {
@@ -129,6 +133,27 @@ func (n normalizer) steps() []normalizer {
 		steps = append(steps, inner.steps()...)
 	}
 	return steps
+}
+
+// digitsAsSplit rewrites each Digits pre-tokenizer, which the library lacks, as the Split that does the same.
+func digitsAsSplit(preTokenizer []byte) []byte {
+	var step struct {
+		Type          string
+		Individual    bool `json:"individual_digits"`
+		Pretokenizers []json.RawMessage
+	}
+	_ = json.Unmarshal(preTokenizer, &step) // The library reports what is malformed.
+	if step.Type == "Digits" {
+		pattern := `\p{N}+`
+		if step.Individual {
+			pattern = `\p{N}`
+		}
+		return fmt.Appendf(nil, `{"type":"Split","pattern":{"Regex":%q},"behavior":"Isolated"}`, pattern)
+	}
+	for _, inner := range step.Pretokenizers {
+		preTokenizer = bytes.Replace(preTokenizer, inner, digitsAsSplit(inner), 1)
+	}
+	return preTokenizer
 }
 
 // override repeats a member at the end of a JSON object. Decoding merges it over the first.
