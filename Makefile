@@ -58,7 +58,8 @@ test-real:
 		LLAMA_CPP_PYTHON=$$(scripts/tool llama-cpp-python) && \
 		OLLAMA=$$(scripts/tool ollama) && \
 		PYTHON=$$(scripts/tool python) && \
-		export LLAMA_SERVER LLAMA_CPP_PYTHON OLLAMA PYTHON && \
+		TRANSFORMERS=$$(scripts/tool transformers) && \
+		export LLAMA_SERVER LLAMA_CPP_PYTHON OLLAMA PYTHON TRANSFORMERS && \
 		go test -tags real -count=1 -timeout 30m -v ./test/real $(ARGS)
 
 # Compares predictions with live runs. It is timed, so it wants two idle cores. The runs mostly wait, so they go side by side.

@@ -1,4 +1,5 @@
 // Package real tests the parley binary against real inference servers, which run a tiny generated model.
+// "transformers serve" runs a small trained one.
 //
 // The tests are behind the build tag "real". "make test-real" installs the servers and runs them.
 // To cover another server, add it to engines.

@@ -38,10 +38,15 @@ func onEachEngine(t *testing.T, v *vocabulary, test func(*testing.T, server)) {
 // start returns a server that is ready, and stops it when the test ends.
 func (e engine) start(t *testing.T, v *vocabulary) server {
 	t.Helper()
+	return e.startOn(t, v, harness.FreePorts(t, 1)[0])
+}
+
+// startOn is start on a given port.
+func (e engine) startOn(t *testing.T, v *vocabulary, port string) server {
+	t.Helper()
 	if os.Getenv(e.variable) == "" {
 		t.Fatalf(`%s is not set: run make test-real, or set it to what "scripts/tool %s" prints`, e.variable, e.name)
 	}
-	port := harness.FreePorts(t, 1)[0]
 	s := server{Sandbox: harness.NewSandbox(t), engine: e, url: "http://127.0.0.1:" + port}
 	s.Env = append(s.Env, "TMPDIR="+s.Dir, "OMP_NUM_THREADS=1", "MKL_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
 		"OLLAMA_HOST="+s.url, "OLLAMA_NO_CLOUD=1", "OLLAMA_CONTEXT_LENGTH="+strconv.Itoa(window))

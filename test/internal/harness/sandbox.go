@@ -21,6 +21,8 @@ type Sandbox struct {
 	// Ctx ends when a daemon does, so that nothing waits for one that is gone.
 	Ctx  context.Context
 	fail context.CancelCauseFunc
+
+	daemons []*os.Process
 }
 
 // NewSandbox returns a sandbox whose programs inherit only the PATH.
@@ -98,6 +100,7 @@ func (s *Sandbox) Daemon(t *testing.T, program string, args ...string) string {
 	t.Cleanup(stop)
 	Must(t, cmd.Start())
 	Must(t, log.Close())
+	s.daemons = append(s.daemons, cmd.Process)
 
 	exited := make(chan struct{})
 	go func() {
@@ -114,6 +117,13 @@ func (s *Sandbox) Daemon(t *testing.T, program string, args ...string) string {
 		}
 	})
 	return log.Name()
+}
+
+// Kill ends the sandbox's daemons without warning, as a crash would.
+func (s *Sandbox) Kill() {
+	for _, daemon := range s.daemons {
+		_ = daemon.Kill() // It fails only if the daemon has ended.
+	}
 }
 
 // Await polls until ready returns true. It ends the test if a daemon exits first.
