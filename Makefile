@@ -73,3 +73,4 @@ lint:
 		if [ -n "$$unformatted" ]; then echo "run gofmt -w on:"; echo "$$unformatted"; exit 1; fi
 	go vet -tags real,browser,cluster,ship $(PKGS)
 	linter=$$(scripts/tool golangci-lint) && "$$linter" run --allow-parallel-runners $(PKGS)
+	linter=$$(scripts/tool actionlint) && "$$linter" examples/github-actions/*.yml
