@@ -48,10 +48,10 @@ func New() *Metrics {
 }
 
 func (m *Metrics) addHistogram(name, help, key string) {
-	var buckets []float64 // from 1 ms to 700 s
+	var buckets []float64 // from 1 ms to 800 s, each about a quarter above the one before
 	for scale := 1.0; scale <= 1e5; scale *= 10 {
-		for _, step := range []float64{1, 1.5, 2, 3, 4, 5, 7} {
-			buckets = append(buckets, step*scale/1000)
+		for _, step := range []float64{100, 125, 160, 200, 250, 320, 400, 500, 630, 800} {
+			buckets = append(buckets, step*scale/1e5)
 		}
 	}
 	h := prometheus.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets})

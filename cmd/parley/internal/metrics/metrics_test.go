@@ -42,7 +42,7 @@ func TestScrape(t *testing.T) {
 	for _, want := range []string{
 		`parley_turns_total{status="ok"} 2`, `parley_turns_total{status="failed"} 1`, `parley_turns_total{status="skipped"} 0`,
 		`parley_tokens_total{kind="prompt"} 140`, `parley_tokens_total{kind="cached"} 40`, `parley_tokens_total{kind="output"} 10`,
-		`parley_ttft_seconds_bucket{le="0.2"} 0`, `parley_ttft_seconds_bucket{le="0.3"} 1`, `parley_ttft_seconds_count 1`,
+		`parley_ttft_seconds_bucket{le="0.2"} 0`, `parley_ttft_seconds_bucket{le="0.25"} 1`, `parley_ttft_seconds_count 1`,
 		`parley_itl_seconds_sum 0.02`, `parley_latency_seconds_sum 1.5`, `parley_live_sessions 7`,
 	} {
 		if !strings.Contains(text, want+"\n") {
