@@ -57,9 +57,10 @@ test-real:
 	LLAMA_SERVER=$$(scripts/tool llama-server) && \
 		LLAMA_CPP_PYTHON=$$(scripts/tool llama-cpp-python) && \
 		OLLAMA=$$(scripts/tool ollama) && \
+		PROMETHEUS=$$(scripts/tool prometheus) && \
 		PYTHON=$$(scripts/tool python) && \
 		TRANSFORMERS=$$(scripts/tool transformers) && \
-		export LLAMA_SERVER LLAMA_CPP_PYTHON OLLAMA PYTHON TRANSFORMERS && \
+		export LLAMA_SERVER LLAMA_CPP_PYTHON OLLAMA PROMETHEUS PYTHON TRANSFORMERS && \
 		go test -tags real -count=1 -timeout 30m -v ./test/real $(ARGS)
 
 # Compares predictions with live runs. It is timed, so it wants two idle cores. The runs mostly wait, so they go side by side.

@@ -25,3 +25,12 @@ func TestDocsPromiseOfPlainOutput(t *testing.T) {
 		}
 	}
 }
+
+func TestDocsPromiseOfAPanel(t *testing.T) {
+	t.Parallel()
+	env := []string{"PATH=" + os.Getenv("PATH"), "PARLEY=" + build(t), "TERM=xterm-256color"}
+	out := run(t, t.TempDir(), env, "script", "--quiet", "--return", "--command", `"$PARLEY" profile --simulate --num-sessions 1 --osl 100`, os.DevNull)
+	if !strings.Contains(out, "1 live session") || !strings.Contains(out, "\r\x1b[JSimulated server") {
+		t.Errorf("want a panel that is erased before the result, got %q", out)
+	}
+}
