@@ -1,8 +1,10 @@
 # Linux, two idle cores, about six minutes: see docs/validation.md.
 # "make bench BENCH='truth live'" runs a part. NYANN_BENCH=/path/to/nyann-bench adds that comparison.
+# "make bench BENCH=peers" installs AIPerf and GuideLLM with micromamba, and runs them beside Parley.
 .PHONY: bench
 bench: build
-	CGO_ENABLED=0 go run ./test/bench -parley ./parley $(BENCH)
+	$(if $(filter peers,$(BENCH)),AIPERF=$$(scripts/tool aiperf) && GUIDELLM=$$(scripts/tool guidellm) && export AIPERF GUIDELLM &&) \
+		CGO_ENABLED=0 go run ./test/bench -parley ./parley $(BENCH)
 
 # Reads a million rows, against Python's json; needs python3.
 .PHONY: bench-load

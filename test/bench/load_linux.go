@@ -17,6 +17,7 @@ type load struct {
 	In, Out                 int // tokens in a turn
 	Ramp, Think             time.Duration
 	First, Gap              time.Duration // the server's time to the first token, and between tokens
+	Sampled                 bool          // measure all of the client's processes while they run
 
 	Address string // the server's, once it listens
 }

@@ -46,7 +46,8 @@ func startOn(core int, cmd *exec.Cmd) error {
 // usage is what a process cost, from its start to its exit.
 type usage struct {
 	cpu, wall time.Duration
-	peak      int64 // resident bytes
+	peak      int64    // resident bytes
+	samples   []sample // only from measureTreeOn
 }
 
 func (u usage) megabytes() float64 { return float64(u.peak) / 1e6 }
@@ -62,7 +63,7 @@ func measureOn(core int, cmd *exec.Cmd) (usage, error) {
 		return usage{}, err
 	}
 	err := cmd.Wait()
-	return usage{cpuOf(cmd), time.Since(start), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss * 1024}, err
+	return usage{cpu: cpuOf(cmd), wall: time.Since(start), peak: cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss * 1024}, err
 }
 
 func cpuOf(cmd *exec.Cmd) time.Duration {

@@ -28,7 +28,7 @@ func parseRequest(data []byte) (request, bool) {
 		path: string(path), id: string(id), size: len(data),
 		stream: bytes.Contains(body, []byte(`"stream":true`)),
 		prompt: bytes.Count(body, []byte(" ")) + bytes.Count(body, []byte(`"role"`)),
-		out:    max(number(after(body, `"max_tokens":`)), 1),
+		out:    max(number(after(body, `"max_tokens":`)), number(after(body, `"max_completion_tokens":`)), 1),
 	}, true
 }
 

@@ -26,6 +26,7 @@ type benchmark struct {
 var benchmarks = []benchmark{
 	{"cost", (*driver).cost},
 	{"peer", (*driver).peer},
+	{"peers", (*driver).peers},
 	{"truth", (*driver).truth},
 	{"live", (*driver).live},
 	{"scale", (*driver).scale},

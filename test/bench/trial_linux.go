@@ -83,7 +83,11 @@ func (t *trial) runClient(c client, core int) (err error) {
 	var output bytes.Buffer
 	cmd := c.command(t.load, t.dir)
 	cmd.Stdout, cmd.Stderr = &output, &output
-	if t.usage, err = measureOn(core, cmd); err != nil {
+	measure := measureOn
+	if t.load.Sampled {
+		measure = measureTreeOn
+	}
+	if t.usage, err = measure(core, cmd); err != nil {
 		return fmt.Errorf("%s: %w\n%s", c.name, err, &output)
 	}
 	return nil
