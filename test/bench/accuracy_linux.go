@@ -28,8 +28,10 @@ type parleyTrial struct {
 	overloaded string    // the message of client_overloaded, if it was raised
 }
 
-func (d *driver) tryParley(l load) (*parleyTrial, error) {
-	t, err := d.try(d.parley(), l)
+func (d *driver) tryParley(l load) (*parleyTrial, error) { return d.tryParleyAs(d.parley(), l) }
+
+func (d *driver) tryParleyAs(parley client, l load) (*parleyTrial, error) {
+	t, err := d.try(parley, l)
 	if err != nil {
 		return nil, err
 	}

@@ -68,8 +68,10 @@ func (d *driver) peer() error {
 	return nil
 }
 
-func (d *driver) truth() error {
-	a, err := d.tryParley(load{Sessions: 2000, AtOnce: 2000, Turns: 2, In: 50, Out: 30, First: 300 * ms, Gap: 100 * ms})
+func (d *driver) truth() error { return d.checkTruth(d.parley()) }
+
+func (d *driver) checkTruth(parley client) error {
+	a, err := d.tryParleyAs(parley, load{Sessions: 2000, AtOnce: 2000, Turns: 2, In: 50, Out: 30, First: 300 * ms, Gap: 100 * ms})
 	if err != nil {
 		return err
 	}

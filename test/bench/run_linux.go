@@ -28,6 +28,7 @@ var benchmarks = []benchmark{
 	{"peer", (*driver).peer},
 	{"peers", (*driver).peers},
 	{"truth", (*driver).truth},
+	{"watched", (*driver).watched},
 	{"live", (*driver).live},
 	{"scale", (*driver).scale},
 	{"starved", (*driver).starved},

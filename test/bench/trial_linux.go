@@ -82,7 +82,9 @@ func (t *trial) runClient(c client, core int) (err error) {
 	}
 	var output bytes.Buffer
 	cmd := c.command(t.load, t.dir)
-	cmd.Stdout, cmd.Stderr = &output, &output
+	if cmd.Stdout = &output; cmd.Stderr == nil {
+		cmd.Stderr = &output
+	}
 	measure := measureOn
 	if t.load.Sampled {
 		measure = measureTreeOn
