@@ -115,7 +115,8 @@ func (r *Result) advice() string {
 		return ""
 	}
 	d := slices.MinFunc(open, func(a, b Difference) int { return cmp.Or(a.MoreTurns-b.MoreTurns, a.MoreRepeats-b.MoreRepeats) })
-	return fmt.Sprintf("The %s of %s is unclear; about %s of each scenario should settle it.", d.figureName(), label(d.Scenario), d.need())
+	return fmt.Sprintf("The change in %s with %s (%s) may be chance; about %s of each scenario should settle it.",
+		d.figureName(), label(d.Scenario), d.formatChange(d.Change), d.need())
 }
 
 // answer says in a sentence how s stands against the first scenario. It leaves what is unclear to the tables.
@@ -180,16 +181,15 @@ func (r *Result) loadBehind(v Verdict, s Scenario) string {
 // notComparable has a clause for each reason.
 func notComparable(all []Unjudged) []string {
 	return mapSlice(unique(mapSlice(all, func(u Unjudged) string { return u.Reason })), func(reason string) string {
-		var metrics []string
+		var names []string
 		for _, u := range all {
 			if u.Reason == reason {
-				metrics = append(metrics, u.Metric)
+				names = append(names, u.name())
 			}
 		}
-		names := list(mapSlice(metrics, nameInSentence))
-		if slices.Equal(metrics, timings) {
-			names = "timings"
+		if slices.Equal(names, mapSlice(timings, nameInSentence)) {
+			names = []string{"timings"}
 		}
-		return "not comparable in " + names + ", since " + explanations[reason]
+		return "not comparable in " + list(names) + ", since " + explanations[reason]
 	})
 }

@@ -1,9 +1,11 @@
 package compare
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"example.com/parley/report"
 )
@@ -181,9 +183,18 @@ var explanations = map[string]string{
 
 // Unjudged is a timing in which a scenario might be worse than the first without any verdict showing it.
 type Unjudged struct {
-	Scenario string `json:"scenario"`
-	Metric   string `json:"metric"`
-	Reason   string `json:"reason"`
+	Scenario  string `json:"scenario"`
+	Metric    string `json:"metric"`
+	Statistic string `json:"statistic,omitempty"` // set if only this chosen figure of the metric is meant
+	Reason    string `json:"reason"`
+}
+
+func (u Unjudged) name() string {
+	return strings.TrimSpace(nameInSentence(u.Metric) + " " + u.Statistic)
+}
+
+func (u Unjudged) covers(d Difference) bool {
+	return d.Scenario == u.Scenario && d.Metric == u.Metric && (u.Statistic == "" || d.Statistic == u.Statistic)
 }
 
 // minCoverage is how much of the baseline's coverage a scenario needs. The turns that lack a value may be the slow ones.
@@ -250,22 +261,30 @@ func whyTasksNotComparable(base, other evidence, metric string) string {
 	return ""
 }
 
-// unjudged lists the timings that cannot be compared, or that have no interval for any statistic.
+// unjudged lists the timings that cannot be compared or have no interval for any statistic, and each chosen figure without one.
 func unjudged(scenarios []evidence, differences []Difference, rules Rules) []Unjudged {
 	all, base := []Unjudged{}, scenarios[0]
+	lacksInterval := func(u Unjudged) bool {
+		return !slices.ContainsFunc(differences, func(d Difference) bool { return u.covers(d) && d.Low != nil })
+	}
 	for _, s := range scenarios[1:] {
 		for _, metric := range rules.required() {
-			reason := whyNotComparable(base, s, metric)
-			isJudged := func(d Difference) bool { return d.Scenario == s.name && d.Metric == metric }
-			if reason == "" && rules.Judge != nil && !slices.ContainsFunc(differences, isJudged) {
-				reason = notMeasured // A metric that was asked for by name must not go missing in silence.
+			u := Unjudged{Scenario: s.name, Metric: metric, Reason: whyNotComparable(base, s, metric)}
+			if u.Reason == "" && rules.Judge == nil && base.coverage(metric) > 0 && lacksInterval(u) {
+				u.Reason = tooFewTurns
 			}
-			hasInterval := func(d Difference) bool { return isJudged(d) && d.Low != nil }
-			if reason == "" && base.coverage(metric) > 0 && !slices.ContainsFunc(differences, hasInterval) {
-				reason = tooFewTurns
+			if u.Reason != "" {
+				all = append(all, u)
+				continue
 			}
-			if reason != "" {
-				all = append(all, Unjudged{s.name, metric, reason})
+			for _, f := range rules.Judge {
+				u.Statistic, u.Reason = f.statistic.name, notMeasured
+				if slices.ContainsFunc(differences, u.covers) {
+					u.Reason = tooFewTurns
+				}
+				if f.metric == metric && lacksInterval(u) {
+					all = append(all, u)
+				}
 			}
 		}
 	}
@@ -273,7 +292,7 @@ func unjudged(scenarios []evidence, differences []Difference, rules Rules) []Unj
 }
 
 // Gate returns an error if any verdict is Worse, or if missing evidence could hide one.
-// Small runs pass, since they measured all that was asked of them.
+// Too few turns fail it only for a figure that was chosen by name.
 func (r *Result) Gate() error {
 	base := r.Scenarios[0].label()
 	for _, d := range r.Differences {
@@ -288,8 +307,12 @@ func (r *Result) Gate() error {
 		return fmt.Errorf("the workloads differ: %s did not play the same sessions as %s; run both with the same workload flags and seed", names, base)
 	}
 	for _, u := range r.Unjudged {
-		if u.Reason != tooFewTurns {
-			return fmt.Errorf("%s could not be judged against %s in %s, since %s", label(u.Scenario), base, nameInSentence(u.Metric), explanations[u.Reason])
+		cause := fmt.Sprintf("%s could not be judged against %s in %s, since %s", label(u.Scenario), base, u.name(), explanations[u.Reason])
+		switch {
+		case u.Reason != tooFewTurns:
+			return errors.New(cause)
+		case r.rules.Judge != nil:
+			return fmt.Errorf("%s; %s", cause, r.Differences[slices.IndexFunc(r.Differences, u.covers)].shortfall())
 		}
 	}
 	return nil

@@ -125,7 +125,7 @@ func TestVerdictsOnANoisyQueue(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			rng, slow, rules := rand.New(rand.NewPCG(1, 2)), c.server, Rules{0.02, c.judge}
+			rng, slow, rules := rand.New(rand.NewPCG(1, 2)), c.server, Rules{MinChange: 0.02, Judge: c.judge}
 			slow.slowdown *= 1.2
 			var wrong, found, inTTFT, inLatency tally
 			for range *trials {

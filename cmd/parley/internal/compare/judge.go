@@ -19,6 +19,7 @@ type Figure struct {
 type Rules struct {
 	MinChange float64  // a change of this fraction or less is of no interest
 	Judge     []Figure // nil for the p50 and p90 of the usual timings
+	Gate      bool     // the verdicts set the exit code, so summary.md says whether they pass
 }
 
 // timings are the metrics that are judged unless others are chosen.

@@ -19,7 +19,7 @@ func judged(t *testing.T, words string, base, other script) *Result {
 	must(t, err)
 	groups, err := Read([]string{base.save(t, t.TempDir()), other.save(t, t.TempDir())})
 	must(t, err)
-	r, err := Compare(groups, Rules{0.02, figures})
+	r, err := Compare(groups, Rules{MinChange: 0.02, Judge: figures, Gate: true})
 	must(t, err)
 	return r
 }
@@ -85,6 +85,45 @@ func TestOnlyChosenFiguresAreJudged(t *testing.T) {
 	}
 	if err := judged(t, "max_gap:p95", usual, usual).Gate(); err == nil {
 		t.Error("a chosen metric that no turn has passes the gate")
+	}
+}
+
+func TestAChosenFigureWithTooFewTurnsFailsTheGate(t *testing.T) {
+	// The steady window has 183 turns, which is enough for a p50 but not for a p99.
+	for _, words := range []string{"ttft:p99", "ttft:p50 ttft:p99"} {
+		r := judged(t, words, usual, usual)
+		const want = "in TTFT p99, since there were too few turns for an interval; a p99 needs 500 measured values and has 183, so play 570 more turns"
+		if err := r.Gate(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: the gate says %v", words, err)
+		}
+		if text := r.markdown(); !strings.Contains(text, "**Gate failed: ") || !strings.Contains(r.Answer[0], "not comparable in TTFT p99") {
+			t.Errorf("%s: got %s", words, text)
+		}
+	}
+	slow := usual
+	slow.ttft = 130
+	if r := judged(t, "ttft:p99", usual, slow); r.Gate() == nil || !strings.Contains(r.advice(), "%) may be chance; about 570 more turns") {
+		t.Errorf("for a slower candidate, the gate says %v, and the advice is %q", r.Gate(), r.advice())
+	}
+	enough, tiny := usual, usual
+	enough.sessions, tiny.sessions = 101+570/2, 2
+	if r := judged(t, "ttft:p99", enough, enough); r.Gate() != nil || !strings.Contains(r.markdown(), "passes") {
+		t.Errorf("with the turns that it asked for, the gate says %v", r.Gate())
+	}
+	if err := judged(t, "", tiny, tiny).Gate(); err != nil {
+		t.Errorf("without chosen figures, the gate says %v", err)
+	}
+}
+
+func TestNamesComeFromTheFoldersThatDiffer(t *testing.T) {
+	for paths, want := range map[string]string{
+		"ci/old/chat/1 ci/new/chat/1": "old new",
+		"old/chat/1 old/chat/2":       "chat/1 chat/2",
+		"old/chat old/chat":           "old/chat old/chat",
+	} {
+		if got := strings.Join(shortestNames(strings.Fields(filepath.FromSlash(paths))), " "); got != filepath.FromSlash(want) {
+			t.Errorf("%s: got %s", paths, got)
+		}
 	}
 }
 

@@ -95,7 +95,7 @@ func numbered(path string) bool {
 	return err == nil
 }
 
-// shortestNames names the paths by their last elements, or else by their folders' names, whichever first tells them apart.
+// shortestNames names the paths by their last elements, or else by those of the nearest folders above them that tell them apart.
 func shortestNames(paths []string) []string {
 	last := func(path string) string {
 		if numbered(path) {
@@ -103,12 +103,13 @@ func shortestNames(paths []string) []string {
 		}
 		return filepath.Base(path)
 	}
-	folder := func(path string) string { return filepath.Base(filepath.Dir(path)) }
-	for _, name := range []func(string) string{last, folder} {
-		names := mapSlice(paths, name)
-		if !slices.Contains(names, ".") && len(slices.Compact(slices.Sorted(slices.Values(names)))) == len(names) {
-			return names
+	names, folders := mapSlice(paths, last), paths
+	for slices.Contains(names, ".") || len(unique(names)) < len(names) {
+		above := mapSlice(folders, filepath.Dir)
+		if slices.Equal(above, folders) {
+			return paths
 		}
+		names, folders = mapSlice(above, filepath.Base), above
 	}
-	return paths
+	return names
 }

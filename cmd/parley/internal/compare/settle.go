@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"fmt"
 	"math"
 
 	"example.com/parley/internal/display"
@@ -16,8 +17,8 @@ const reserve = 1.5
 func (d *Difference) settle(minChange float64) {
 	values, runs := float64(min(d.a.turns, d.b.turns)), max(len(d.a.runs), len(d.b.runs))
 	if _, known := d.spreads.margin(d.alpha); !known && d.Metric != failureRate {
-		// Nothing is known of the spread, so this is only what an interval takes.
-		d.MoreTurns = roundUp(d.turnsPerValue * max(values, float64(max(minBlocks*d.a.minTurns, d.a.fewestTurns))-values))
+		// Nothing is known of the spread, so this is only what an interval takes. The reserve covers turns outside the steady window.
+		d.MoreTurns = roundUp(d.turnsPerValue * max(values, reserve*float64(max(minBlocks*d.a.minTurns, d.a.fewestTurns))-values))
 		return
 	}
 	for growth := 1.1; growth*reserve <= maxGrowth; growth *= 1.1 {
@@ -53,4 +54,13 @@ func (d Difference) need() string {
 		return display.Count(d.MoreTurns, "more turn")
 	}
 	return "over " + display.Integer(maxGrowth) + "× the turns"
+}
+
+// shortfall says what a difference without an interval lacks.
+func (d Difference) shortfall() string {
+	text := "play " + d.need() + " of each scenario"
+	if has := min(d.a.turns, d.b.turns); has < d.a.fewestTurns {
+		return fmt.Sprintf("a %s needs %d measured values and has %d, so %s", d.Statistic, d.a.fewestTurns, has, text)
+	}
+	return text
 }

@@ -133,8 +133,8 @@ func (r *Result) verdicts(i int) display.Table {
 	t := display.Table{{labels[i] + " against " + labels[0], "Change", "95% interval", "Verdict"}}
 	differences := r.differencesOf(r.Scenarios[i])
 	for _, u := range r.unjudgedOf(r.Scenarios[i]) {
-		if !slices.ContainsFunc(differences, func(d Difference) bool { return d.Metric == u.Metric }) {
-			t = append(t, []string{study.ShortNames[u.Metric], display.Unknown, display.Unknown, string(Unclear) + ": " + u.Reason})
+		if !slices.ContainsFunc(differences, u.covers) {
+			t = append(t, []string{capital(u.name()), display.Unknown, display.Unknown, string(Unclear) + ": " + u.Reason})
 		}
 	}
 	for _, d := range differences {

@@ -23,7 +23,7 @@ type Compare struct {
 	Repeats     int       `study:"" group:"Comparison" default:"1" help:"Runs of each scenario, in rotating order. With more than one, the intervals cover run-to-run spread. With --predict, each has the next seed."`
 	Judge       judgeList `study:"" group:"Comparison" placeholder:"METRIC:STAT ..." help:"The figures that get verdicts besides the failure rate, as in ttft:p95 latency:p50. Statistics: avg, p50, p90, p95 and p99. Default: the p50 and p90 of each timing."`
 	MinChange   string    `study:"" group:"Comparison" default:"2%" help:"The least change that counts as better or worse, as 2% or 0.02."`
-	FailIfWorse bool      `study:"" group:"Comparison" help:"Exit with 1 if any verdict is worse, or if a timing was not measured, as when a run was cut short. With --judge, also if the workloads differ."`
+	FailIfWorse bool      `study:"" group:"Comparison" help:"Exit with 1 if any verdict is worse, or if a timing was not measured, as when a run was cut short. With --judge, also if the workloads differ or a chosen figure has too few turns."`
 	NoIsolate   bool      `study:"" group:"Comparison" help:"Send the same text in every run, so that one may hit the cache of another."`
 	Spec
 	unsharded
@@ -63,7 +63,7 @@ func (c *Compare) Rules() (compare.Rules, error) {
 	if err != nil || !(share >= 0 && share < 1) {
 		return compare.Rules{}, usagef("--min-change %q is not a share below 100%%; write it as 5%% or 0.05", c.MinChange)
 	}
-	return compare.Rules{MinChange: share, Judge: figures}, nil
+	return compare.Rules{MinChange: share, Judge: figures, Gate: c.FailIfWorse}, nil
 }
 
 // Saved reads the runs that the arguments name.
