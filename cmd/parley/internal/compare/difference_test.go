@@ -33,7 +33,7 @@ func (s server) play(rng *rand.Rand, workload []turn) map[string]series {
 	free, due, now := make([]float64, slots), make([]float64, s.users), 0.0
 	var ttfts, itls, latencies, failures series
 	for i, t := range workload {
-		user, id := 0, turnID{task: i}
+		user, id := 0, turnID{task: i, turn: 1}
 		if s.users == 0 {
 			now += t.gap * (prefill + perToken*tokens) / slots / 0.7
 		} else {
@@ -53,7 +53,7 @@ func (s server) play(rng *rand.Rand, workload []turn) map[string]series {
 	}
 	correlationS := p50.of(latencies.values())
 	for _, timing := range []*series{&ttfts, &itls, &latencies} {
-		timing.correlationS, timing.closedLoop = correlationS, s.users > 0
+		timing.correlationS, timing.users = correlationS, s.users
 	}
 	return map[string]series{
 		report.TimeToFirstToken: ttfts, report.InterTokenLatency: itls, report.RequestLatency: latencies, failureRate: failures,
@@ -168,6 +168,36 @@ func TestDelayRatiosOnANoisyQueue(t *testing.T) {
 	t.Logf("TTFT p50 changes by %.0f%%; of %d trials {paired unpaired}: found %v", 100*mean(changes), *trials, found)
 	if 10*found.paired < 9**trials {
 		t.Error("want the change found in at least 90% of the trials")
+	}
+}
+
+// opening is a closed loop of 20 users, whose first turns queue for up to burstMS, and whose other 120 take laterMS.
+func opening(burstMS, laterMS float64) evidence {
+	ttfts := series{correlationS: 1, users: 20}
+	for i := range 140 {
+		p := point{0, burstMS * float64(i+1) / 20, turnID{task: i, turn: 1}}
+		if i >= ttfts.users {
+			p.at, p.value = float64(i)/15, laterMS
+		}
+		ttfts.points = append(ttfts.points, p)
+	}
+	return evidence{series: map[string][]series{report.TimeToFirstToken: {ttfts}}}
+}
+
+func TestOpeningBurstIsNeitherNoiseNorEvidence(t *testing.T) {
+	base, rules := opening(700, 240), Rules{MinChange: 0.02}
+
+	// Every later turn falls from 240 to 90 ms, and so does the p50, which leaves no doubt.
+	median := differences([]evidence{base, opening(700, 90)}, rules)[0]
+	if median.Verdict != Better {
+		t.Fatalf("the p50 is %s, want better", median.Verdict)
+	}
+	near(t, "low", *median.Low, 90.0/240-1)
+	near(t, "high", *median.High, 90.0/240-1)
+
+	// A slower burst raises the p90, but it happens once, so it may be chance.
+	if tail := differences([]evidence{base, opening(1400, 240)}, rules)[1]; tail.Change < 0.5 || tail.Verdict != Unclear {
+		t.Errorf("the p90 changes by %v and is %s, want a rise of over a half that is unclear", tail.Change, tail.Verdict)
 	}
 }
 

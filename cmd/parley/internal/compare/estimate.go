@@ -184,7 +184,13 @@ type series struct {
 	points []point
 	// correlationS is how long a typical turn is in flight, in seconds.
 	correlationS float64
-	closedLoop   bool
+	users        int // the concurrency of a closed loop, or else 0
+}
+
+// afterBurst leaves out the first turn of each user of a closed loop, since these are all sent at once.
+func (s series) afterBurst() series {
+	s.points = slices.DeleteFunc(slices.Clone(s.points), func(p point) bool { return p.id.task < s.users && p.id.turn == 1 })
+	return s
 }
 
 func (s series) values() []float64 {

@@ -16,13 +16,27 @@ type turnID struct {
 const minPairedShare = 0.75
 
 // pairedSpread is the uncertainty of the change from one run to each of others, which played the same turns.
+// A closed loop's opening burst meets an idle server in every scenario, so as a block it would pass for a long stretch of noise.
+// The blocks are therefore cut from the later turns, and what the burst adds to the change counts as one more error.
+func (s statistic) pairedSpread(one series, others []series) (_ spread, paired bool) {
+	change, whole, paired := s.pairedChange(one, others)
+	if later := one.afterBurst(); paired && len(later.points) < len(one.points) && len(later.points) >= minBlocks*s.minTurns {
+		if laterChange, within, ok := s.pairedChange(later, mapSlice(others, series.afterBurst)); ok && within.samples >= minBlocks {
+			within.variance += (change - laterChange) * (change - laterChange)
+			return within, true
+		}
+	}
+	return whole, paired
+}
+
+// pairedChange returns the logarithm of the change from one run to each of others, and its spread.
 // All are cut into the same blocks, and a sample is the change within one block. So what makes a turn slow
 // in every run, such as a long prompt or a burst of arrivals, cancels.
-func (s statistic) pairedSpread(one series, others []series) (_ spread, paired bool) {
+func (s statistic) pairedChange(one series, others []series) (change float64, _ spread, paired bool) {
 	partners := make([][]int, len(others))
 	for i, other := range others {
 		if partners[i], paired = partnersIn(one, other); !paired {
-			return spread{}, false
+			return 0, spread{}, false
 		}
 	}
 	values := one.values()
@@ -40,15 +54,15 @@ func (s statistic) pairedSpread(one series, others []series) (_ spread, paired b
 		}
 		return samples
 	}
-	change := changes(1)[0]
-	if !one.closedLoop || slices.ContainsFunc(others, func(other series) bool { return !other.closedLoop }) {
+	change = changes(1)[0]
+	if one.users == 0 || slices.ContainsFunc(others, func(other series) bool { return other.users == 0 }) {
 		within := blockSpread(change, one.blockCount(s.minTurns), changes)
-		return within, paired
+		return change, within, paired
 	}
 	// A closed loop bounds the queue, so no slow stretch builds up, and short blocks of pairs count as samples in full.
 	one.correlationS /= 2
 	samples := changes(one.blockCount(s.minTurns))
-	return spread{variance: variance(change, samples) * inflation(samples), samples: len(samples)}, paired
+	return change, spread{variance: variance(change, samples) * inflation(samples), samples: len(samples)}, paired
 }
 
 // inflation is how much the correlation of neighbouring samples adds to the variance of their mean.

@@ -45,6 +45,10 @@ func readRun(s *report.Summary, steady bool, metrics []string) (run, error) {
 	}
 	t.addTasks()
 	r.series = map[string]series{}
+	users := 0
+	if closedLoop(s.Run.Load) {
+		users = max(1, s.Run.Load.Concurrency)
+	}
 	for key, points := range t.points {
 		slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.at, b.at) })
 		// The turns of a task with sub-agents come in bursts, so they are correlated for as long as the task lasts.
@@ -56,7 +60,7 @@ func readRun(s *report.Summary, steady bool, metrics []string) (run, error) {
 		if span.Distribution != nil {
 			correlationS = span.P50 / 1000
 		}
-		r.series[key] = series{points, correlationS, closedLoop(s.Run.Load)}
+		r.series[key] = series{points, correlationS, users}
 	}
 	r.ok, r.pacedShare = t.ok, float64(t.paced)/float64(max(t.later, 1))
 	r.liveSessions = t.liveSessions(steady)
