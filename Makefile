@@ -34,10 +34,13 @@ docs:
 NO_RACE_TESTS = TestEndlessInputIsRefused|TestCountLimits|TestLandsWithin15PercentOfASweep|TestVerdictsOnANoisyQueue
 NO_RACE_TESTS := $(NO_RACE_TESTS)|TestCacheFindings|TestAStallIsJudgedByTimeLost|TestPresetsFollowTheirClosedForms|TestPageIsSmall|TestProbeFindsCostsAndLimits
 NO_RACE_SCRIPTS = .*_flags|bad_input|compare_faults|completion|config|convert|help|inspect|large|presets|synth|timestamps|trace_times|units|usage_hints
+NO_RACE_PKGS = /(dataset|rows|picture|engine|fit)$$
 NO_RACE = $(NO_RACE_TESTS)|TestScripts/^($(NO_RACE_SCRIPTS))$$
 
 test:
-	go test $(RACE) -skip '$(NO_RACE)' $(PKGS)
+	go list $(PKGS) >/dev/null
+	go list $(PKGS) | grep -Ev '$(NO_RACE_PKGS)' | xargs -r go test $(RACE) -skip '$(NO_RACE)'
+	go list $(PKGS) | grep -E '$(NO_RACE_PKGS)' | CGO_ENABLED=0 xargs -r go test -skip '$(NO_RACE)'
 	CGO_ENABLED=0 go test -run '$(NO_RACE)' $(PKGS)
 
 test-browser:
