@@ -20,7 +20,8 @@ import (
 // record measures parley record. It has one core, and the server and the client share the other.
 func (d *driver) record() error {
 	// The ramp lasts one reply, so that first tokens are spread evenly among the later ones.
-	l := load{Sessions: 500, Ramp: 2600 * ms, Turns: 3, In: 500, Out: 100, First: 100 * ms, Gap: 25 * ms}
+	// The run lasts long enough for the recorder to collect garbage at least twice.
+	l := load{Sessions: 500, Ramp: 2600 * ms, Turns: 20, In: 500, Out: 100, First: 100 * ms, Gap: 25 * ms}
 	var direct, proxied []float64
 	err := d.withServer(l, func(l load) (err error) {
 		if direct, err = d.timeFirstTokens(l); err != nil {

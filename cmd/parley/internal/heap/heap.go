@@ -1,9 +1,10 @@
-// Package heap tunes the garbage collector for the steps of a command that hold much data.
+// Package heap tunes the garbage collector for the steps of a command that hold much data or must not pause.
 // The setting is the whole process's, so the public packages leave it alone.
 package heap
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 )
@@ -19,6 +20,13 @@ func LimitGarbage(percent int) (restore func()) {
 	}
 	before := debug.SetGCPercent(percent)
 	return func() { debug.SetGCPercent(before) }
+}
+
+// AllowGarbage lets so many more bytes of garbage build up between collections, whatever the heap's size.
+// Go has no such setting, but it counts a block that is never touched, and so takes no memory, as part of the heap.
+func AllowGarbage(bytes int) (restore func()) {
+	block := make([]byte, bytes)
+	return func() { runtime.KeepAlive(block) }
 }
 
 // IsLarge reports whether the heap has reached largeHeap.

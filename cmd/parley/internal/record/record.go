@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"example.com/parley/cmd/parley/internal/heap"
 	"example.com/parley/cmd/parley/internal/metrics"
 	"example.com/parley/internal/calllog"
 )
@@ -26,6 +27,8 @@ const (
 	maxMemory = 256 << 20
 	// callMemory is what a call is charged apart from its bodies.
 	callMemory = 16 << 10
+	// extraGarbage makes collections rare. On one core, each delays 500 streams by about 30 ms.
+	extraGarbage = 128 << 20
 
 	// DrainTimeout is how long Close lets the calls in flight go on, and flushTimeout how long it waits for the disk.
 	DrainTimeout = 30 * time.Second
@@ -85,6 +88,7 @@ func newRecorder(config Config, out lineWriter) *Recorder {
 
 // Serve forwards what comes to the listener until ctx is done. Call Close afterwards.
 func (r *Recorder) Serve(ctx context.Context, listener net.Listener) error {
+	defer heap.AllowGarbage(extraGarbage)()
 	failed := make(chan error, 1)
 	go func() { failed <- r.server.Serve(listener) }()
 	select {

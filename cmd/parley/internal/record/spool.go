@@ -1,7 +1,6 @@
 package record
 
 import (
-	"bytes"
 	"io"
 	"sync"
 	"time"
@@ -13,15 +12,36 @@ import (
 // than reading the token, and waiting for the end would keep whole streams in memory.
 const batchSize = 32 << 10
 
-// chunk is what one read of a body returned, and when.
+// chunk is what one read of a body returned, or the part of it on one page, and when it came.
 type chunk struct {
 	data []byte
 	at   time.Time
 }
 
-func (c chunk) cost() int64 {
-	const header = 64
-	return int64(len(c.data)) + header
+// chunkCost is what a chunk is charged apart from its bytes.
+const chunkCost = 64
+
+// page holds chunks and their bytes. Pages are reused, because a garbage collection delays every stream.
+type page struct {
+	chunks []chunk
+	read   int // the number of chunks that the reader has finished
+	used   int
+	data   [4000]byte // The whole page fits in 4 KiB.
+}
+
+var pagePool = sync.Pool{New: func() any { return new(page) }}
+
+// add copies as much of data as fits, and returns the rest.
+func (p *page) add(data []byte, at time.Time) (rest []byte) {
+	n := copy(p.data[p.used:], data)
+	p.chunks = append(p.chunks, chunk{p.data[p.used:][:n], at})
+	p.used += n
+	return data[n:]
+}
+
+func (p *page) release() {
+	p.chunks, p.read, p.used = p.chunks[:0], 0, 0
+	pagePool.Put(p)
 }
 
 // spool is a pipe whose writer never waits. If memory runs out, it drops the rest and says so.
@@ -30,12 +50,12 @@ type spool struct {
 	ready  chan struct{} // holds a signal once there is a batch or the end
 
 	mutex            sync.Mutex
-	chunks           []chunk
-	held             int64 // the cost of chunks
+	pages            []*page
+	held             int64 // the cost of pages
 	closed, overflow bool
 
 	// These are the reader's.
-	batch     []chunk
+	batch     []*page
 	batchCost int64
 	arrived   time.Time // when the bytes of the last Read came
 }
@@ -45,20 +65,29 @@ func (s *spool) init(memory *semaphore.Weighted) {
 }
 
 func (s *spool) write(data []byte) {
-	c := chunk{data, time.Now()}
+	now, cost := time.Now(), int64(len(data))+chunkCost
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	switch {
 	case s.closed:
 		return
-	case s.memory.TryAcquire(c.cost()):
-		c.data = bytes.Clone(data)
-		s.chunks, s.held = append(s.chunks, c), s.held+c.cost()
+	case s.memory.TryAcquire(cost):
+		s.held += cost
+		s.store(data, now)
 	default:
 		s.closed, s.overflow = true, true
 	}
 	if s.closed || s.held >= batchSize {
 		s.wake()
+	}
+}
+
+func (s *spool) store(data []byte, at time.Time) {
+	for len(data) > 0 {
+		if n := len(s.pages); n == 0 || s.pages[n-1].used == len(page{}.data) {
+			s.pages = append(s.pages, pagePool.Get().(*page))
+		}
+		data = s.pages[len(s.pages)-1].add(data, at)
 	}
 }
 
@@ -94,20 +123,28 @@ func (s *spool) Read(p []byte) (int, error) {
 			}
 		}
 	}
-	c := &s.batch[0]
+	first := s.batch[0]
+	c := &first.chunks[first.read]
 	n := copy(p, c.data)
 	if s.arrived, c.data = c.at, c.data[n:]; len(c.data) == 0 {
-		s.batch = s.batch[1:]
+		first.read++
+	}
+	if first.read == len(first.chunks) {
+		s.batch[0], s.batch = nil, s.batch[1:]
+		first.release()
 	}
 	return n, nil
 }
 
-// take swaps the reader's batch for the chunks that were written since.
+// take swaps the reader's batch for the pages that were written since.
 func (s *spool) take() (closed bool) {
+	for _, unread := range s.batch {
+		unread.release()
+	}
 	s.memory.Release(s.batchCost)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.batch, s.batchCost, s.chunks, s.held = s.chunks, s.held, nil, 0
+	s.batch, s.batchCost, s.pages, s.held = s.pages, s.held, nil, 0
 	return s.closed
 }
 
