@@ -33,7 +33,7 @@ docs:
 # simulations or start a process for each flag, and the other tests reach their concurrent code.
 NO_RACE_TESTS = TestEndlessInputIsRefused|TestCountLimits|TestLandsWithin15PercentOfASweep|TestVerdictsOnANoisyQueue
 NO_RACE_TESTS := $(NO_RACE_TESTS)|TestCacheFindings|TestAStallIsJudgedByTimeLost|TestPresetsFollowTheirClosedForms|TestPageIsSmall|TestProbeFindsCostsAndLimits
-NO_RACE_SCRIPTS = .*_flags|bad_input|compare_faults|completion|config|convert|help|inspect|large|presets|synth|timestamps|trace_times|units|usage_hints
+NO_RACE_SCRIPTS = .*_flags|bad_input|capacity_predict|compare_faults|completion|config|convert|help|inspect|large|presets|synth|timestamps|trace_times|units|usage_hints
 NO_RACE_PKGS = /(dataset|rows|picture|engine|fit)$$
 NO_RACE = $(NO_RACE_TESTS)|TestScripts/^($(NO_RACE_SCRIPTS))$$
 
