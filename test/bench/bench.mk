@@ -1,4 +1,4 @@
-# Linux, two idle cores, about six minutes: see docs/validation.md.
+# Linux, two idle cores, about eight minutes: see docs/validation.md.
 # "make bench BENCH='truth live'" runs a part. NYANN_BENCH=/path/to/nyann-bench adds that comparison.
 # "make bench BENCH=peers" installs AIPerf and GuideLLM with micromamba, and runs them beside Parley.
 .PHONY: bench
