@@ -1,10 +1,8 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 )
@@ -44,12 +42,12 @@ func (d *driver) tryParleyAs(parley client, l load) (*parleyTrial, error) {
 	if err := a.readTurns(found[0]); err != nil {
 		return nil, err
 	}
-	return a, a.readFindings(filepath.Join(filepath.Dir(found[0]), "summary.json"))
+	return a, a.readFindings()
 }
 
 func (a *parleyTrial) readTurns(path string) error {
 	trueMS := map[string]float64{}
-	err := eachLine(a.logPath(), func(s logEntry) { trueMS[s.ID] = float64(s.FirstToken-s.Stamped) / 1e6 })
+	err := eachLine(a.logPath(), func(s logEntry) { trueMS[s.ID] = s.ttftMS() })
 	if err != nil {
 		return err
 	}
@@ -66,15 +64,11 @@ func (a *parleyTrial) readTurns(path string) error {
 	})
 }
 
-func (a *parleyTrial) readFindings(path string) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
+func (a *parleyTrial) readFindings() error {
 	var summary struct {
 		Findings []struct{ Code, Message string }
 	}
-	if err := json.Unmarshal(data, &summary); err != nil {
+	if err := readReport(&summary, a.dir, "*/summary.json"); err != nil {
 		return err
 	}
 	for _, f := range summary.Findings {

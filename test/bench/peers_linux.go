@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,7 +24,7 @@ func (d *driver) peers() error {
 	note("%-9s %10s %10s %9s %10s %9s %10s %9s", "", "under load", "in all", "MB", "true", "error", "true", "error")
 	for _, p := range []struct {
 		client
-		ttft func(dir string) (reported, error)
+		ttft func(dir string) (reportedTTFT, error)
 	}{
 		{d.parley(), parleyTTFT}, {aiperfClient(aiperf), aiperfTTFT}, {guidellmClient(guidellm), guidellmTTFT},
 	} {
@@ -47,17 +46,15 @@ func (d *driver) peers() error {
 	return nil
 }
 
-// reported is the TTFT in a client's own report, in milliseconds.
-type reported struct{ P50, P99 float64 }
+// reportedTTFT is the TTFT in a client's own report, in milliseconds.
+type reportedTTFT struct{ P50, P99 float64 }
 
-func (t *trial) printRow(name string, ttft reported) error {
+func (t *trial) printRow(name string, ttft reportedTTFT) error {
 	var trueMS []float64
 	var times []int64
-	err := eachLine(t.logPath(), func(s logEntry) {
-		if s.Tokens == t.load.Out { // else a probe
-			trueMS = append(trueMS, float64(s.FirstToken-s.Stamped)/1e6)
-			times = append(times, s.Stamped, s.FirstToken+int64(s.Tokens-1)*int64(t.load.Gap))
-		}
+	err := t.eachReply(func(s logEntry) {
+		trueMS = append(trueMS, s.ttftMS())
+		times = append(times, s.Stamped, s.FirstToken+int64(s.Tokens-1)*int64(t.load.Gap))
 	})
 	if err != nil {
 		return err
@@ -105,43 +102,30 @@ func guidellmClient(program string) client {
 	}}
 }
 
-func parleyTTFT(dir string) (reported, error) {
-	var summary struct{ Metrics map[string]reported }
+func parleyTTFT(dir string) (reportedTTFT, error) {
+	var summary struct{ Metrics map[string]reportedTTFT }
 	err := readReport(&summary, dir, "*/summary.json")
 	return summary.Metrics["time_to_first_token"], err
 }
 
-func aiperfTTFT(dir string) (reported, error) {
+func aiperfTTFT(dir string) (reportedTTFT, error) {
 	var summary struct {
-		TTFT reported `json:"time_to_first_token"`
+		TTFT reportedTTFT `json:"time_to_first_token"`
 	}
 	err := readReport(&summary, dir, "aiperf/profile_export_aiperf.json")
 	return summary.TTFT, err
 }
 
-func guidellmTTFT(dir string) (reported, error) {
+func guidellmTTFT(dir string) (reportedTTFT, error) {
 	var summary struct {
 		Benchmarks [1]struct {
 			Metrics struct {
 				TTFT struct {
-					Successful struct{ Percentiles reported }
+					Successful struct{ Percentiles reportedTTFT }
 				} `json:"time_to_first_token_ms"`
 			}
 		}
 	}
 	err := readReport(&summary, dir, "guidellm.json")
 	return summary.Benchmarks[0].Metrics.TTFT.Successful.Percentiles, err
-}
-
-// readReport decodes the one JSON file in dir that matches pattern.
-func readReport[T any](report *T, dir, pattern string) error {
-	found, _ := filepath.Glob(filepath.Join(dir, pattern))
-	if len(found) != 1 {
-		return fmt.Errorf("%d reports match %s, not one", len(found), pattern)
-	}
-	data, err := os.ReadFile(found[0])
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, report)
 }

@@ -22,6 +22,8 @@ type logEntry struct {
 	Bytes, Tokens int   // of the request, and of the reply
 }
 
+func (s logEntry) ttftMS() float64 { return float64(s.FirstToken-s.Stamped) / 1e6 }
+
 // connection is one client of the server.
 type connection struct {
 	fd      int // -1 once closed

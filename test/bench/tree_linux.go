@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -68,7 +69,7 @@ func sampleAllBut(others map[int]time.Duration) sample {
 		}
 		rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid)) // A process that has ended holds no memory.
 		s.cpu += cpu
-		s.memory += 1024 * int64(number([]byte(strings.TrimSpace(string(after(rollup, "\nPss:"))))))
+		s.memory += 1024 * int64(number(bytes.TrimSpace(after(rollup, "\nPss:"))))
 	}
 	return s
 }

@@ -109,11 +109,9 @@ func (t *trial) awaitAddress() (string, error) {
 // checkWork makes sure, by the server's count, that the client did all the work and no more.
 func (t *trial) checkWork(name string) error {
 	var requests, size int
-	err := eachLine(t.logPath(), func(s logEntry) {
-		if s.Tokens == t.load.Out { // else a probe
-			requests++
-			size += s.Bytes
-		}
+	err := t.eachReply(func(s logEntry) {
+		requests++
+		size += s.Bytes
 	})
 	if err != nil {
 		return err
@@ -123,6 +121,28 @@ func (t *trial) checkWork(name string) error {
 	}
 	t.requestBytes = size / requests
 	return nil
+}
+
+// eachReply visits the server's log of the load's replies. One of another length answered a client's preflight.
+func (t *trial) eachReply(visit func(logEntry)) error {
+	return eachLine(t.logPath(), func(s logEntry) {
+		if s.Tokens == t.load.Out {
+			visit(s)
+		}
+	})
+}
+
+// readReport decodes the one JSON file in dir that matches pattern.
+func readReport[T any](report *T, dir, pattern string) error {
+	found, _ := filepath.Glob(filepath.Join(dir, pattern))
+	if len(found) != 1 {
+		return fmt.Errorf("%d reports match %s, not one", len(found), pattern)
+	}
+	data, err := os.ReadFile(found[0])
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, report)
 }
 
 // eachLine decodes the lines of a file that are JSON objects.

@@ -5,7 +5,6 @@ package real
 import (
 	"crypto/rand"
 	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -15,11 +14,7 @@ import (
 // python returns the path of the Python that has the packages of scripts/requirements.txt.
 func python(t *testing.T) string {
 	t.Helper()
-	path := os.Getenv("PYTHON")
-	if path == "" {
-		t.Fatal(`PYTHON is not set: run make test-real, or set it to what "scripts/tool python" prints`)
-	}
-	return path
+	return toolPath(t, "PYTHON", "python")
 }
 
 // liteLLMLog is the file, in the proxy's sandbox, that gets LiteLLM's standard logging payload for each request.

@@ -120,7 +120,7 @@ func startRouter(t *testing.T, policy string) server {
 	ports := harness.FreePorts(t, 2)
 	s := server{Sandbox: harness.NewSandbox(t), url: "http://127.0.0.1:" + ports[0]}
 	s.Env = append(s.Env, "HF_HUB_OFFLINE=1", "HF_HUB_DISABLE_TELEMETRY=1")
-	s.Daemon(t, os.Getenv("SGLANG_ROUTER"), append([]string{
+	s.Daemon(t, toolPath(t, "SGLANG_ROUTER", "sglang-router"), append([]string{
 		"-m", "sglang_router.launch_router", "--policy", policy, "--log-level", "warn", "--host", "127.0.0.1", "--port", ports[0],
 		"--prometheus-host", "127.0.0.1", "--prometheus-port", ports[1], "--worker-urls",
 	}, workers...)...)

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/url"
-	"os"
 	"strings"
 	"testing"
 
@@ -16,15 +15,13 @@ import (
 
 // TestPrometheusAnswersTheDashboard scrapes a run with the example configuration, and asks every query of the example dashboard.
 func TestPrometheusAnswersTheDashboard(t *testing.T) {
-	if os.Getenv("PROMETHEUS") == "" {
-		t.Fatal(`PROMETHEUS is not set: run make test-real, or set it to what "scripts/tool prometheus" prints`)
-	}
+	program := toolPath(t, "PROMETHEUS", "prometheus")
 	ports := harness.FreePorts(t, 2)
 	s := server{Sandbox: harness.NewSandbox(t), url: "http://127.0.0.1:" + ports[0]}
 	s.Daemon(t, harness.Parley, strings.Fields("profile --simulate --duration 30m --session-concurrency 20 --ramp-up 1s --session-turns-mean 2 "+
 		"--isl 500 --osl 11 --sim-base-latency 500ms --sim-prefill-per-token 1us --sim-decode-per-token 52ms --sim-batch-slowdown 0 --metrics-port "+ports[1])...)
 	config := strings.NewReplacer("127.0.0.1:9464", "127.0.0.1:"+ports[1], "5s", "1s").Replace(harness.Read(t, harness.Root, "examples/grafana/prometheus.yml"))
-	s.Daemon(t, os.Getenv("PROMETHEUS"), "--config.file", s.Write(t, "prometheus.yml", config), "--web.listen-address", "127.0.0.1:"+ports[0])
+	s.Daemon(t, program, "--config.file", s.Write(t, "prometheus.yml", config), "--web.listen-address", "127.0.0.1:"+ports[0])
 	s.await(t, "Prometheus", "/-/ready")
 	s.Await(t, "ten scrapes of a steady run", func() bool {
 		return s.query(t, "count_over_time((parley_turns_total{status='ok'} > 40)[1m:1s])")["ok"] >= 10

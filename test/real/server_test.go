@@ -35,6 +35,16 @@ func onEachEngine(t *testing.T, v *vocabulary, test func(*testing.T, server)) {
 	}
 }
 
+// toolPath returns the program of scripts/tool that an environment variable names.
+func toolPath(t *testing.T, variable, tool string) string {
+	t.Helper()
+	path := os.Getenv(variable)
+	if path == "" {
+		t.Fatalf(`%s is not set: run make test-real or make validate, or set it to what "scripts/tool %s" prints`, variable, tool)
+	}
+	return path
+}
+
 // start returns a server that is ready, and stops it when the test ends.
 func (e engine) start(t *testing.T, v *vocabulary) server {
 	t.Helper()
@@ -44,14 +54,12 @@ func (e engine) start(t *testing.T, v *vocabulary) server {
 // startOn is start on a given port.
 func (e engine) startOn(t *testing.T, v *vocabulary, port string) server {
 	t.Helper()
-	if os.Getenv(e.variable) == "" {
-		t.Fatalf(`%s is not set: run make test-real, or set it to what "scripts/tool %s" prints`, e.variable, e.name)
-	}
+	program := toolPath(t, e.variable, e.name)
 	s := server{Sandbox: harness.NewSandbox(t), engine: e, url: "http://127.0.0.1:" + port}
 	s.Env = append(s.Env, "TMPDIR="+s.Dir, "OMP_NUM_THREADS=1", "MKL_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
 		"OLLAMA_HOST="+s.url, "OLLAMA_NO_CLOUD=1", "OLLAMA_CONTEXT_LENGTH="+strconv.Itoa(window))
 	modelFile := s.Write(t, modelFileName, string(randomModel(v, cmp.Or(e.model, tiny))))
-	s.Daemon(t, os.Getenv(e.variable), e.args(modelFile, port)...)
+	s.Daemon(t, program, e.args(modelFile, port)...)
 	s.await(t, e.name, e.readyPath)
 	if e.load != nil {
 		e.load(t, s)

@@ -14,10 +14,7 @@ import (
 // startTransformers returns "transformers serve" with the trained model that scripts/tool put beside it.
 func startTransformers(t *testing.T) server {
 	t.Helper()
-	program := os.Getenv("TRANSFORMERS")
-	if program == "" {
-		t.Fatal(`TRANSFORMERS is not set: run make test-real, or set it to what "scripts/tool transformers" prints`)
-	}
+	program := toolPath(t, "TRANSFORMERS", "transformers")
 	port := harness.FreePorts(t, 1)[0]
 	s := server{Sandbox: harness.NewSandbox(t), engine: engine{streamsUsage: true}, url: "http://127.0.0.1:" + port}
 	s.Env = append(s.Env, "OMP_NUM_THREADS=1", "HF_HUB_OFFLINE=1", "HF_HUB_DISABLE_TELEMETRY=1", "HF_HUB_DISABLE_UPDATE_CHECK=1")
