@@ -37,6 +37,7 @@ NO_RACE_SCRIPTS = .*_flags|bad_input|capacity_predict|compare_faults|completion|
 NO_RACE_PKGS = /(dataset|rows|picture|engine|fit)$$
 NO_RACE = $(NO_RACE_TESTS)|TestScripts/^($(NO_RACE_SCRIPTS))$$
 
+# The first command fails on a bad PKGS, which the pipes would hide.
 test:
 	go list $(PKGS) >/dev/null
 	go list $(PKGS) | grep -Ev '$(NO_RACE_PKGS)' | xargs -r go test $(RACE) -skip '$(NO_RACE)'

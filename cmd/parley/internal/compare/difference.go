@@ -278,13 +278,15 @@ func unjudged(scenarios []evidence, differences []Difference, rules Rules) []Unj
 				continue
 			}
 			for _, f := range rules.Judge {
-				u.Statistic, u.Reason = f.statistic.name, notMeasured
+				u.Statistic = f.statistic.name
+				if f.metric != metric || !lacksInterval(u) {
+					continue
+				}
+				u.Reason = notMeasured
 				if slices.ContainsFunc(differences, u.covers) {
 					u.Reason = tooFewTurns
 				}
-				if f.metric == metric && lacksInterval(u) {
-					all = append(all, u)
-				}
+				all = append(all, u)
 			}
 		}
 	}

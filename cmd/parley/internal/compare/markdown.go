@@ -20,12 +20,12 @@ func (r *Result) markdown() string {
 	for _, sentence := range r.headline() {
 		text += "**" + display.Markdown(sentence) + "**\n\n"
 	}
-	switch err := r.Gate(); {
-	case !r.rules.Gate:
-	case err != nil:
-		text += "**" + display.Markdown(fmt.Sprintf("Gate failed: %v.", err)) + "**\n\n"
-	default:
-		text += "No verdict is worse, so `--fail-if-worse` passes.\n\n"
+	if r.rules.Gate {
+		if err := r.Gate(); err != nil {
+			text += "**" + display.Markdown(fmt.Sprintf("Gate failed: %v.", err)) + "**\n\n"
+		} else {
+			text += "No verdict is worse, so `--fail-if-worse` passes.\n\n"
+		}
 	}
 	shown := slices.Clone(r.Differences)
 	if len(shown) > maxMarkdownRows {

@@ -12,7 +12,7 @@ type budget struct {
 	cancel context.CancelFunc
 }
 
-// part returns a context that ends once one of so many equal parts of what is left has been spent.
+// part returns a context that ends once 1/parts of the remaining budget has been spent.
 func (b *budget) part(ctx context.Context, parts int) (context.Context, context.CancelFunc) {
 	ctx, b.cancel = context.WithCancel(ctx)
 	b.floor = b.left - b.left/parts

@@ -8,7 +8,7 @@ import (
 	"example.com/parley/internal/kvcache"
 )
 
-// So many requests of a series, and of all series, go into sizing the cache.
+// These limit the requests that size the cache, for each series and in all.
 const mostForCache, mostForCacheInAll = 50_000, 200_000
 
 // sizeCache finds the smallest LRU cache that gives as many later turns their history as the server did.

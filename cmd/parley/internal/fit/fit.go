@@ -104,7 +104,7 @@ type candidate struct {
 
 func (c candidate) score() float64 { return c.loss * math.Pow(limitGain, float64(c.limits)) }
 
-// descend improves c's costs, with at most one of so many parts of the budget that is left.
+// descend improves c's costs, with at most 1/parts of the remaining budget.
 func (f *fitter) descend(ctx context.Context, c candidate, steps, parts int) candidate {
 	ctx, stop := f.budget.part(ctx, parts)
 	defer stop()

@@ -27,7 +27,7 @@ type action struct {
 
 // replay is Replay, and also counts the events that it took. With closedLoop, a request that waited for another's end does so in the model too;
 // otherwise a small error in speed would pile up a queue that the real client could never have made.
-func replay(p engine.Params, s Series, closedLoop bool) (_ []Timing, work int) {
+func replay(p engine.Params, s Series, closedLoop bool) (_ []Timing, eventCount int) {
 	if len(s) == 0 {
 		return nil, 0
 	}
@@ -53,7 +53,7 @@ func replay(p engine.Params, s Series, closedLoop bool) (_ []Timing, work int) {
 	}
 
 	var events []engine.Event
-	for next := 0; ; work++ {
+	for next := 0; ; eventCount++ {
 		for next < len(s) && waits(next) {
 			next++
 		}
@@ -81,7 +81,7 @@ func replay(p engine.Params, s Series, closedLoop bool) (_ []Timing, work int) {
 		}
 		switch {
 		case a.at == engine.Never:
-			return timings, work
+			return timings, eventCount
 		case isDue:
 			due = due[1:]
 		default:

@@ -22,11 +22,11 @@ func LimitGarbage(percent int) (restore func()) {
 	return func() { debug.SetGCPercent(before) }
 }
 
-// AllowGarbage lets so many more bytes of garbage build up between collections, whatever the heap's size.
-// Go has no such setting, but it counts a block that is never touched, and so takes no memory, as part of the heap.
+// AllowGarbage lets the given number of extra bytes build up between collections, whatever the heap's size.
+// Go has no such setting, so this allocates a ballast: a block that counts as live heap but is never touched.
 func AllowGarbage(bytes int) (restore func()) {
-	block := make([]byte, bytes)
-	return func() { runtime.KeepAlive(block) }
+	ballast := make([]byte, bytes)
+	return func() { runtime.KeepAlive(ballast) }
 }
 
 // IsLarge reports whether the heap has reached largeHeap.

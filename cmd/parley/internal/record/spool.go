@@ -21,12 +21,15 @@ type chunk struct {
 // chunkCost is what a chunk is charged apart from its bytes.
 const chunkCost = 64
 
+// pageBytes leaves room for the other fields of a page in 4 KiB.
+const pageBytes = 4000
+
 // page holds chunks and their bytes. Pages are reused, because a garbage collection delays every stream.
 type page struct {
 	chunks []chunk
 	read   int // the number of chunks that the reader has finished
 	used   int
-	data   [4000]byte // The whole page fits in 4 KiB.
+	data   [pageBytes]byte
 }
 
 var pagePool = sync.Pool{New: func() any { return new(page) }}
@@ -84,7 +87,7 @@ func (s *spool) write(data []byte) {
 
 func (s *spool) store(data []byte, at time.Time) {
 	for len(data) > 0 {
-		if n := len(s.pages); n == 0 || s.pages[n-1].used == len(page{}.data) {
+		if n := len(s.pages); n == 0 || s.pages[n-1].used == pageBytes {
 			s.pages = append(s.pages, pagePool.Get().(*page))
 		}
 		data = s.pages[len(s.pages)-1].add(data, at)
